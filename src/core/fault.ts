@@ -2,6 +2,8 @@
 export type FaultCode =
   | 'broker_unreachable'
   | 'registry_unreachable'
+  | 'fenced'
+  | 'waiting'
   | 'not_authorized'
   | 'schema_unknown'
   | 'schema_unusable'
@@ -21,8 +23,9 @@ export class Fault extends Error {
   constructor(
     readonly code: FaultCode,
     message: string,
+    cause?: unknown,
   ) {
-    super(message);
+    super(message, cause === undefined ? undefined : { cause });
     this.name = 'Fault';
   }
 }
@@ -35,5 +38,5 @@ export function messageOf(error: unknown): string {
 export function asFault(error: unknown): Fault {
   return error instanceof Fault
     ? error
-    : new Fault('internal', `Unexpected error, please report it: ${messageOf(error)}`);
+    : new Fault('internal', `Unexpected error, please report it: ${messageOf(error)}`, error);
 }

@@ -6,10 +6,12 @@ export type DropReason = (typeof DROP_REASONS)[number];
 export const LEDGER_REASONS = [...DROP_REASONS, 'lost'] as const;
 export type LedgerReason = (typeof LEDGER_REASONS)[number];
 
-/** Where the messages that one output read have gone: read = aggregated + pending + dropped. */
+/** Where the messages that one output read have gone: read = aggregated + skipped + pending + dropped. */
 export interface Ledger {
   read: number;
   aggregated: number;
+  /** Their window gave no row, since the topic had nothing to aggregate. */
+  skipped: number;
   pending: number;
   dropped: Record<LedgerReason, number>;
 }
@@ -19,7 +21,7 @@ export function noDrops(): Record<LedgerReason, number> {
 }
 
 export function emptyLedger(): Ledger {
-  return { read: 0, aggregated: 0, pending: 0, dropped: noDrops() };
+  return { read: 0, aggregated: 0, skipped: 0, pending: 0, dropped: noDrops() };
 }
 
 export function copyLedger(ledger: Ledger): Ledger {
@@ -31,6 +33,7 @@ export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {
   for (const ledger of ledgers) {
     total.read += ledger.read;
     total.aggregated += ledger.aggregated;
+    total.skipped += ledger.skipped;
     total.pending += ledger.pending;
     for (const reason of LEDGER_REASONS) total.dropped[reason] += ledger.dropped[reason];
   }
@@ -39,5 +42,5 @@ export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {
 
 export function isBalanced(ledger: Ledger): boolean {
   const dropped = LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0);
-  return ledger.read === ledger.aggregated + ledger.pending + dropped;
+  return ledger.read === ledger.aggregated + ledger.skipped + ledger.pending + dropped;
 }

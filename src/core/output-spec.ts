@@ -1,3 +1,4 @@
+import type { NoticeCode } from './notices/notice';
 import type { Operation } from './operations';
 
 export type TimeUnit = 's' | 'ms' | 'us' | 'ns';
@@ -19,7 +20,11 @@ export interface AggregationSettings {
   readonly windowStepMs: number;
   readonly windowExpiresMs: number;
   readonly idleTimeoutMs: number;
+  /** How far one partition may hold the topic's time back. Absent: without limit. */
+  readonly maxPartitionDelayMs: number | undefined;
   readonly maxFutureSkewMs: number;
+  /** Whether the wall clock is the only bound on the times of `timeField`. */
+  readonly ignoresKafkaTimestamp: boolean;
   /** Absent: the Kafka timestamp is the time. */
   readonly timeField: TimeField | undefined;
   readonly operations: readonly Operation[];
@@ -35,12 +40,22 @@ export interface AggregationSettings {
   readonly pooledFieldNames: readonly string[];
 }
 
+/** All that a rule says of each topic that it matches. */
+export interface OutputSettings extends AggregationSettings {
+  readonly topicPartitions: number;
+  readonly deadLetterTopic: string | undefined;
+  /** For an output topic that has to be created. */
+  readonly outputTopicConfig: Readonly<Record<string, string>>;
+  readonly rowTimestamp: 'window_start' | 'window_end' | 'write_time';
+  readonly schemaWaitMs: number;
+  readonly unknownSchemaAction: 'hold' | 'drop';
+  readonly mutedNotices: readonly NoticeCode[];
+}
+
 /** One rule applied to one source topic. */
-export interface OutputSpec extends AggregationSettings {
+export interface OutputSpec extends OutputSettings {
   readonly sourceTopic: string;
   readonly outputTopic: string;
   /** How messages name the rule, such as `rules[2]`. Absent when there are no `rules`. */
   readonly ruleName: string | undefined;
-  readonly topicPartitions: number;
-  readonly deadLetterTopic: string | undefined;
 }

@@ -13,6 +13,8 @@ export interface RecordBatch {
   readonly count: number;
   /** Where reading goes on after this batch. */
   readonly nextOffset: number;
+  /** The leader epoch in which its last record was written. Absent where the reader can't tell. */
+  readonly leaderEpoch?: number;
   readonly bytes: Buffer;
   /** A view of exactly `bytes`. */
   readonly view: DataView;

@@ -96,6 +96,11 @@ export class TopicDecoder {
     return this.run;
   }
 
+  /** In the decoded records of the last `decode`. */
+  get valuesRejected(): number {
+    return 0;
+  }
+
   /** Grows whenever `fieldsOf` changes for any output, which `decode` can cause too. */
   get revision(): number {
     return this.catalog.revision;

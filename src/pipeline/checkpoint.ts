@@ -1,3 +1,4 @@
+import type { Notice } from '../core/notices/notice';
 import type { FaultCode } from '../core/fault';
 import type { TimeField } from '../core/output-spec';
 import type { OutputProgress } from '../core/progress';
@@ -12,6 +13,10 @@ export interface PartitionCheckpoint {
   readonly runStartOffset: number;
   /** Messages that this run has read for the first time. */
   readonly runMessages: number;
+  /** Over all runs, the offsets that retention removed before they were read. */
+  readonly offsetsLost: number;
+  /** Over all runs, the offsets that had been read and were then cut from the log. */
+  readonly offsetsTruncated: number;
   /** Schema ids that the registry didn't know, each with the offset below which that made records undecodable. */
   readonly unknownIds: readonly (readonly [id: number, beforeOffset: number])[];
   /** In the order of the checkpoint's outputs. */
@@ -65,6 +70,7 @@ export interface StatusNote {
   readonly error: { readonly code: FaultCode; readonly message: string } | undefined;
   /** Something worth knowing that is no error, such as that the topic has nothing numeric. */
   readonly notice: string | undefined;
+  readonly notices: readonly Notice[];
   /** Absent while the end offsets are unknown. */
   readonly lag: number | undefined;
   readonly averages: Readonly<Record<Span, Averages>>;

@@ -7,7 +7,16 @@ function outputsOf(specs: readonly OutputSpec[]): OutputCheckpoint[] {
 }
 
 function partitionAt(partition: number, position: number, outputs: OutputProgress[]): PartitionCheckpoint {
-  return { partition, position, runStartOffset: position, runMessages: 0, unknownIds: [], outputs };
+  return {
+    partition,
+    position,
+    runStartOffset: position,
+    runMessages: 0,
+    offsetsLost: 0,
+    offsetsTruncated: 0,
+    unknownIds: [],
+    outputs,
+  };
 }
 
 /** A topic from which nothing has been read. */

@@ -1,3 +1,4 @@
+import type { Notice } from '../core/notices/notice';
 import type { Fault } from '../core/fault';
 import type { LedgerReason } from '../core/ledger';
 import type { Traffic } from '../core/traffic';
@@ -11,6 +12,8 @@ export interface Counts {
   consumedBytes: number;
   /** A record counts once, however many outputs dropped it. */
   dropped: Record<LedgerReason, number>;
+  /** Values that counted as missing because of what they held. */
+  valuesRejected: number;
   rows: number;
   deadLetters: number;
   /** Offsets that retention removed before they were read. */
@@ -36,6 +39,8 @@ export interface GroupView {
   readonly state: SubscriptionState;
   readonly fault: Fault | undefined;
   readonly notice: string | undefined;
+  /** Without the muted ones. */
+  readonly notices: readonly Notice[];
   readonly partitions: readonly PartitionView[];
   /** Since this worker was given the group. */
   readonly counts: Readonly<Counts>;
@@ -82,6 +87,8 @@ export interface WorkerView {
   readonly isReady: boolean;
   /** What is wrong with the worker as a whole, such as an unreachable broker or a regex that matches nothing. */
   readonly problems: readonly string[];
+  /** The notices of a topic that come from the settings or the group as a whole, and need no owner. */
+  noticesOf(topic: string): readonly Notice[];
   readonly shardsOwned: number;
   readonly maxBatchSize: number;
   readonly stored: StoredState;

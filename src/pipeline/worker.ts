@@ -96,6 +96,10 @@ export class Worker implements WorkerView {
     return this.catalog.entries;
   }
 
+  noticesOf(): [] {
+    return [];
+  }
+
   ownGroups(): GroupView[] {
     return this.shards?.views() ?? [];
   }

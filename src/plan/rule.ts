@@ -1,18 +1,16 @@
 import type { Fault } from '../core/fault';
-import type { AggregationSettings, OutputSpec } from '../core/output-spec';
+import type { OutputSettings, OutputSpec } from '../core/output-spec';
 
 /** An entry of `rules` with the top level's defaults filled in, or the top level itself when there are none. */
-export interface Rule extends AggregationSettings {
+export interface Rule extends OutputSettings {
   /** Such as `rules[2]`. Absent when there are no `rules`. */
   readonly name: string | undefined;
   /** Anchored at the start. */
   readonly topicRegex: RegExp;
   readonly excludedTopics: readonly string[];
   readonly topicRenameFormat: string;
-  readonly topicPartitions: number;
   readonly startFrom: 'earliest' | 'latest';
   readonly maxConcurrency: number;
-  readonly deadLetterTopic: string | undefined;
 }
 
 /** What is to be done with one source topic. */

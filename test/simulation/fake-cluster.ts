@@ -44,6 +44,9 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
           ),
     groupOffsets: (_, partitions) =>
       call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.get(`${topic}/${partition}`))),
+    epochEnds: (partitions) => call(() => partitions.map(() => 'unknown' as const)),
+    retentionOf: () => call(() => new Map()),
+    defaultRetention: () => call(() => undefined),
     groupMembers: () => call(() => []),
     close: () => Promise.resolve(),
   };

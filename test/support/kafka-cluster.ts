@@ -191,7 +191,6 @@ export class KafkaServers {
       'broker.heartbeat.interval.ms': 500,
       'broker.session.timeout.ms': 6000,
       // Tests write records with timestamps of any age. The default also refuses those over an hour ahead.
-      'log.retention.ms': -1,
       'log.message.timestamp.after.max.ms': '9223372036854775807',
       'log.cleaner.backoff.ms': 1000,
       'log.cleaner.dedupe.buffer.size': 8 << 20,

@@ -119,6 +119,18 @@ export class KafkaCluster implements Cluster {
     return partitions.map((entry) => found.get(keyOf(entry)));
   }
 
+  epochEnds(partitions: readonly TopicPartition[]): Promise<'unknown'[]> {
+    return Promise.resolve(partitions.map(() => 'unknown'));
+  }
+
+  retentionOf(): Promise<Map<string, never>> {
+    return Promise.resolve(new Map<string, never>());
+  }
+
+  defaultRetention(): Promise<undefined> {
+    return Promise.resolve(undefined);
+  }
+
   groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]> {
     return committedOffsets(groupId, partitions, this.kafka, this.log);
   }

@@ -32,6 +32,7 @@ const ledger = mapped(
   ([read, aggregated, pending, late, future, undecodable, tombstone, untimed, lost]): Ledger => ({
     read,
     aggregated,
+    skipped: 0,
     pending,
     dropped: { late, future, undecodable, tombstone, no_timestamp: untimed, lost },
   }),
@@ -63,6 +64,8 @@ const partition = mapped(
     position,
     runStartOffset,
     runMessages,
+    offsetsLost: 0,
+    offsetsTruncated: 0,
     unknownIds,
     outputs,
   }),

@@ -1,3 +1,4 @@
+import type { Notice, NoticeCode } from '../../core/notices/notice';
 import type { FaultCode } from '../../core/fault';
 import type { Averages } from '../../core/traffic';
 import type { StatusNote } from '../checkpoint';
@@ -39,6 +40,10 @@ const note = objectOf<StatusNote>({
   state: oneOf('ACTIVE', 'REFRESHING', 'STOPPING'),
   error: optional(objectOf({ code: mapped(text, (code) => code as FaultCode), message: text })),
   notice: optional(text),
+  notices: mapped(
+    optional(listOf(objectOf<Notice>({ code: mapped(text, (code) => code as NoticeCode), message: text }))),
+    (list) => list ?? [],
+  ),
   lag: optional(finite),
   averages: objectOf({ '5m': averages, '1h': averages, '24h': averages }),
   previousRun: optional(runReport),

@@ -17,6 +17,20 @@ export interface NewTopic {
   readonly name: string;
   readonly partitionCount: number;
   readonly config?: Readonly<Record<string, string>>;
+  /** Settings that correctness doesn't need. Where the cluster refuses them, the topic is created without. */
+  readonly tuning?: Readonly<Record<string, string>>;
+}
+
+export interface PartitionEpoch extends TopicPartition {
+  readonly leaderEpoch: number;
+}
+
+/** How long a topic keeps a record, counted from its timestamp. */
+export interface Retention {
+  /** Infinite where records are not deleted by age. */
+  readonly retentionMs: number;
+  /** Whether the broker stamps records on arrival, so that their own timestamps don't count. */
+  readonly isStampedByBroker: boolean;
 }
 
 /** `latest` is the high watermark, `stable` the end for read_committed, a number the first record at or after that time. */
@@ -42,6 +56,15 @@ export interface Cluster {
   offsets(partitions: readonly TopicPartition[], query: OffsetQuery): Promise<(number | undefined)[]>;
   /** In the order asked, with a gap where the group has committed nothing. */
   groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]>;
+  /**
+   * Where each leader epoch ends in today's log, in the order asked. A position beyond that shows that the log was cut.
+   * It is `unknown` where the cluster can't tell, and there is a gap for each partition that gave no answer.
+   */
+  epochEnds(partitions: readonly PartitionEpoch[]): Promise<(number | 'unknown' | undefined)[]>;
+  /** A topic whose settings can't be read, as for want of the right, is left out. */
+  retentionOf(names: readonly string[]): Promise<Map<string, Retention>>;
+  /** What a new topic would get. Absent where the cluster doesn't tell. */
+  defaultRetention(): Promise<Retention | undefined>;
   groupMembers(groupId: string): Promise<GroupMember[]>;
   close(): Promise<void>;
 }

@@ -10,6 +10,8 @@ export interface LogEntry {
   readonly message: string;
   /** The source topic, which files the entry under its subscription. */
   readonly topic?: string;
+  /** What was thrown. Its stack and causes are logged if it was unexpected. */
+  readonly error?: unknown;
   readonly details?: Readonly<Record<string, string | number | boolean | undefined>>;
 }
 

@@ -49,6 +49,15 @@ export class SourcePartition {
       if (outputs.every((output) => output.replayOffset >= beforeOffset)) this.unknownIds.delete(id);
     }
     const { position, runStartOffset, runMessages } = this;
-    return { partition: this.id, position, runStartOffset, runMessages, unknownIds: [...this.unknownIds], outputs };
+    return {
+      partition: this.id,
+      position,
+      runStartOffset,
+      runMessages,
+      offsetsLost: 0,
+      offsetsTruncated: 0,
+      unknownIds: [...this.unknownIds],
+      outputs,
+    };
   }
 }

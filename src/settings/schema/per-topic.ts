@@ -1,8 +1,9 @@
-import { fieldGlobs, groupFields, operationList, topicGlobs } from '../value-formats/lists';
-import { duration, integer } from '../value-formats/numbers';
+import { fieldGlobs, groupFields, noticeCodes, operationList, topicGlobs } from '../value-formats/lists';
+import { duration, integer, optionalDuration } from '../value-formats/numbers';
 import { scalarFormat } from '../value-formats/format';
 import { topicRegex } from '../value-formats/python-regex';
-import { keyword, optionalFieldName, optionalTopicName } from '../value-formats/words';
+import { keyword, optionalFieldName, optionalTopicName, truth } from '../value-formats/words';
+import { topicConfig } from '../value-formats/topic-config';
 import type { Definitions } from './definition';
 
 export const TOPIC_SETTINGS = {
@@ -29,6 +30,16 @@ export const TOPIC_SETTINGS = {
     format: integer(1, 100_000),
     default: '4',
   },
+  output_topic_config: {
+    doc: 'Kafka settings for the output topics that it creates, such as `retention.ms`. Existing topics are never altered.',
+    format: topicConfig,
+    emptyIsNone: 'in_rules',
+  },
+  row_timestamp: {
+    doc: "The Kafka timestamp of a row, from which the output's retention counts.",
+    format: keyword(['window_start', 'window_end', 'write_time']),
+    default: 'window_start',
+  },
   start_from: {
     doc: 'Where to begin a topic that has no checkpoint and no offsets of the group.',
     format: keyword(['earliest', 'latest']),
@@ -37,6 +48,21 @@ export const TOPIC_SETTINGS = {
   dead_letter_topic: {
     doc: 'Receives an unchanged copy of each record that cannot be used.',
     format: optionalTopicName,
+    emptyIsNone: 'in_rules',
+  },
+  schema_wait: {
+    doc: 'How long a schema id that the registry lacks is waited for, from the first failed look-up.',
+    format: duration('0', '366d'),
+    default: '1m',
+  },
+  unknown_schema_action: {
+    doc: 'What happens after `schema_wait` when the registry seems to be at fault: the topic is held, or the records are dropped.',
+    format: keyword(['hold', 'drop']),
+    default: 'hold',
+  },
+  muted_notices: {
+    doc: 'The codes of the notices whose cause is meant.',
+    format: noticeCodes,
     emptyIsNone: 'in_rules',
   },
   max_concurrency: {
@@ -63,6 +89,11 @@ export const WINDOW_SETTINGS = {
     format: duration('0', '366d'),
     default: '5',
   },
+  max_partition_delay: {
+    doc: 'How far a partition that is read to its end may lag behind the others before windows stop waiting for it.',
+    format: optionalDuration('0', '366d'),
+    emptyIsNone: 'in_rules',
+  },
   timestamp_field: {
     doc: 'The field that holds the event time.',
     format: optionalFieldName,
@@ -78,6 +109,11 @@ export const WINDOW_SETTINGS = {
     doc: 'A record that is further ahead of the clock than this is dropped as `future`.',
     format: duration('0', '36600d'),
     default: '1h',
+  },
+  ignore_kafka_timestamp: {
+    doc: 'Judges `timestamp_field` by the wall clock alone, for topics whose Kafka timestamps are wrong.',
+    format: truth,
+    default: 'false',
   },
 } as const satisfies Definitions;
 

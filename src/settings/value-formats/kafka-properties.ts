@@ -50,12 +50,7 @@ export const kafkaProperties: Format<Readonly<Record<string, string>>> = {
   allowed: 'librdkafka properties as name=value, with commas or line ends between them, or as a map',
   collection: 'map',
   parse(raw) {
-    const entries = itemsOf(raw).map((item, index) => {
-      const match = PROPERTY.exec(item);
-      // The item itself is not shown: it may be a piece of a password.
-      if (!match) throw new Refusal(`Item ${index + 1} is not name=value.`);
-      return [match[1].toLowerCase(), match[2]] as const;
-    });
+    const entries = propertiesOf(raw);
     const problems = entries.flatMap(([name]) => problemWith(name) ?? []);
     if (problems.length > 0) throw new Refusal(problems.join(' '));
     return Object.fromEntries(entries.filter(([, value]) => value !== ''));
@@ -64,6 +59,16 @@ export const kafkaProperties: Format<Readonly<Record<string, string>>> = {
 
 export function isSecretProperty(name: string): boolean {
   return /password|passphrase|secret|token|key\.pem/.test(name);
+}
+
+/** Kafka's properties as name and value, from a map or from text. */
+export function propertiesOf(raw: Raw): (readonly [name: string, value: string])[] {
+  return itemsOf(raw).map((item, index) => {
+    const match = PROPERTY.exec(item);
+    // The item itself is not shown: it may be a piece of a password.
+    if (!match) throw new Refusal(`Item ${index + 1} is not name=value.`);
+    return [match[1].toLowerCase(), match[2]] as const;
+  });
 }
 
 function itemsOf(raw: Raw): string[] {

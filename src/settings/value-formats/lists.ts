@@ -1,6 +1,8 @@
+import { NOTICE_CODES } from '../../core/notices/notice';
 import { isOperation, NAMED_OPERATIONS, type Operation } from '../../core/operations';
 import { closest, didYouMean } from '../suggest';
 import { type Format, Refusal } from './format';
+import { keyword } from './words';
 
 const OPERATIONS_ELSEWHERE = new Map([
   ['avg', 'mean'],
@@ -36,6 +38,8 @@ export const groupFields = withoutRepeats(
 export const operationList = withoutRepeats(
   listFormat(`${NAMED_OPERATIONS.join(', ')}, and percentiles such as p95 or p99_9`, operationOf),
 );
+
+export const noticeCodes = listFormat(NOTICE_CODES.join(', '), keyword(NOTICE_CODES).parse);
 
 /** A YAML list, or text with commas. Every wrong item is named. */
 function listFormat<T>(items: string, parseItem: (item: string) => T): Format<readonly T[]> {

@@ -26,6 +26,11 @@ export function duration(min: string, max: string): Format<number> {
   });
 }
 
+export function optionalDuration(min: string, max: string): Format<number | undefined> {
+  const { allowed, parse } = duration(min, max);
+  return scalarFormat(`none, or ${allowed}`, (text) => (/^(?:none|null|)$/i.test(text) ? undefined : parse(text)));
+}
+
 export function durationText(ms: number): string {
   const [unit, unitMs] = Object.entries(UNIT_MS).find(([, each]) => ms % each === 0) ?? ['ms', 1];
   return `${ms / unitMs}${unit}`;
