@@ -28,6 +28,8 @@ export interface OutputLedger {
   readonly output: string;
   readonly read: number;
   readonly aggregated: number;
+  /** Their windows gave no row, since the topic had nothing to aggregate. */
+  readonly skipped: number;
   readonly pending: number;
   readonly dropped: Readonly<Record<string, number>>;
   readonly balanced: boolean;
@@ -43,6 +45,8 @@ export interface Subscription {
   readonly has_error: boolean;
   readonly error: Problem | null;
   readonly notice: string | null;
+  /** Why the rows are probably not what the user meant. They hold nothing. */
+  readonly notices: readonly Problem[];
   readonly auto_position_policy: 'earliest' | 'latest';
   readonly max_concurrency: number;
   readonly partition_group_timeout_ms: number;
@@ -54,8 +58,10 @@ export interface Subscription {
   /** When the oldest of its groups' averages were taken. */
   readonly averages_updated: string | null;
   readonly ledgers: readonly OutputLedger[];
-  /** Removed by retention before they were read, and so in no ledger. Only the owner knows, since its takeover. */
+  /** Removed by retention before they were read, and so in no ledger. Of all runs; null before a checkpoint. */
   readonly offsets_lost: number | null;
+  /** Read, and then cut from the log. Of all runs; null before a checkpoint. */
+  readonly offsets_truncated: number | null;
 }
 
 export interface PartitionOffsets {

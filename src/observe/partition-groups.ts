@@ -1,7 +1,7 @@
 import type { Checkpoint, Standing } from '../pipeline/checkpoint';
 import { partitionsOf } from '../pipeline/layout';
 import { shardOf } from '../pipeline/names';
-import type { GroupView, SourceTopic, StoredGroup, StoredState } from '../pipeline/views';
+import type { GroupView, SourceTopic, StoredGroup, StoredState, WorkerView } from '../pipeline/views';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
 import type { PartitionGroup, PartitionOffsets, Problem, State } from './api';
@@ -20,7 +20,11 @@ export interface Scene {
   readonly roster: Roster | undefined;
   readonly maxBatchSize: number;
   /** The worker that looks. */
-  readonly self?: { readonly name: string; readonly groups: ReadonlyMap<string, readonly GroupView[]> };
+  readonly self?: {
+    readonly name: string;
+    readonly groups: ReadonlyMap<string, readonly GroupView[]>;
+    readonly noticesOf: WorkerView['noticesOf'];
+  };
   /** By topic and partition, where they have just been asked for. */
   readonly endOffsets?: ReadonlyMap<string, readonly (number | undefined)[]>;
 }

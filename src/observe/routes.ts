@@ -150,7 +150,7 @@ export class Routes {
       topics: worker.sourceTopics(),
       stored: worker.stored,
       maxBatchSize: worker.maxBatchSize,
-      self: { name: worker.name, groups: ownGroupsByTopic(worker) },
+      self: { name: worker.name, groups: ownGroupsByTopic(worker), noticesOf: (topic) => worker.noticesOf(topic) },
     };
   }
 }

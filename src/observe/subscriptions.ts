@@ -3,6 +3,7 @@ import { ledgersOf } from './accounts';
 import type { Member, PartitionGroup, State, Subscription } from './api';
 import { WORST_FIRST } from './health';
 import { sumOfKnown } from './json-values';
+import { mergeNotices } from './notices';
 import { describeGroup, factsOf, type GroupFacts, type Scene } from './partition-groups';
 import { sumAverages } from './rates';
 import type { Roster } from './roster';
@@ -21,6 +22,8 @@ function describe(number: number, { plan, partitionCount }: SourceTopic, scene: 
   const groups = facts.map((entry) => describeGroup(topic, entry, scene));
   const error = groups.find((group) => group.error !== null)?.error ?? null;
   const ledgers = ledgersOf(facts);
+  const notices = facts.flatMap(({ view, stored }) => view?.notices ?? stored?.note?.notices ?? []);
+  const standings = facts.flatMap(({ standing }) => standing?.partitions ?? []);
   const subscription: Subscription = {
     number,
     topic,
@@ -31,6 +34,7 @@ function describe(number: number, { plan, partitionCount }: SourceTopic, scene: 
     has_error: error !== null,
     error,
     notice: groups.find((group) => group.notice !== null)?.notice ?? null,
+    notices: mergeNotices([...notices, ...(scene.self?.noticesOf(topic) ?? [])], scene.settings.secrets),
     auto_position_policy: plan.startFrom,
     max_concurrency: plan.maxConcurrency,
     partition_group_timeout_ms: scene.settings.sessionTimeoutMs,
@@ -41,7 +45,8 @@ function describe(number: number, { plan, partitionCount }: SourceTopic, scene: 
     averages: sumAverages(groups.map((group) => group.averages)),
     averages_updated: groups.flatMap((group) => group.averages_updated ?? []).sort()[0] ?? null,
     ledgers,
-    offsets_lost: sumOfKnown(facts.map((entry) => entry.view?.counts.offsetsLost)),
+    offsets_lost: sumOfKnown(standings.map((entry) => entry.offsetsLost)),
+    offsets_truncated: sumOfKnown(standings.map((entry) => entry.offsetsTruncated)),
   };
   return { subscription, groups, facts };
 }

@@ -56,6 +56,11 @@ const FAMILIES: readonly Family[] = [
     // Zeros too: increase() can't see the first step of a series that appears with it.
     read: ({ totals }) => LEDGER_REASONS.map((reason) => [`,reason="${reason}"`, totals?.dropped[reason] ?? 0]),
   },
+  {
+    name: 'values_rejected_total',
+    help: 'Values that counted as missing because of what they held. Their messages were kept.',
+    read: ({ totals }) => totals?.valuesRejected ?? 0,
+  },
   { name: 'rows_produced_total', help: 'Rows committed to the outputs.', read: ({ totals }) => totals?.rows ?? 0 },
   {
     name: 'dead_letters_total',
@@ -127,13 +132,34 @@ function escaped(labelValue: string): string {
   return labelValue.replace(/[\\"]/g, '\\$&').replace(/\n/g, '\\n');
 }
 
+function headerOf(name: string, help: string): string[] {
+  return [
+    `# HELP ${PREFIX}${name} ${help}`,
+    `# TYPE ${PREFIX}${name} ${name.endsWith('_total') ? 'counter' : 'gauge'}`,
+  ];
+}
+
+/** Of every source topic, since a notice such as `unowned` has no owner to tell of it. */
+function noticesText(worker: WorkerView, ownGroups: ReadonlyMap<string, readonly GroupView[]>): string {
+  const lines = headerOf('topic_notice', 'The rows are probably not what was meant. Absent once the cause has gone.');
+  for (const topic of worker.sourceTopics().keys()) {
+    const notices = worker.noticesOf(topic).concat(...(ownGroups.get(topic) ?? []).map((view) => view.notices));
+    if (notices.length === 0) continue;
+    for (const code of new Set(notices.map((notice) => notice.code))) {
+      lines.push(`${PREFIX}topic_notice{topic="${escaped(topic)}",code="${code}"} 1`);
+    }
+  }
+  return `${lines.join('\n')}\n`;
+}
+
 /**
  * The series of the topics owned now, in Prometheus's text format. They are written straight from the snapshot:
- * nothing is kept between scrapes that could go stale, and 3,000 topics make 66,000 series.
+ * nothing is kept between scrapes that could go stale, and 3,000 topics make some 70,000 series.
  */
 export function topicMetricsText(worker: WorkerView, nowMs: number): string {
   const totals = worker.totals();
-  const topics = [...ownGroupsByTopic(worker)].map(([topic, views]) => ({
+  const ownGroups = ownGroupsByTopic(worker);
+  const topics = [...ownGroups].map(([topic, views]) => ({
     label: `{topic="${escaped(topic)}"`,
     views,
     totals: totals.get(topic),
@@ -141,8 +167,7 @@ export function topicMetricsText(worker: WorkerView, nowMs: number): string {
   }));
   const families = FAMILIES.map(({ name, help, read }) => {
     const fullName = PREFIX + name;
-    const type = name.endsWith('_total') ? 'counter' : 'gauge';
-    const lines = [`# HELP ${fullName} ${help}`, `# TYPE ${fullName} ${type}`];
+    const lines = headerOf(name, help);
     for (const topic of topics) {
       const found = read(topic);
       const samples: readonly Sample[] = typeof found === 'number' ? [['', found]] : (found ?? []);
@@ -152,5 +177,5 @@ export function topicMetricsText(worker: WorkerView, nowMs: number): string {
     }
     return `${lines.join('\n')}\n`;
   });
-  return families.join('');
+  return families.join('') + noticesText(worker, ownGroups);
 }

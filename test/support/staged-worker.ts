@@ -1,10 +1,12 @@
 import { Type } from 'avsc';
 import type { Fault } from '../../src/core/fault';
 import { emptyLedger, noDrops, type LedgerReason } from '../../src/core/ledger';
+import type { Notice } from '../../src/core/notices/notice';
 import { freshProgress } from '../../src/core/progress';
 import { Traffic } from '../../src/core/traffic';
 import type { Observatory } from '../../src/observe/observatory';
 import type { Checkpoint, StatusNote } from '../../src/pipeline/checkpoint';
+import { noCounts } from '../../src/pipeline/counts';
 import { shardOf } from '../../src/pipeline/names';
 import type { Clock } from '../../src/pipeline/ports/clock';
 import type { GroupMember } from '../../src/pipeline/ports/cluster';
@@ -48,6 +50,10 @@ export interface Staging {
   readonly fault?: Fault;
   /** In each partition. */
   readonly dropped?: Partial<Record<LedgerReason, number>>;
+  /** In each partition's checkpoint. */
+  readonly offsetsLost?: number;
+  readonly offsetsTruncated?: number;
+  readonly notices?: readonly Notice[];
   /** Then the group is known only from the checkpoint topic. */
   readonly owner?: string;
   readonly note?: Partial<StatusNote>;
@@ -63,6 +69,7 @@ export class StagedWorker implements WorkerView {
   readonly clock = new SteppedClock();
   readonly settings: Settings;
   readonly records: Record<string, unknown>[] = [];
+  readonly notices = new Map<string, Notice[]>();
   lastTickMs = START_MS;
   isReady = true;
   problems: string[] = [];
@@ -86,6 +93,7 @@ export class StagedWorker implements WorkerView {
   sourceTopics = () => this.topics;
   ownGroups = () => this.views;
   totals = () => this.counts;
+  noticesOf = (topic: string) => this.notices.get(topic) ?? [];
 
   serve(observatory: Observatory): Promise<string> {
     return observatory.start(this, async () => this.members);
@@ -93,7 +101,7 @@ export class StagedWorker implements WorkerView {
 
   stage(topic: string, staging: Staging = {}): Staged {
     const { position = 1000, lag = 0, inputRate = 10, processingRate = inputRate, partitions = [0, 1, 2, 3] } = staging;
-    const { group = 0, groupCount = 1, fault, owner = this.name } = staging;
+    const { group = 0, groupCount = 1, fault, owner = this.name, notices = [] } = staging;
     const nowMs = this.clock.nowMs();
     const plan = planTopics([topic], this.settings.rules, []).get(topic)!;
     const partitionCount = partitions.length * groupCount;
@@ -119,6 +127,8 @@ export class StagedWorker implements WorkerView {
         position,
         runStartOffset: 0,
         runMessages: position,
+        offsetsLost: staging.offsetsLost ?? 0,
+        offsetsTruncated: staging.offsetsTruncated ?? 0,
         unknownIds: [],
         outputs: plan.outputs.map(() => ({
           ...freshProgress(position - 10),
@@ -129,9 +139,9 @@ export class StagedWorker implements WorkerView {
     const shard = shardOf(topic, group, 16);
     const consumed = position * partitions.length;
     const view: Staged = {
-      ...{ topic, group, shard, fault, traffic, checkpoint, state: 'ACTIVE', notice: undefined },
+      ...{ topic, group, shard, fault, traffic, checkpoint, state: 'ACTIVE', notice: undefined, notices },
       ...{ checkpointFreshAtMs: nowMs, watermarkMs: nowMs - 1500, openWindows: 2, bufferBytes: 4096 },
-      counts: { consumed, consumedBytes: 93 * consumed, dropped, rows: 600, deadLetters: 0, offsetsLost: 0 },
+      counts: { ...noCounts(), consumed, consumedBytes: 93 * consumed, dropped, rows: 600 },
       partitions: partitions.map((partition) => ({
         ...{ partition, position, endOffset: position + lag },
         ...{ replayOffset: position - 10, startOffset: 0 },
@@ -139,7 +149,7 @@ export class StagedWorker implements WorkerView {
       report: () => reportOf(checkpoint),
     };
     const note: StatusNote = {
-      ...{ worker: owner, writtenAtMs: nowMs - 20_000, state: 'ACTIVE', error: fault, notice: undefined },
+      ...{ worker: owner, writtenAtMs: nowMs - 20_000, state: 'ACTIVE', error: fault, notice: undefined, notices },
       ...{ lag: lag * partitions.length, averages: traffic.averages(), previousRun: undefined, ...staging.note },
     };
     this.storedGroups.set(topic, [

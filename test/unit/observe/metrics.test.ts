@@ -53,6 +53,6 @@ test('3,000 topics, one of them in two groups, give each series once', async () 
   for (let topic = 1; topic < 3000; topic++) worker.stage(`t${topic}`);
   for (const group of [0, 1]) worker.stage('split', { group, groupCount: 2, partitions: [2 * group, 2 * group + 1] });
   const series = (await text('/metrics')).match(/^\w+\{topic=.*\}/gm)!;
-  expect(series).toHaveLength(3000 * 22);
+  expect(series).toHaveLength(3000 * 23);
   expect(new Set(series).size).toBe(series.length);
 });

@@ -16,7 +16,7 @@ test('a subscription has every field, and numbers follow the names', async () =>
     ...{ number: 2, topic: 'b', outputs: ['b-aggregated'], consumer_id: 'kafkaaggregator', state: 'ACTIVE' },
     ...{ health: 'ok', has_error: false, error: null, notice: null, auto_position_policy: 'earliest' },
     ...{ max_concurrency: 1, partition_group_timeout_ms: 10_000, partition_count: 4, max_batch_size: 2000 },
-    ...{ workers: ['worker-a'], lag: 8, offsets_lost: 0, averages_updated: iso(0) },
+    ...{ workers: ['worker-a'], lag: 8, offsets_lost: 0, offsets_truncated: 0, notices: [], averages_updated: iso(0) },
     averages: {
       '5m': { covered_seconds: 300, ...rates },
       '1h': { covered_seconds: 600, ...rates },
@@ -24,7 +24,7 @@ test('a subscription has every field, and numbers follow the names', async () =>
     },
     ledgers: [
       {
-        ...{ output: 'b-aggregated', read: 4000, aggregated: 3948, pending: 40, balanced: true },
+        ...{ output: 'b-aggregated', read: 4000, aggregated: 3948, skipped: 0, pending: 40, balanced: true },
         dropped: { late: 12, future: 0, undecodable: 0, tombstone: 0, no_timestamp: 0, lost: 0 },
       },
     ],

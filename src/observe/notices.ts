@@ -1,0 +1,9 @@
+import type { Notice } from '../core/notices/notice';
+import { redact } from '../settings/redact';
+import type { Problem } from './api';
+
+/** One notice may come from several partition groups, and from the worker that looks as well. */
+export function mergeNotices(notices: readonly Notice[], secrets: readonly string[]): Problem[] {
+  const distinct = new Map(notices.map((notice) => [`${notice.code} ${notice.message}`, notice]));
+  return [...distinct.values()].map(({ code, message }) => ({ code, message: redact(message, secrets) }));
+}
