@@ -38,7 +38,7 @@ function outputJson({ spec, fields, sample, reductionFactor, expectedBytes, warn
     group_by: fields.groups.map((group) => group.sourceName),
     sampled_groups: sample.groupCount,
     fields: fields.measured.map(({ name, shape, units }) => ({ name, shape, units: units ?? null })),
-    skipped_fields: fields.skipped,
+    skipped_fields: fields.skipped.map(({ name, reason }) => ({ name, reason })),
     values_per_message: sample.valuesPerMessage,
     reduction_factor: reductionFactor ?? null,
     expected_buffer_bytes: expectedBytes ?? null,

@@ -92,7 +92,7 @@ async function surveyTopic(plan: TopicPlan, log: TopicLog, tools: SurveyTools): 
     forecastOutput(spec, tally.decoder.fieldsOf(index), tally.sampleOf(index), load, tools.maxBufferBytes),
   );
   for (const { spec, fields } of forecasts) {
-    if (plan.fault || fields.measured.length === 0) continue;
+    if (plan.fault || !fields.hasStatistics) continue;
     try {
       buildOutputSchema(spec, fields, (await tools.internalRegistry.latest(`${spec.outputTopic}-value`))?.text);
     } catch (error) {

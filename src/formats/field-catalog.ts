@@ -5,7 +5,7 @@ import { type Leaf, describeType } from './avro/flatten';
 import { FieldSelection, KEY_GROUP, PARTITION_GROUP, placeOf, validName } from './field-names';
 import { type GroupType, NO_TYPE, ONLY_NULL, groupTypeOf, holds, typeOfValue, widen } from './groups/group-type';
 import type { GroupValue } from './groups/group-value';
-import { type OutputFields, type SkippedField, groupFieldName } from './output-fields';
+import { type OutputFields, type SkippedField, type SourceField, groupFieldName } from './output-fields';
 
 export type Shape = 'scalar' | 'array';
 
@@ -133,6 +133,10 @@ export class FieldCatalog implements FieldBindings {
     return (this.snapshots[outputIndex] ??= this.snapshotOf(this.selections[outputIndex]));
   }
 
+  sourceFields(): SourceField[] {
+    return [...this.measured.keys(), ...this.others.keys()].map((name) => ({ name, path: [name] }));
+  }
+
   clashOf(name: string, firstPath: readonly string[], secondPath: readonly string[]): Fault {
     const isMarked = this.markOf(name) >= 0;
     const setting = this.isGroup(name) ? 'group_by' : 'timestamp_field';
@@ -191,7 +195,8 @@ export class FieldCatalog implements FieldBindings {
     const measured: MeasuredField[] = [];
     const skipped: SkippedField[] = [];
     const skip = (name: string, reason: string | undefined): void => {
-      if (reason !== undefined && !selection.groupNames.includes(name)) skipped.push({ name, reason });
+      if (reason !== undefined && !selection.groupNames.includes(name))
+        skipped.push({ name, reason, isUnreadNumber: false });
     };
     for (const field of this.measured.values()) {
       const reason = selection.reasonToSkip(field.name);
@@ -203,6 +208,6 @@ export class FieldCatalog implements FieldBindings {
     const groups = selection.groupNames
       .map((name) => ({ name: groupFieldName(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
       .filter((group) => group.type.branches.length > 0);
-    return { measured, groups, skipped };
+    return { measured, hasStatistics: measured.length > 0, groups, skipped };
   }
 }

@@ -12,11 +12,24 @@ export interface GroupField {
 export interface SkippedField {
   readonly name: string;
   readonly reason: string;
+  /** It holds numbers that get no statistics, though no setting excluded them. */
+  readonly isUnreadNumber: boolean;
+  /** For unread numbers in JSON: a value as it was written, cut short. */
+  readonly example?: string;
+}
+
+export interface SourceField {
+  /** Flattened. */
+  readonly name: string;
+  /** The keys that lead to it, as the source spells them. */
+  readonly path: readonly string[];
 }
 
 /** What one output makes of the fields that its topic has shown so far. */
 export interface OutputFields {
   readonly measured: readonly MeasuredField[];
+  /** Whether rows have any statistic. A field may be in `measured` without being written. */
+  readonly hasStatistics: boolean;
   /** Those of `group_by` that the topic has, in its order. */
   readonly groups: readonly GroupField[];
   readonly skipped: readonly SkippedField[];

@@ -17,8 +17,9 @@ import { JsonScanner, OPEN_OBJECT } from './json/scanner';
 import { SubjectChecks } from './json/subject-checks';
 import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE } from './limits';
 import type { MarkedFields } from './marked-fields';
-import type { OutputFields } from './output-fields';
+import type { OutputFields, SourceField } from './output-fields';
 import { writtenShapesOf } from './output-schema';
+import type { RecordFates } from './record-fates';
 import type { RegisteredSchema } from './registered-schema';
 
 export type { OutputFields } from './output-fields';
@@ -110,6 +111,11 @@ export class TopicDecoder {
     return this.catalog.fieldsOf(outputIndex);
   }
 
+  /** Every field that the topic has shown, numeric or not. */
+  sourceFields(): SourceField[] {
+    return this.catalog.sourceFields();
+  }
+
   /** Throws a `Fault`, and then has changed nothing. */
   addAvroSchema(schema: RegisteredSchema): void {
     this.avroSources.add(schema);
@@ -135,17 +141,12 @@ export class TopicDecoder {
 
   /**
    * Decodes the records from `from` up to `to`, or fewer: when the columns are full, or before a record that needs what
-   * is returned. `unknownIds` gives, per schema id, the offset below which its records have been given up.
+   * is returned.
    */
-  decode(
-    batch: RecordBatch,
-    from: number,
-    to: number,
-    unknownIds: ReadonlyMap<number, number>,
-    nowMs: number,
-  ): DecodeNeed | undefined {
+  decode(batch: RecordBatch, from: number, to: number, fates: RecordFates, nowMs: number): DecodeNeed | undefined {
     const { scalarSlots, arraySlots, markCount } = this.catalog;
     const { statuses } = store;
+    const { unknownIds, knownBeforeOffset } = fates;
     const rows = store.begin(to - from, scalarSlots, arraySlots, markCount);
     const hasMarkedFields = this.times.length + this.labellers.length > 0;
     const isPlain = !hasMarkedFields && arraySlots === 0;
@@ -157,7 +158,8 @@ export class TopicDecoder {
     let row = 0;
     for (; row < rows && !store.isFull; row++) {
       const index = from + row;
-      const id = enterRecord(batch, index);
+      const wasDecoded = batch.offsets[index] < knownBeforeOffset ? fates.wasDecoded(batch.offsets[index]) : undefined;
+      const id = wasDecoded === false ? UNREADABLE : enterRecord(batch, index);
       if (id === UNREADABLE || (unknownIds.size > 0 && batch.offsets[index] < (unknownIds.get(id) ?? -Infinity))) {
         statuses[row] = batch.valueLengths[index] < 0 ? TOMBSTONE : UNDECODABLE;
         continue;
@@ -170,7 +172,12 @@ export class TopicDecoder {
         statuses[row] = UNDECODABLE;
         continue;
       }
-      if (isPlain && avro?.fixedLayout && avro.program.certainScalars === scalarSlots) {
+      if (
+        isPlain &&
+        batch.offsets[index] >= knownBeforeOffset &&
+        avro?.fixedLayout &&
+        avro.program.certainScalars === scalarSlots
+      ) {
         const end = avro.fixedLayout.endOfRun(batch, index, from + rows, id);
         if (end > index) {
           avro.fixedLayout.read(batch, index, end, store.scalars, row * scalarSlots, scalarSlots);
@@ -191,7 +198,7 @@ export class TopicDecoder {
           const outcome = this.readJson(this.json, nowMs);
           if (outcome === 'new_slots') {
             this.learnAhead(this.json, batch, index + 1, to);
-            return this.decode(batch, from, to, unknownIds, nowMs);
+            return this.decode(batch, from, to, fates, nowMs);
           }
           if (outcome === 'ask') {
             need = JSON_SUBJECT;

@@ -1,6 +1,7 @@
 import { DECODED, UNDECODABLE } from '../core/columns';
 import type { OutputSpec } from '../core/output-spec';
 import type { RecordBatch } from '../core/record-batch';
+import { liveFates } from '../formats/record-fates';
 import { type DecodeNeed, TopicDecoder } from '../formats/topic-decoder';
 import type { OutputSample } from './forecast';
 
@@ -30,7 +31,7 @@ export class SampleTally {
 
   /** Takes a batch's first record, unless it gives what must be fetched before that. */
   add(record: RecordBatch): DecodeNeed | undefined {
-    const need = this.decoder.decode(record, 0, 1, this.unknownIds, 0);
+    const need = this.decoder.decode(record, 0, 1, liveFates(this.unknownIds), 0);
     if (need) return need;
     const { statuses, arraySlots, arrayLengths, groups, timesMs } = this.decoder.columns;
     if (statuses[0] === UNDECODABLE) {

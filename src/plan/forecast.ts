@@ -82,7 +82,7 @@ export function forecastOutput(
 ): OutputForecast {
   const { messagesPerSecond, partitionCount: partitions } = topic;
   const warnings = sampleWarnings(spec, fields, sample);
-  if (messagesPerSecond === undefined || fields.measured.length === 0) {
+  if (messagesPerSecond === undefined || !fields.hasStatistics) {
     return { spec, fields, sample, reductionFactor: undefined, expectedBytes: undefined, warnings };
   }
   const groups = Math.max(1, sample.groupCount);
@@ -115,7 +115,7 @@ export function forecastOutput(
 
 function sampleWarnings(spec: OutputSpec, fields: OutputFields, sample: OutputSample): string[] {
   const warnings: string[] = [];
-  if (fields.measured.length === 0 && (sample.decodedCount > 0 || fields.skipped.length > 0)) {
+  if (!fields.hasStatistics && (sample.decodedCount > 0 || fields.skipped.length > 0)) {
     warnings.push('No numeric field is selected, so the topic is skipped.');
   }
   if (spec.timeField && sample.untimedCount > 0) {

@@ -26,7 +26,7 @@ export class OutputChannel {
 
   /** Registers the schema and creates the topic. It is done before a record is taken, so closing a window never waits. */
   async prepare(fields: OutputFields, { internalRegistry, catalog }: WorkerContext): Promise<Destination | undefined> {
-    if (fields.measured.length === 0) return undefined;
+    if (!fields.hasStatistics) return undefined;
     const { spec } = this;
     const subject = `${spec.outputTopic}-value`;
     const latest = await internalRegistry.latest(subject);

@@ -3,7 +3,8 @@ import { DECODED } from '../../core/columns';
 import { Meter } from '../../core/meter';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
-import { TopicDecoder, type DecodeNeed } from '../../formats/topic-decoder';
+import { liveFates } from '../../formats/record-fates';
+import { TopicDecoder } from '../../formats/topic-decoder';
 import type { Standing } from '../checkpoint';
 import type { WorkerContext } from '../context';
 import { DropDesk } from './drop-desk';
@@ -15,7 +16,7 @@ import type { SourcePartition } from './source-partition';
 /** How far a slice of a batch got, and what the next record needs if that is why it stopped. */
 export interface SliceResult {
   readonly nextIndex: number;
-  readonly need: DecodeNeed | undefined;
+  readonly lookUp: (() => Promise<void>) | undefined;
 }
 
 function timeFieldsOf(standing: Standing): TimeField[] {
@@ -50,7 +51,7 @@ export class Processor {
     this.meter = new Meter(context.budget.windows);
     this.outbox = new Outbox(outboxMeter);
     this.decoder = new TopicDecoder(topic, specs, timeFields);
-    this.schemas = new SchemaFinder(topic, specs, this.decoder, context);
+    this.schemas = new SchemaFinder(topic, specs, this.decoder, false, context);
     this.drops = new DropDesk(topic, this.outbox, this.decoder, context);
     this.channels = specs.map((spec) => new OutputChannel(spec, this.outbox));
     this.aggregations = specs.map(
@@ -88,16 +89,14 @@ export class Processor {
     }
     this.preparedRevision = revision;
     this.notice = undefined;
-    this.emptyOutputs = this.channels
-      .filter((_, index) => fields[index].measured.length === 0)
-      .map((c) => c.spec.outputTopic);
+    this.emptyOutputs = this.channels.filter((_, index) => !fields[index].hasStatistics).map((c) => c.spec.outputTopic);
   }
 
   /** Takes the records of `batch` from `from` up to `to`, or fewer. Replayed ones only refill open windows. */
   takeSlice(partition: SourcePartition, batch: RecordBatch, from: number, to: number, isReplay: boolean): SliceResult {
     const nowMs = this.context.clock.nowMs();
-    let need = this.decoder.decode(batch, from, to, partition.unknownIds, nowMs);
-    if (!this.isPrepared) return { nextIndex: from, need: undefined };
+    const need = this.decoder.decode(batch, from, to, liveFates(partition.unknownIds), nowMs);
+    if (!this.isPrepared) return { nextIndex: from, lookUp: undefined };
     const { columns } = this.decoder;
     const nextIndex = from + columns.count;
     if (columns.count > 0) {
@@ -107,13 +106,13 @@ export class Processor {
         this.count(partition, batch, from, nextIndex);
       }
       if (this.emptyOutputs.length > 0) this.noteSkipped(columns.statuses.subarray(0, columns.count));
+      if (columns.statuses.subarray(0, columns.count).includes(DECODED)) this.schemas.noteDecoded();
       this.drops.settle(batch, nowMs);
     }
-    if (need?.kind === 'avro_schema' && this.schemas.isHopeless(need.id, batch.timestampsMs[nextIndex], nowMs)) {
-      partition.giveUpOn(need.id, batch.offsets[nextIndex]);
-      need = undefined;
-    }
-    return { nextIndex, need };
+    const verdict = need && this.schemas.consider(need, batch, nextIndex, nowMs);
+    if (verdict !== 'give_up') return { nextIndex, lookUp: verdict };
+    if (need?.kind === 'avro_schema') partition.giveUpOn(need.id, batch.offsets[nextIndex]);
+    return { nextIndex, lookUp: undefined };
   }
 
   release(): void {

@@ -1,5 +1,6 @@
 import { Fault } from '../../core/fault';
 import type { OutputSpec } from '../../core/output-spec';
+import type { RecordBatch } from '../../core/record-batch';
 import type { DecodeNeed, TopicDecoder } from '../../formats/topic-decoder';
 import type { WorkerContext } from '../context';
 
@@ -17,16 +18,30 @@ interface Absence {
 export class SchemaFinder {
   private readonly absences = new Map<number, Absence>();
   private hasRecalledShapes = false;
+  /** What the topic waits for while its partitions are read again. */
+  fault: Fault | undefined = undefined;
 
   constructor(
     private readonly topic: string,
     private readonly specs: readonly OutputSpec[],
     private readonly decoder: TopicDecoder,
+    private hasDecoded: boolean,
     private readonly context: WorkerContext,
   ) {}
 
+  noteDecoded(): void {
+    this.hasDecoded = true;
+  }
+
+  /** For the record at `index`: either it is undecodable, or the look-up must succeed before it is read again. */
+  consider(need: DecodeNeed, batch: RecordBatch, index: number, nowMs: number): 'give_up' | (() => Promise<void>) {
+    const stampMs = batch.timestampsMs[index];
+    if (need.kind === 'avro_schema' && this.isHopeless(need.id, stampMs, nowMs)) return 'give_up';
+    return () => this.meet(need, stampMs);
+  }
+
   /** Whether the registry has lately denied knowing the id, when a record stamped `stampMs` was a minute old. */
-  isHopeless(id: number, stampMs: number, nowMs: number): boolean {
+  private isHopeless(id: number, stampMs: number, nowMs: number): boolean {
     const absence = this.absences.get(id);
     if (!absence || nowMs - absence.confirmedMs > ANSWER_LIFETIME_MS) return false;
     const bornMs = stampMs >= 0 && stampMs <= nowMs ? stampMs : absence.firstMs;
@@ -34,7 +49,7 @@ export class SchemaFinder {
   }
 
   /** Resolves once the record that had the need can be decoded or given up. */
-  async meet(need: DecodeNeed, stampMs: number): Promise<void> {
+  private async meet(need: DecodeNeed, stampMs: number): Promise<void> {
     const { sourceRegistry, clock } = this.context;
     if (need.kind === 'json_subject') {
       const schema = await sourceRegistry.latest(`${this.topic}-value`);

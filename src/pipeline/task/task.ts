@@ -65,7 +65,7 @@ export class Task implements BufferUser {
 
   /** What the task is waiting for, with its windows kept. */
   get fault(): Fault | undefined {
-    return this.retrier.fault;
+    return this.retrier.fault ?? this.processor.schemas.fault;
   }
 
   /** Starts and stops reading to suit the task's state. It is called after anything that may have changed that. */
@@ -171,10 +171,9 @@ export class Task implements BufferUser {
     do {
       if (index < end) {
         const to = Math.min(end, index + budget.sliceRecords(Math.max(0, batch.valueLengths[index])));
-        const { nextIndex, need } = this.processor.takeSlice(partition, batch, index, to, isReplay);
+        const { nextIndex, lookUp } = this.processor.takeSlice(partition, batch, index, to, isReplay);
         index = nextIndex;
-        const stampMs = batch.timestampsMs[index];
-        if (need) void this.waitFor(partition, () => this.processor.schemas.meet(need, stampMs));
+        if (lookUp) void this.waitFor(partition, lookUp);
       }
       partition.nextOffset = Math.min(limit, index < batch.count ? batch.offsets[index] : batch.nextOffset);
       if (partition.nextOffset > partition.position) {

@@ -1,9 +1,10 @@
 import { DECODED, UNDECODABLE } from '../../../src/core/columns';
+import { liveFates } from '../../../src/formats/record-fates';
 import { TopicDecoder } from '../../../src/formats/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
 import { Topic, arrayOf, avscType, recordOf, registered, specOf, varint } from './harness';
 
-const NO_IDS = new Map<number, number>();
+const NO_IDS = liveFates();
 
 test('records that are no Avro are undecodable, each with its reason', () => {
   const topic = new Topic();
@@ -27,7 +28,7 @@ test('it stops before a record whose schema it lacks, and records that were give
   expect(decoder.decode(batch, 0, 3, NO_IDS, 0)).toEqual({ kind: 'avro_schema', id: 5 });
   expect(decoder.columns.count).toBe(1);
   decoder.addAvroSchema(registered(5, recordOf({ x: 'int' })));
-  expect(decoder.decode(batch, 1, 3, new Map([[5, 2]]), 0)).toBeUndefined();
+  expect(decoder.decode(batch, 1, 3, liveFates(new Map([[5, 2]])), 0)).toBeUndefined();
   expect([...decoder.columns.statuses.subarray(0, 2)]).toEqual([UNDECODABLE, DECODED]);
 });
 
@@ -100,7 +101,7 @@ test('fields are chosen by globs on flattened names, and the others are listed w
     'vibration pooled',
     'volts array',
   ]);
-  expect(topic.fields.skipped).toEqual([
+  expect(topic.fields.skipped).toMatchObject([
     { name: 'at_id', reason: 'in excluded_field_names' },
     { name: 'other', reason: 'not in included_field_names' },
     { name: 'names', reason: 'not numeric: array of string' },

@@ -2,6 +2,7 @@ import { positiveMurmur2 } from '../../../src/formats/groups/murmur2';
 import { buildOutputSchema } from '../../../src/formats/output-schema';
 import { RowDecoder } from '../../../src/formats/row-decoder';
 import { RowEncoder } from '../../../src/formats/row-encoder';
+import { liveFates } from '../../../src/formats/record-fates';
 import { TopicDecoder } from '../../../src/formats/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
 import { type DecodedRecord, Topic, recordOf, registered, specOf, varint } from './harness';
@@ -121,7 +122,7 @@ test('labels are shared while the cache holds them, and stay right after it has 
   decoder.addAvroSchema(registered(1, recordOf({ x: 'int' })));
   const value = framed(1, varint(1));
   const labelsOf = (keys: string[]) => {
-    decoder.decode(batchOf(keys.map((key) => ({ key, value }))), 0, keys.length, new Map(), 0);
+    decoder.decode(batchOf(keys.map((key) => ({ key, value }))), 0, keys.length, liveFates(), 0);
     return decoder.columns.groups[0]?.slice(0, keys.length) ?? [];
   };
   const keysFrom = (first: number) => Array.from({ length: 3000 }, (_, n) => `${first + n}`.padEnd(1000));

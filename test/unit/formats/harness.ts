@@ -2,6 +2,7 @@ import { type Schema, Type, types } from 'avsc';
 import { DECODED, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
+import { liveFates } from '../../../src/formats/record-fates';
 import { TopicDecoder } from '../../../src/formats/topic-decoder';
 import { type TestRecord, batchOf, framed } from '../../support/batches';
 
@@ -119,7 +120,7 @@ export class Topic {
     this.problems = [];
     for (let calls = 0; results.length < batch.count; calls++) {
       if (calls > 4 * batch.count) throw new Error('The decoder makes no progress.');
-      const need = this.decoder.decode(batch, results.length, batch.count, unknownIds, this.nowMs);
+      const need = this.decoder.decode(batch, results.length, batch.count, liveFates(unknownIds), this.nowMs);
       for (let row = 0; row < this.decoder.columns.count; row++) {
         const status = this.decoder.columns.statuses[row];
         if (status !== DECODED && status !== TOMBSTONE)

@@ -57,7 +57,7 @@ describe('with a subject', () => {
     const topic = topicWith({ x: 'double' });
     for (; topic.nowMs < 600_000; topic.nowMs += 1000) expect(topic.values(['{"x": 1, "y": 2}'])).toEqual([{ x: 1 }]);
     expect(topic.subjectRequests).toBeLessThan(12);
-    expect(topic.fields.skipped).toEqual([{ name: 'y', reason: "not in the subject's schema" }]);
+    expect(topic.fields.skipped).toMatchObject([{ name: 'y', reason: "not in the subject's schema" }]);
     topic.subject = registered(2, recordOf({ x: 'double', y: 'int' }));
     topic.nowMs += 300_000;
     expect(topic.values(['{"x": 1, "y": 2}'])).toEqual([{ x: 1, y: 2 }]);
@@ -121,7 +121,9 @@ describe('without a subject', () => {
     topic.read(['{"x": 1}', wide('a'), wide('b'), wide('c')]);
     expect(topic.fields.measured).toHaveLength(2000);
     expect(topic.fields.skipped.length).toBeLessThan(10_000);
-    expect(topic.fields.skipped).toContainEqual({ name: 'a6999', reason: expect.stringContaining('limit of 2000') });
+    expect(topic.fields.skipped).toContainEqual(
+      expect.objectContaining({ name: 'a6999', reason: expect.stringContaining('limit of 2000') }),
+    );
     expect(topic.decoded(['{"new": 1, "x": 2, "site": "a"}'])).toMatchObject([
       { values: { x: 2 }, group: { id: '"a"' } },
     ]);
