@@ -135,7 +135,7 @@ async function decodeRecord(
       tally.decoder.setJsonSubject(await registry.latest(`${topic}-value`), 0);
       continue;
     }
-    const schema = await registry.schemaById(need.id);
+    const schema = await registry.schemaById(need.id, `${topic}-value`);
     if (schema) tally.decoder.addAvroSchema(schema);
     else tally.unknownIds.set(need.id, Infinity);
   }

@@ -25,6 +25,8 @@ interface Place {
   readonly partition: number;
   readonly endOffset: number;
   readonly cursor: Cursor;
+  /** By schema id, which may mean another schema in another topic. */
+  readonly decoders: Map<number, RowDecoder>;
 }
 
 /** Transaction markers take offsets too, so this is usually half as many rows. */
@@ -39,7 +41,6 @@ export async function followRows(kafka: KafkaAccess, options: FollowOptions): Pr
 class RowFollower {
   private readonly places = new Map<string, Place>();
   private readonly unfinished = new Set<Place>();
-  private readonly decoders = new Map<number, RowDecoder>();
   private readonly warned = new Set<string>();
   private failure: { readonly error: unknown } | undefined;
   private wake = (): void => undefined;
@@ -111,7 +112,7 @@ class RowFollower {
         onEnd: () => undefined,
       };
       const endOffset = this.options.stopsAtEnd ? end : Infinity;
-      const place: Place = { ...target, endOffset, cursor: reader.open(target, sink) };
+      const place: Place = { ...target, endOffset, cursor: reader.open(target, sink), decoders: new Map() };
       this.places.set(keyOf(place), place);
       if (start >= endOffset) return;
       this.unfinished.add(place);
@@ -124,7 +125,7 @@ class RowFollower {
       const start = batch.valueStarts[index];
       const value = batch.bytes.subarray(start, start + Math.max(0, batch.valueLengths[index]));
       const schemaId = schemaIdOf(value);
-      const decoder = schemaId === undefined ? undefined : this.decoders.get(schemaId);
+      const decoder = schemaId === undefined ? undefined : place.decoders.get(schemaId);
       if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(place, batch.offsets[index], schemaId);
       const row = decoder && decodeOrUndefined(decoder, value);
       if (row) this.options.onRow(place.topic, row);
@@ -136,7 +137,7 @@ class RowFollower {
   private readAgainWithSchema(place: Place, offset: number, schemaId: number): void {
     place.cursor.stop();
     const learn = async (): Promise<void> => {
-      const schema = await this.options.registry.schemaById(schemaId);
+      const schema = await this.options.registry.schemaById(schemaId, `${place.topic}-value`);
       if (schema?.format !== 'AVRO') {
         throw new Fault(
           'schema_unknown',
@@ -144,7 +145,7 @@ class RowFollower {
             'schema. Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
         );
       }
-      this.decoders.set(schemaId, new RowDecoder(schema.text));
+      place.decoders.set(schemaId, new RowDecoder(schema.text));
       if (this.unfinished.has(place)) place.cursor.start(offset);
     };
     learn().catch((error: unknown) => this.fail(error));

@@ -7,10 +7,10 @@ type Middleware = NonNullable<ConstructorParameters<typeof SchemaRegistry>[0]['m
 type Route<Parameters> = (parameters: Parameters) => Promise<HttpRequest>;
 
 export interface RegistryRoutes {
-  readonly Schema: { readonly find: Route<{ id: number }> };
+  readonly Schema: { readonly find: Route<{ id: number; subject: string }> };
   readonly Subject: {
     readonly latestVersion: Route<{ subject: string }>;
-    readonly version: Route<{ subject: string; version: number }>;
+    readonly version: Route<{ subject: string; version: number; deleted: true }>;
     readonly register: Route<{ subject: string; body: { schema: string } }>;
   };
 }
@@ -35,4 +35,10 @@ export function routesOf(url: string, authorization: string | undefined): Regist
   });
   const library = new SchemaRegistry({ host: url, clientId: 'kafkaaggregator', middlewares: [handBack] });
   return (library as unknown as { api: RegistryRoutes }).api;
+}
+
+/** The subjects and versions that have an id. The library has no route for this. */
+export async function versionsOfId(routes: RegistryRoutes, id: number, subject: string): Promise<HttpRequest> {
+  const request = await routes.Schema.find({ id, subject });
+  return { ...request, url: request.url.replace('?', '/versions?deleted=true&') };
 }

@@ -2,38 +2,55 @@ import { type JsonObject, isJsonObject } from '../../formats/avro/parse-schema';
 import type { RegisteredSchema } from '../../formats/registered-schema';
 import type { SchemaStore } from '../../pipeline/ports/registry';
 import type { RegistrySettings } from '../../settings/settings';
-import { type RegistryRoutes, routesOf } from './registry-api';
-import { type RegistryError, RegistryFaults, authorizationOf } from './registry-faults';
+import { type RegistryRoutes, routesOf, versionsOfId } from './registry-api';
+import { type RegistryError, RegistryFaults, authorizationOf, isPassing } from './registry-faults';
+import { SchemaCache } from './schema-cache';
 import { type HttpRequest, Transport } from './transport';
 
 const TIMEOUT_MS = 8000;
 const MAX_REFERENCES = 200;
-const MAX_CACHED_SCHEMAS = 500;
-const MAX_CACHED_CHARACTERS = 8_000_000;
 /** Subject, version and schema not found. Any other 404 may be a proxy's, and records must not be dropped on it. */
 const NOT_FOUND_CODES = [40401, 40402, 40403];
 
 export type RequestListener = (outcome: 'ok' | 'error', durationMs: number) => void;
 
-function parseObject(text: string): JsonObject | undefined {
+interface Reference {
+  readonly subject: string;
+  readonly version: number;
+}
+
+interface Answer {
+  readonly status: number;
+  readonly json: unknown;
+}
+
+function parseJson(text: string): unknown {
   try {
-    const json: unknown = JSON.parse(text);
-    return isJsonObject(json) ? json : undefined;
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
-function errorIn(body: JsonObject | undefined): RegistryError | undefined {
-  if (typeof body?.error_code !== 'number') return undefined;
-  return { code: body.error_code, message: typeof body.message === 'string' ? body.message : `${body.error_code}` };
+function errorIn(json: unknown): RegistryError | undefined {
+  if (!isJsonObject(json) || typeof json.error_code !== 'number') return undefined;
+  return { code: json.error_code, message: typeof json.message === 'string' ? json.message : `${json.error_code}` };
 }
 
+const isSuccess = (status: number): boolean => status >= 200 && status < 300;
 const hasText = (body: JsonObject): boolean => typeof body.schema === 'string';
 const hasId = (body: JsonObject): boolean => Number.isInteger(body.id);
+const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isJsonObject) : []);
 
-function sizeOf(schema: RegisteredSchema): number {
-  return schema.references.reduce((size, text) => size + text.length, schema.text.length);
+/** The prefix, such as `:.staging:`, of a subject outside the default context. Otherwise it is empty. */
+const contextOf = (subject: unknown): string => /^:\.[^:]*:/.exec(String(subject))?.[0] ?? '';
+
+/** A reference that names no context means that of the schema which holds it. */
+function referencesIn(body: JsonObject, context: string): Reference[] {
+  return objectsIn(body.references).map(({ subject, version }) => ({
+    subject: `${contextOf(subject) ? '' : context}${String(subject)}`,
+    version: Number(version),
+  }));
 }
 
 /** One schema registry. It never reads or changes compatibility settings. */
@@ -42,9 +59,7 @@ export class RegistryClient implements SchemaStore {
   private readonly transport: Transport;
   private readonly faults: RegistryFaults;
   private readonly inFlight = new Map<string, Promise<unknown>>();
-  /** The least recently used comes first. */
-  private readonly cache = new Map<number, RegisteredSchema>();
-  private cachedCharacters = 0;
+  private readonly cache = new SchemaCache();
 
   constructor(
     settings: RegistrySettings,
@@ -56,12 +71,20 @@ export class RegistryClient implements SchemaStore {
     this.faults = new RegistryFaults(settings);
   }
 
-  schemaById(id: number): Promise<RegisteredSchema | undefined> {
-    const cached = this.cache.get(id);
-    if (cached) return Promise.resolve(this.keep(cached));
-    return this.shared(`id ${id}`, async () => {
-      const body = await this.ask(`read schema ${id}`, this.routes.Schema.find({ id }), hasText);
-      return body && this.keep(await this.resolve(id, body));
+  /**
+   * A registry with contexts looks for the id under the subject in each of them, and then anywhere in the default one.
+   * Other registries ignore the subject. So a topic without a subject of its own needs no second request.
+   */
+  schemaById(id: number, subject: string): Promise<RegisteredSchema | undefined> {
+    const cached = this.cache.find(id, subject);
+    if (cached) return Promise.resolve(cached);
+    return this.shared(`id ${id} ${subject}`, async () => {
+      const body = await this.ask(
+        `read schema ${id} for ${subject}`,
+        this.routes.Schema.find({ id, subject }),
+        hasText,
+      );
+      return body && this.resolve(id, subject, body);
     });
   }
 
@@ -69,9 +92,7 @@ export class RegistryClient implements SchemaStore {
     return this.shared(`latest ${subject}`, async () => {
       const request = this.routes.Subject.latestVersion({ subject });
       const body = await this.ask(`read the subject ${subject}`, request, (json) => hasText(json) && hasId(json));
-      if (!body) return undefined;
-      const cached = this.cache.get(Number(body.id));
-      return this.keep(cached && cached.text === body.schema ? cached : await this.resolve(Number(body.id), body));
+      return body && this.resolve(Number(body.id), subject, body);
     });
   }
 
@@ -101,63 +122,72 @@ export class RegistryClient implements SchemaStore {
   ): Promise<JsonObject | undefined> {
     const request = await route;
     const isWrite = request.method !== 'GET';
+    return this.exchange(action, request, ({ status, json }) => {
+      if (isSuccess(status) && isJsonObject(json) && isComplete(json)) return json;
+      const error = errorIn(json);
+      if (!isWrite && status === 404 && NOT_FOUND_CODES.includes(error?.code ?? 0)) return undefined;
+      throw this.faults.badReply(action, status, error, isWrite);
+    });
+  }
+
+  /** The request counts as an error if there is no answer, or if `read` throws. */
+  private async exchange<T>(action: string, request: HttpRequest, read: (answer: Answer) => T): Promise<T> {
     let startMs: number | undefined;
     let outcome: 'ok' | 'error' = 'error';
     try {
-      const { status, body: text } = await this.transport
+      const { status, body } = await this.transport
         .send(request, () => (startMs = performance.now()))
         .catch((error: unknown) => Promise.reject(this.faults.noReply(action, error)));
-      const body = parseObject(text);
-      const error = errorIn(body);
-      const isMissing = !isWrite && status === 404 && NOT_FOUND_CODES.includes(error?.code ?? 0);
-      const isAnswer = status >= 200 && status < 300 && body !== undefined && isComplete(body);
-      if (!isMissing && !isAnswer) throw this.faults.badReply(action, status, error, isWrite);
+      const result = read({ status, json: parseJson(body) });
       outcome = 'ok';
-      return isMissing ? undefined : body;
+      return result;
     } finally {
       if (startMs !== undefined) this.onRequest?.(outcome, performance.now() - startMs);
     }
   }
 
-  private async resolve(id: number, body: JsonObject): Promise<RegisteredSchema> {
+  private async resolve(id: number, subject: string, body: JsonObject): Promise<RegisteredSchema> {
     const format = typeof body.schemaType === 'string' ? body.schemaType.toUpperCase() : 'AVRO';
-    const references: string[] = [];
+    const text = String(body.schema);
+    const hasReferences = format === 'AVRO' && objectsIn(body.references).length > 0;
+    const direct = hasReferences
+      ? referencesIn(body, contextOf(body.subject ?? (await this.subjectOf(id, subject))))
+      : [];
+    const key = SchemaCache.keyOf([id, format, text, direct]);
+    const schema = this.cache.get(key) ?? { id, format, text, references: await this.textsOf(id, direct) };
+    return this.cache.keep(key, subject, schema);
+  }
+
+  /** The full name of a subject that has the id, which older registries leave out of their answer about it. */
+  private async subjectOf(id: number, subject: string): Promise<unknown> {
+    const action = `find the context of schema ${id}`;
+    return this.exchange(action, await versionsOfId(this.routes, id, subject), ({ status, json }) => {
+      if (isPassing(status)) throw this.faults.badReply(action, status, errorIn(json), false);
+      // A registry that lacks this route has no contexts, and one that forbids it leaves only the default to try.
+      return objectsIn(json).at(0)?.subject;
+    });
+  }
+
+  private async textsOf(id: number, direct: readonly Reference[]): Promise<string[]> {
+    const texts: string[] = [];
     const visited = new Set<string>();
-    const visit = async (referrer: JsonObject): Promise<void> => {
-      const entries: unknown[] = Array.isArray(referrer.references) ? referrer.references : [];
-      for (const entry of entries.filter(isJsonObject)) {
-        const target = { subject: String(entry.subject), version: Number(entry.version) };
-        const name = `version ${target.version} of ${target.subject}`;
+    const visit = async (references: readonly Reference[]): Promise<void> => {
+      for (const reference of references) {
+        const name = `version ${reference.version} of ${reference.subject}`;
         if (visited.has(name)) continue;
         if (visited.add(name).size > MAX_REFERENCES) {
           throw this.faults.badReference(id, `refers to more than ${MAX_REFERENCES} others`);
         }
+        // Old records outlive the soft deletion of their schema's parts.
         const found = await this.shared(name, () =>
-          this.ask(`read ${name}`, this.routes.Subject.version(target), hasText),
+          this.ask(`read ${name}`, this.routes.Subject.version({ ...reference, deleted: true }), hasText),
         );
         if (!found) throw this.faults.badReference(id, `refers to ${name}, which is not there`);
-        await visit(found);
-        references.push(String(found.schema));
+        await visit(referencesIn(found, contextOf(reference.subject)));
+        texts.push(String(found.schema));
       }
     };
-    if (format === 'AVRO') await visit(body);
-    return { id, format, text: String(body.schema), references };
-  }
-
-  private keep(schema: RegisteredSchema): RegisteredSchema {
-    this.forget(schema.id);
-    this.cache.set(schema.id, schema);
-    this.cachedCharacters += sizeOf(schema);
-    for (const id of this.cache.keys()) {
-      if (this.cache.size <= MAX_CACHED_SCHEMAS && this.cachedCharacters <= MAX_CACHED_CHARACTERS) break;
-      this.forget(id);
-    }
-    return schema;
-  }
-
-  private forget(id: number): void {
-    const schema = this.cache.get(id);
-    if (schema) this.cachedCharacters -= sizeOf(schema);
-    this.cache.delete(id);
+    await visit(direct);
+    return texts;
   }
 }

@@ -1,5 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { RegistrySettings } from '../../settings/settings';
 
 const MAX_CONCURRENT_REQUESTS = 8;
@@ -7,6 +8,9 @@ const MAX_WAITING_REQUESTS = 20_000;
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 /** Below the idle limits of common proxies, so that they seldom close a connection just as it is used. */
 const IDLE_CONNECTION_MS = 25_000;
+/** A wrong date or a wrong unit in Retry-After must not stop all topics for long. */
+const MAX_PAUSE_MS = 300_000;
+const MAX_TRIES_WHEN_BUSY = 3;
 
 export interface HttpRequest {
   readonly method: string;
@@ -18,6 +22,8 @@ export interface HttpRequest {
 export interface HttpReply {
   readonly status: number;
   readonly body: string;
+  /** What a refusal's Retry-After header asks for. */
+  readonly pauseMs: number | undefined;
 }
 
 interface Waiter {
@@ -27,13 +33,25 @@ interface Waiter {
 
 class StaleConnection extends Error {}
 
+/** The registry asked for a pause that is longer than a caller may wait. */
+export class RegistryBusy extends Error {}
+
+/** A date is measured on the registry's own clock where it gives that. */
+function pauseMsOf({ statusCode = 0, headers }: http.IncomingMessage): number | undefined {
+  const asked = headers['retry-after'];
+  if (statusCode < 400 || !asked) return undefined;
+  const pauseMs = Number(asked) * 1000 || Date.parse(asked) - (Date.parse(headers.date ?? '') || Date.now());
+  return pauseMs > 0 ? Math.min(pauseMs, MAX_PAUSE_MS) : undefined;
+}
+
 /** HTTP to one registry, with bounds on time, size and concurrency. It rejects only when no whole reply came. */
 export class Transport {
   private agent: http.Agent | undefined;
   private readonly waiting: Waiter[] = [];
   private running = 0;
   private repliesSeen = 0;
-  private isClosed = false;
+  private pausedUntilMs = 0;
+  private readonly closing = new AbortController();
 
   constructor(
     private readonly settings: RegistrySettings,
@@ -46,7 +64,7 @@ export class Transport {
     const repliesBefore = this.repliesSeen;
     try {
       onStart();
-      const reply = await this.exchange(request, MAX_CONCURRENT_REQUESTS);
+      const reply = await this.exchangeWhenAllowed(request);
       this.repliesSeen++;
       return reply;
     } catch (error) {
@@ -61,7 +79,7 @@ export class Transport {
   }
 
   close(): void {
-    this.isClosed = true;
+    this.closing.abort();
     this.failWaiting(new Error('the client is closed'));
     this.agent?.destroy();
   }
@@ -74,6 +92,22 @@ export class Transport {
 
   private failWaiting(error: unknown): void {
     for (const waiter of this.waiting.splice(0)) waiter.reject(error);
+  }
+
+  /** A pause that one request is told of applies to all. A short one is waited out, and a long one fails them unsent. */
+  private async exchangeWhenAllowed(request: HttpRequest): Promise<HttpReply> {
+    const deadlineMs = performance.now() + this.timeoutMs;
+    for (let tries = 1; ; tries++) {
+      while (this.pausedUntilMs > performance.now()) {
+        const leftMs = this.pausedUntilMs - performance.now();
+        if (this.pausedUntilMs > deadlineMs) throw new RegistryBusy('it asked for a pause with Retry-After');
+        await sleep(leftMs, undefined, { signal: this.closing.signal });
+      }
+      const reply = await this.exchange(request, MAX_CONCURRENT_REQUESTS);
+      if (reply.pauseMs === undefined) return reply;
+      this.pausedUntilMs = Math.max(this.pausedUntilMs, performance.now() + reply.pauseMs);
+      if (tries === MAX_TRIES_WHEN_BUSY) return reply;
+    }
   }
 
   /** Every request that is made here can safely be made twice. */
@@ -89,7 +123,7 @@ export class Transport {
   private attempt({ method, url, headers, body }: HttpRequest): Promise<HttpReply> {
     let timer: NodeJS.Timeout | undefined;
     return new Promise<HttpReply>((resolve, reject) => {
-      if (this.isClosed) throw new Error('the client is closed');
+      if (this.closing.signal.aborted) throw new Error('the client is closed');
       const isSecure = new URL(url).protocol === 'https:';
       const agent = (this.agent ??= this.newAgent(isSecure));
       const outgoing = (isSecure ? https : http).request(url, { method, headers, agent });
@@ -111,7 +145,13 @@ export class Transport {
           else chunks.push(chunk);
         });
         incoming.on('error', () => giveUp('its answer was cut short'));
-        incoming.on('end', () => resolve({ status: incoming.statusCode ?? 0, body: Buffer.concat(chunks).toString() }));
+        incoming.on('end', () =>
+          resolve({
+            status: incoming.statusCode ?? 0,
+            body: Buffer.concat(chunks).toString(),
+            pauseMs: pauseMsOf(incoming),
+          }),
+        );
       });
       outgoing.end(body);
     }).finally(() => clearTimeout(timer));

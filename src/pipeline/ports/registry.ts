@@ -5,7 +5,11 @@ import type { RegisteredSchema } from '../../formats/registered-schema';
  * any other failure rejects with a `Fault`, and the caller tries again later.
  */
 export interface SchemaSource {
-  schemaById(id: number): Promise<RegisteredSchema | undefined>;
+  /**
+   * `subject` is `<topic>-value`, since contexts give one id to different schemas. The id need not be registered under
+   * it. A refusal to show the id rejects with the code `not_authorized`.
+   */
+  schemaById(id: number, subject: string): Promise<RegisteredSchema | undefined>;
   latest(subject: string): Promise<RegisteredSchema | undefined>;
 }
 

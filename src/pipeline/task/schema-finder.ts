@@ -57,7 +57,7 @@ export class SchemaFinder {
       return this.decoder.setJsonSubject(schema, clock.nowMs());
     }
     const { id } = need;
-    const schema = await sourceRegistry.schemaById(id);
+    const schema = await sourceRegistry.schemaById(id, `${this.topic}-value`);
     const nowMs = clock.nowMs();
     if (schema) {
       this.absences.delete(id);
