@@ -1,5 +1,5 @@
 import { Producer, type Metadata } from '@confluentinc/kafka-javascript';
-import type { Cluster, GroupMember, NewTopic, TopicDescription } from '../../pipeline/ports/cluster';
+import type { Cluster, GroupMember, NewTopic, Retention, TopicDescription } from '../../pipeline/ports/cluster';
 import type { Log } from '../../pipeline/ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../kafka/client';
@@ -10,6 +10,9 @@ export const EMBEDDED_PARTITION_COUNT = 4;
 
 /** A fetch gets one batch of each partition, so a reader keeps up only if the batches are few. */
 export const EMBEDDED_FEED_PROPERTIES = { 'linger.ms': '500' };
+
+/** The mock broker deletes by size alone. This is what Kafka would say. */
+const RETENTION: Retention = { retentionMs: 7 * 86_400_000, isStampedByBroker: false };
 
 const PLAIN_TEXT: KafkaSettings = { brokers: [], tls: undefined, sasl: undefined, properties: {} };
 
@@ -67,6 +70,14 @@ class EmbeddedCluster extends KafkaCluster {
         return [name, partitionCount === undefined ? 'missing' : { id: undefined, partitionCount }];
       }),
     );
+  }
+
+  override retentionOf(names: readonly string[]): Promise<Map<string, Retention>> {
+    return Promise.resolve(new Map(names.map((name) => [name, RETENTION])));
+  }
+
+  override defaultRetention(): Promise<Retention> {
+    return Promise.resolve(RETENTION);
   }
 
   /** Members are asked for to name other workers, and the demo has none. */

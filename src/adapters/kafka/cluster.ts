@@ -12,16 +12,20 @@ import type {
   GroupMember,
   NewTopic,
   OffsetQuery,
+  PartitionEpoch,
+  Retention,
   TopicDescription,
   TopicPartition,
 } from '../../pipeline/ports/cluster';
 import type { Log } from '../../pipeline/ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { AdminLane } from './admin-lane';
+import { needsLibrdkafka } from './broker-links';
 import { CALL_TIMEOUT_MS, ClientEvents } from './client';
 import { committedOffsets } from './committed-offsets';
+import { DirectAdmin } from './direct-admin';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from './errors';
-import { groupMembers, needsLibrdkafka } from './group-members';
+import { groupMembers } from './group-members';
 import { chunksOf, keyOf } from './partition-lists';
 
 const CREATION_LANES = 3;
@@ -41,6 +45,7 @@ export class KafkaCluster implements Cluster {
   private readonly offsetLane: AdminLane;
   private readonly groupLane: AdminLane;
   private readonly creationLanes: AdminLane[];
+  private readonly direct: DirectAdmin;
   private creations = 0;
   private didOffsetsFail = false;
 
@@ -52,6 +57,7 @@ export class KafkaCluster implements Cluster {
     const lane = (): AdminLane => new AdminLane(kafka, this.events);
     [this.topicLane, this.offsetLane, this.groupLane] = [lane(), lane(), lane()];
     this.creationLanes = Array.from({ length: CREATION_LANES }, lane);
+    this.direct = new DirectAdmin(kafka, this, log);
   }
 
   async listTopics(): Promise<Map<string, number>> {
@@ -119,16 +125,16 @@ export class KafkaCluster implements Cluster {
     return partitions.map((entry) => found.get(keyOf(entry)));
   }
 
-  epochEnds(partitions: readonly TopicPartition[]): Promise<'unknown'[]> {
-    return Promise.resolve(partitions.map(() => 'unknown'));
+  epochEnds(partitions: readonly PartitionEpoch[]): Promise<(number | 'unknown' | undefined)[]> {
+    return this.direct.epochEnds(partitions);
   }
 
-  retentionOf(): Promise<Map<string, never>> {
-    return Promise.resolve(new Map<string, never>());
+  retentionOf(names: readonly string[]): Promise<Map<string, Retention>> {
+    return this.direct.retentionOf(names);
   }
 
-  defaultRetention(): Promise<undefined> {
-    return Promise.resolve(undefined);
+  defaultRetention(): Promise<Retention | undefined> {
+    return this.direct.defaultRetention();
   }
 
   groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]> {
@@ -159,6 +165,7 @@ export class KafkaCluster implements Cluster {
   }
 
   async close(): Promise<void> {
+    this.direct.close();
     await Promise.all([this.topicLane, this.offsetLane, this.groupLane, ...this.creationLanes].map((l) => l.close()));
   }
 

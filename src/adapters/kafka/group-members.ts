@@ -17,11 +17,6 @@ const COORDINATOR_IS_MOVING: readonly number[] = [
 ];
 const RETRY_PAUSE_MS = 250;
 
-/** Whether further properties change how to connect, in ways that only librdkafka knows. */
-export function needsLibrdkafka({ properties }: KafkaSettings): boolean {
-  return Object.keys(properties).some((name) => /^((enable\.)?(ssl|sasl)|plugin)\./.test(name));
-}
-
 function refusal(code: number): Error {
   const name = Object.entries(ERRORS).find(([, value]) => value === code)?.[0] ?? `error ${code}`;
   return Object.assign(new Error(`the broker answered ${name.replace(/^ERR_/, '')}`), { code });

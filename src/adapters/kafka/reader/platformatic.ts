@@ -6,7 +6,16 @@ export type { Library };
 
 type Parts = Pick<
   typeof Library,
-  'Connection' | 'Reader' | 'Writer' | 'crc32c' | 'metadataV12' | 'saslOAuthBearer' | 'saslPlain' | 'saslScramSha'
+  | 'Connection'
+  | 'Reader'
+  | 'Writer'
+  | 'crc32c'
+  | 'metadataV12'
+  | 'describeConfigsV4'
+  | 'offsetForLeaderEpochV4'
+  | 'saslOAuthBearer'
+  | 'saslPlain'
+  | 'saslScramSha'
 >;
 
 let parts: Parts | undefined;
@@ -20,7 +29,11 @@ export function platformatic(): Parts {
     const folder = dirname(require.resolve('@platformatic/kafka'));
     const loader = new Module(__filename);
     const files = ['network/connection.js', 'protocol/index.js', 'apis/metadata/index.js'];
-    parts = Object.assign({}, ...files.map((file) => loader.require(join(folder, file)))) as Parts;
+    const load = (file: string): unknown => loader.require(join(folder, file));
+    parts = Object.assign({}, ...files.map(load), {
+      describeConfigsV4: load('apis/admin/describe-configs-v4.js'),
+      offsetForLeaderEpochV4: load('apis/consumer/offset-for-leader-epoch-v4.js'),
+    }) as Parts;
   }
   return parts;
 }

@@ -19,8 +19,6 @@ const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs:
 const CONNECT_TIMEOUT_MS = 5000;
 const RENEW_AT_SHARE_OF_LIFETIME = 0.8;
 
-type MetadataResponse = Library.metadataV12.MetadataResponse;
-
 /** A `BrokerLink` on a connection of @platformatic/kafka. */
 export class SocketLink implements BrokerLink {
   private connection: Library.Connection | undefined;
@@ -131,16 +129,23 @@ function rootCause(error: unknown): unknown {
   return inner ? rootCause(inner) : error;
 }
 
+/** A parser of the library's that leaves error codes in the response. By itself it throws for one topic's error. */
+export function parserOf<T>(api: {
+  parseResponse(correlationId: number, key: number, version: number, reader: Library.Reader): T;
+}): (reader: Library.Reader) => T {
+  return (reader) => {
+    try {
+      return api.parseResponse(0, 0, 0, reader);
+    } catch (error) {
+      const attached = (error as { response?: T }).response;
+      if (!attached) throw error;
+      return attached;
+    }
+  };
+}
+
 function parseMetadata(reader: Library.Reader): ClusterMetadata {
-  let response: MetadataResponse;
-  try {
-    response = platformatic().metadataV12.parseResponse(0, METADATA.key, METADATA.version, reader);
-  } catch (error) {
-    // One topic's error makes the library throw, with the whole response attached.
-    const attached = (error as { response?: MetadataResponse }).response;
-    if (!attached) throw error;
-    response = attached;
-  }
+  const response = parserOf(platformatic().metadataV12)(reader);
   const addresses = new Map(response.brokers.map(({ nodeId, host, port }) => [nodeId, `${host}:${port}`]));
   const topics = new Map<string, TopicMetadata>();
   for (const { name, errorCode, topicId, partitions } of response.topics) {

@@ -13,6 +13,7 @@ export class MessageBatch implements RecordBatch {
   partition = 0;
   count = 0;
   nextOffset = 0;
+  leaderEpoch: number | undefined = undefined;
   private readonly usualBytes = Buffer.allocUnsafeSlow(USUAL_BYTES);
   bytes: Buffer = this.usualBytes;
   view: DataView = new DataView(this.bytes.buffer);
@@ -53,6 +54,7 @@ export class MessageBatch implements RecordBatch {
     this.partition = partition;
     this.count = count;
     this.nextOffset = count < messages.length ? messages[count].offset : endOffset;
+    this.leaderEpoch = count > 0 ? messages[count - 1].leaderEpoch : undefined;
     this.messages = messages;
   }
 

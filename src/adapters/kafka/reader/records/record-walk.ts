@@ -52,6 +52,7 @@ export class RecordWalk {
   // The Kafka batch being read.
   private recordsLeft = 0;
   private recordsEnd = 0;
+  private epoch = -1;
   private baseOffset = 0;
   private lastOffset = -1;
   private previousOffset = -1;
@@ -87,6 +88,7 @@ export class RecordWalk {
     batch.bytes = home.bytes;
     batch.view = home.view;
     batch.nextOffset = this.nextOffset;
+    batch.leaderEpoch = this.epoch < 0 ? undefined : this.epoch;
     return this.nextOffset > fromOffset ? batch : undefined;
   }
 
@@ -99,6 +101,9 @@ export class RecordWalk {
     const attributes = view.getInt16(at + ATTRIBUTES_AT);
     const codec = attributes & CODEC_MASK;
     if (this.batch.count > 0 && (this.isInArena ? this.arena.length >= ARENA_FULL_BYTES : codec !== 0)) return false;
+    const epoch = view.getInt32(at + LEADER_EPOCH_AT);
+    // A batch of ours stays within one epoch, so that its epoch holds for every position in it.
+    if (this.batch.count > 0 && epoch !== this.epoch) return false;
     if (crc32c(bytes, view, at + ATTRIBUTES_AT, end) !== view.getInt32(at + CRC_AT)) {
       throw new BadBatch('a record batch fails its CRC check');
     }
@@ -112,6 +117,7 @@ export class RecordWalk {
       throw new BadBatch('a record batch has impossible offsets');
     }
     if (recordCount < 0) throw malformed();
+    this.epoch = epoch;
     this.baseOffset = baseOffset;
     this.lastOffset = lastOffset;
     this.nextBatchAt = end;

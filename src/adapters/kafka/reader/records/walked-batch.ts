@@ -7,6 +7,7 @@ export class WalkedBatch implements RecordBatch {
   partition = 0;
   count = 0;
   nextOffset = 0;
+  leaderEpoch: number | undefined = undefined;
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = new DataView(new ArrayBuffer(0));
   readonly offsets = new Float64Array(MAX_BATCH_RECORDS);

@@ -1,0 +1,74 @@
+import type { PartitionEpoch } from '../../pipeline/ports/cluster';
+import type { BrokerLinks } from './broker-links';
+import { CALL_TIMEOUT_MS } from './client';
+import { isDenied } from './errors';
+import { keyOf } from './partition-lists';
+import { type Api, METADATA, parserOf } from './reader/batch/socket-link';
+import { platformatic } from './reader/platformatic';
+
+const OFFSET_FOR_LEADER_EPOCH: Api = { name: 'OffsetForLeaderEpoch', key: 23, version: 4, timeoutMs: CALL_TIMEOUT_MS };
+export const EPOCH_APIS = [METADATA, OFFSET_FOR_LEADER_EPOCH];
+/** Any other id would need rights on the cluster. */
+const CONSUMER_REPLICA_ID = -1;
+
+export type EpochEnds = Map<PartitionEpoch, number | 'unknown'>;
+
+interface Question {
+  readonly entry: PartitionEpoch;
+  /** A broker that is no longer the leader in this epoch refuses to answer. */
+  readonly currentLeaderEpoch: number;
+}
+
+/** Leaves out the partitions whose leader gave no answer. Gives nothing where the cluster can't be asked. */
+export async function lookUpEpochEnds(
+  links: BrokerLinks,
+  partitions: readonly PartitionEpoch[],
+): Promise<EpochEnds | undefined> {
+  const metadata = await links.askAny((link) => link.metadata([...new Set(partitions.map(({ topic }) => topic))]));
+  if (!metadata) return undefined;
+  const ends: EpochEnds = new Map();
+  const byLeader = new Map<string, Map<string, Question>[]>();
+  for (const entry of partitions) {
+    const topic = metadata.topics.get(entry.topic);
+    const leader = topic?.leaders.get(entry.partition);
+    if (isDenied({ code: topic?.errorCode })) ends.set(entry, 'unknown');
+    if (!leader) continue;
+    // An answer doesn't name the epoch that was asked for, so a request holds each partition once.
+    const requests = byLeader.get(leader.address) ?? [];
+    let request = requests.find((each) => !each.has(keyOf(entry)));
+    if (!request) requests.push((request = new Map<string, Question>()));
+    request.set(keyOf(entry), { entry, currentLeaderEpoch: leader.epoch });
+    byLeader.set(leader.address, requests);
+  }
+  await Promise.allSettled(
+    [...byLeader].map(async ([address, requests]) => {
+      for (const questions of requests) await askLeader(links, address, questions, ends);
+    }),
+  );
+  return ends;
+}
+
+async function askLeader(
+  links: BrokerLinks,
+  address: string,
+  questions: ReadonlyMap<string, Question>,
+  ends: EpochEnds,
+): Promise<void> {
+  const api = platformatic().offsetForLeaderEpochV4;
+  const byTopic = new Map<string, { partitionIndex: number; currentLeaderEpoch: number; leaderEpoch: number }[]>();
+  for (const { entry, currentLeaderEpoch } of questions.values()) {
+    const partitions = byTopic.get(entry.topic) ?? [];
+    partitions.push({ partitionIndex: entry.partition, currentLeaderEpoch, leaderEpoch: entry.leaderEpoch });
+    byTopic.set(entry.topic, partitions);
+  }
+  const topics = [...byTopic].map(([name, partitions]) => ({ name, partitions }));
+  const request = api.createRequest(CONSUMER_REPLICA_ID, topics);
+  const response = await links.to(address).call(OFFSET_FOR_LEADER_EPOCH, request, parserOf(api));
+  for (const { topic, partitions } of response.topics) {
+    for (const { partition, errorCode, endOffset } of partitions) {
+      const entry = questions.get(keyOf({ topic, partition }))?.entry;
+      if (!entry || (errorCode !== 0 && !isDenied({ code: errorCode }))) continue;
+      ends.set(entry, errorCode === 0 && endOffset >= 0n ? Number(endOffset) : 'unknown');
+    }
+  }
+}
