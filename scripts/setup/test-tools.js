@@ -1,6 +1,7 @@
 // The programs that tests need beyond Node. One that is on PATH already is used as it is.
 const fs = require('node:fs');
 const path = require('node:path');
+const { ensureApicurio } = require('./apicurio');
 const { CACHE, findProgram, toolPrefix } = require('./places');
 const { SetupError, attempt, run, say, withScratch } = require('./shell');
 const { adviceFor, meetNeeds, program, updateApt } = require('./system-packages');
@@ -77,6 +78,7 @@ function ensureTestTools() {
     }
   }
   if (problems.size > 0) throw new SetupError([...problems].join('\n'));
+  ensureApicurio();
 }
 
 module.exports = { ensureJava, ensureTestTools };

@@ -29,6 +29,12 @@ test('serves a Confluent client', async () => {
   expect({ ...(await other.decode(await other.encode(id, { x: 1.5 }))) }).toEqual({ x: 1.5 });
 });
 
+test('a subject narrows no look-up by id, and a reference is read with deleted=true', async () => {
+  await post('a', record(X));
+  expect(await ask('GET', '/schemas/ids/1?subject=other-value')).toMatchObject([200, { schema: record(X) }]);
+  expect(await ask('GET', '/subjects/a/versions/1?deleted=true')).toMatchObject([200, { id: 1 }]);
+});
+
 test('an equal schema keeps its id and its version', async () => {
   const spaced = JSON.stringify(JSON.parse(record(X)), null, 2);
   expect(await post('a/b c', record(X))).toEqual([200, { id: 1 }]);
