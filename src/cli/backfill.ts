@@ -3,13 +3,16 @@ import { checkClientFeatures } from '../adapters/kafka/client-config';
 import { KafkaCluster } from '../adapters/kafka/cluster';
 import { systemClock as clock } from '../adapters/system-clock';
 import type { TimeRange } from '../core/aggregation';
-import { BackfillJob, soleMembership, type BackfillProgress } from '../pipeline/backfill';
+import { LEDGER_REASONS } from '../core/ledger';
+import { BackfillJob, soleMembership, type BackfillProgress, type BackfillResult } from '../pipeline/backfill';
+import { AGAIN_ADVICE, type BackfillStart } from '../pipeline/backfill-state';
 import { backfillTopicOf } from '../pipeline/names';
 import type { Cluster } from '../pipeline/ports/cluster';
 import type { Log, Observer } from '../pipeline/ports/observer';
-import { Worker } from '../pipeline/worker';
+import { Worker, type WorkerOptions, type WorkerPorts } from '../pipeline/worker';
 import type { Settings } from '../settings/settings';
 import { UsageError, type Command, type Invocation } from './command';
+import { printable } from './printable';
 import { ProgressBar } from './progress-bar';
 import { parseTime } from './time-argument';
 import { warningLog } from './wiring';
@@ -48,6 +51,87 @@ function quietObserver(log: Log): Observer {
   return { log, onReport: ignore, onCommit: ignore, onRebalance: ignore, onRows: ignore };
 }
 
+interface Ending extends BackfillProgress, BackfillResult {
+  readonly rowsWritten: number;
+}
+
+/** Runs the worker until the job is over or interrupted. */
+async function runJob(
+  job: BackfillJob,
+  start: BackfillStart,
+  worker: Worker,
+  signal: AbortSignal,
+  bar: ProgressBar,
+): Promise<Ending> {
+  const rowsWritten = (): number => [...worker.totals().values()].reduce((sum, counts) => sum + counts.rows, 0);
+  let [progress, result] = [job.progressOf(worker), job.resultOf(worker, start)];
+  const timer = setInterval(() => {
+    progress = job.progressOf(worker);
+    const [firstWait] = progress.waits.values();
+    const waiting = firstWait ? `, ${progress.waits.size} waiting (${firstWait.code})` : '';
+    bar.show(
+      progress.fraction,
+      `${progress.topicsDone} of ${job.topicCount} topics done${waiting}, ${rowsWritten()} rows`,
+    );
+    if (!progress.isOver && !signal.aborted) return;
+    clearInterval(timer);
+    result = job.resultOf(worker, start);
+    worker.stop();
+  }, PROGRESS_INTERVAL_MS);
+  try {
+    await worker.run();
+  } finally {
+    clearInterval(timer);
+    bar.clear();
+  }
+  return { ...progress, ...result, rowsWritten: rowsWritten() };
+}
+
+function printResult({ options, print }: Invocation, { wasComplete, warnings }: BackfillStart, ending: Ending): void {
+  const { topicsDone, rowsWritten, ledger, notices, emptyOutputs } = ending;
+  const dropped = LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0);
+  if (options.json) {
+    const messages = {
+      messages_aggregated: ledger.aggregated,
+      messages_skipped: ledger.skipped,
+      messages_dropped: dropped,
+    };
+    const remarks = { outputs_without_rows: [...emptyOutputs.keys()], warnings, notices };
+    return print(
+      JSON.stringify({
+        topics: topicsDone,
+        rows_written: rowsWritten,
+        ...messages,
+        already_complete: wasComplete,
+        ...remarks,
+      }),
+    );
+  }
+  const state = emptyOutputs.size > 0 ? 'has ended' : wasComplete ? 'was already complete' : 'is complete';
+  const skipped = ledger.skipped > 0 ? `, ${ledger.skipped} skipped` : '';
+  print(
+    `The backfill ${state}: ${ledger.aggregated} messages of ${topicsDone} topics aggregated${skipped} and ${dropped} dropped. ` +
+      `This run wrote ${rowsWritten} rows.${wasComplete && emptyOutputs.size === 0 ? ` ${AGAIN_ADVICE}` : ''}`,
+  );
+}
+
+/** What makes the exit code 1. */
+function failuresOf({ topicsDone, faults, waits, emptyOutputs }: Ending, topicCount: number): string[] {
+  const lines: string[] = [];
+  if (topicsDone < topicCount) {
+    lines.push(`The backfill stopped with ${topicsDone} of ${topicCount} topics done. Run the same command to resume.`);
+    for (const [topic, fault] of [...faults, ...waits]) lines.push(`${topic}: ${fault.message}`);
+  }
+  if (emptyOutputs.size > 0) {
+    lines.push('These outputs got no row, although their sources had records in the range:');
+    for (const [output, cause] of emptyOutputs) lines.push(`${output}: ${cause}`);
+    lines.push(
+      'After the cure, add --again. Narrow topic_regex to their sources, or the other rows are written twice.',
+    );
+  }
+  return lines;
+}
+
 async function backfill(
   invocation: Invocation,
   range: TimeRange,
@@ -61,62 +145,37 @@ async function backfill(
   const id = jobIdOf(range, settings);
   const name = `backfill-${id}`;
   const registries = openRegistries(settings);
-  const worker = new Worker(
-    {
-      ...settings,
-      ...job.workerOptions,
-      name,
-      checkpointTopic: backfillTopicOf(settings.groupId),
-      keyPrefix: `${id}:`,
-      shardCount: 1,
-      noMatchMessage: noMatchMessage(settings),
-    },
-    {
-      ...registries,
-      clock,
-      cluster,
-      observer: quietObserver(log),
-      membership: soleMembership(cluster),
-      openReader: readerFor(settings, log),
-      openWriter: writersFor(settings, `${settings.groupId}-${name}`, name, log),
-    },
-  );
-
-  const rowsWritten = (): number => [...worker.totals().values()].reduce((sum, counts) => sum + counts.rows, 0);
-  let progress: BackfillProgress = job.progressOf(worker);
-  const timer = setInterval(() => {
-    progress = job.progressOf(worker);
-    bar.show(progress.fraction, `${progress.topicsDone} of ${job.topicCount} topics done, ${rowsWritten()} rows`);
-    if (!progress.isOver && !signal.aborted) return;
-    clearInterval(timer);
-    worker.stop();
-  }, PROGRESS_INTERVAL_MS);
+  const workerOptions: WorkerOptions = {
+    ...settings,
+    ...job.workerOptions,
+    name,
+    checkpointTopic: backfillTopicOf(settings.groupId),
+    keyPrefix: `${id}:`,
+    shardCount: 1,
+    noMatchMessage: noMatchMessage(settings),
+  };
+  const ports: WorkerPorts = {
+    ...registries,
+    clock,
+    cluster,
+    observer: quietObserver(log),
+    membership: soleMembership(cluster),
+    openReader: readerFor(settings, log),
+    openWriter: writersFor(settings, `${settings.groupId}-${name}`, name, log),
+  };
   try {
-    await worker.run();
+    const start = await job.begin(workerOptions, ports, options.again === true);
+    for (const message of start.warnings) log({ level: 'warn', source: 'group', message });
+    const ending = await runJob(job, start, new Worker(workerOptions, ports), signal, bar);
+    if (ending.topicsDone === job.topicCount) printResult(invocation, start, ending);
+    for (const { topic, code, message } of options.json ? [] : ending.notices) {
+      print(printable(`Notice ${code} for ${topic}: ${message}`));
+    }
+    const failures = failuresOf(ending, job.topicCount);
+    if (failures.length > 0) throw new Error(failures.join('\n'));
   } finally {
-    clearInterval(timer);
-    bar.clear();
     closeRegistries(registries);
   }
-
-  const { topicsDone, messagesAggregated, messagesDropped, faults } = progress;
-  if (topicsDone < job.topicCount) {
-    const causes = [...faults].map(([topic, fault]) => `\n${topic}: ${fault.message}`).join('');
-    throw new Error(
-      `The backfill stopped with ${topicsDone} of ${job.topicCount} topics done. Run the same command to resume.${causes}`,
-    );
-  }
-  print(
-    options.json
-      ? JSON.stringify({
-          topics: topicsDone,
-          rows_written: rowsWritten(),
-          messages_aggregated: messagesAggregated,
-          messages_dropped: messagesDropped,
-        })
-      : `The backfill is complete: ${messagesAggregated} messages of ${topicsDone} topics aggregated and ${messagesDropped} dropped. ` +
-          `This run wrote ${rowsWritten()} rows.`,
-  );
 }
 
 export const backfillCommand: Command = {
@@ -128,6 +187,7 @@ export const backfillCommand: Command = {
       help: 'The start of the range: ISO 8601, or seconds since the epoch.',
     },
     to: { type: 'string', placeholder: 'TIME', help: 'The end of the range, which is not part of it.' },
+    again: { type: 'boolean', help: 'Do the range afresh. Rows that were already written stay in the outputs.' },
     json: { type: 'boolean', help: 'Print the result as JSON.' },
   },
   async run(invocation: Invocation): Promise<void> {

@@ -1,16 +1,22 @@
 import type { TimeRange } from '../core/aggregation';
-import { Fault, type FaultCode } from '../core/fault';
-import { LEDGER_REASONS, sumLedgers } from '../core/ledger';
+import { Fault } from '../core/fault';
+import { sumLedgers, type Ledger } from '../core/ledger';
+import type { Notice } from '../core/notices/notice';
+import type { TopicPlan } from '../plan/rule';
+import { whyNoRows } from './backfill-outcome';
+import { beginBackfill, type BackfillStart } from './backfill-state';
+import { BackfillWaits } from './backfill-waits';
 import { persistently } from './backoff';
+import { CheckpointFeed } from './checkpoint-feed';
+import { newCheckpointTopic } from './checkpoint-topic';
 import type { Bounds } from './context';
+import type { GroupRunner } from './group-runner';
 import type { Clock } from './ports/clock';
 import type { Cluster } from './ports/cluster';
 import type { Membership } from './ports/membership';
 import { allAnswered, partitionsOfTopic } from './start-offsets';
 import { TopicCatalog, type PlanTopics } from './topic-catalog';
-import type { Worker, WorkerOptions } from './worker';
-
-const PASSING_FAULTS: readonly FaultCode[] = ['broker_unreachable', 'registry_unreachable', 'schema_unknown'];
+import type { Worker, WorkerOptions, WorkerPorts } from './worker';
 
 /** A backfill shares its work with nobody. Running it twice at once is safe all the same: each fences the other. */
 export function soleMembership(cluster: Cluster): Membership {
@@ -30,13 +36,23 @@ export interface BackfillProgress {
   readonly topicsDone: number;
   /** Of the topics that can't go on. */
   readonly faults: ReadonlyMap<string, Fault>;
+  /** Of the topics that may yet go on. */
+  readonly waits: ReadonlyMap<string, Fault>;
   readonly isOver: boolean;
-  /** By earlier attempts too, and of each topic's first output. */
-  readonly messagesAggregated: number;
-  readonly messagesDropped: number;
+}
+
+export interface BackfillResult {
+  /** Of earlier runs too, and of each topic's first output. */
+  readonly ledger: Ledger;
+  /** By output topic, why it got no row although its source had records in the range. */
+  readonly emptyOutputs: ReadonlyMap<string, string>;
+  readonly notices: readonly (Notice & { readonly topic: string })[];
 }
 
 interface Stretch {
+  readonly plan: TopicPlan;
+  /** How many offsets have a Kafka timestamp in the range. */
+  readonly stampedOffsets: number;
   readonly starts: readonly number[];
   /** About where the range ends, for the progress only. */
   readonly likelyEnds: readonly number[];
@@ -44,10 +60,28 @@ interface Stretch {
   readonly topicId: string | undefined;
 }
 
+const sumOf = (numbers: readonly number[]): number => numbers.reduce((sum, each) => sum + each, 0);
+
+function wholeWindowsOf({ fromMs, toMs }: TimeRange, stepMs: number): TimeRange {
+  return { fromMs: Math.ceil(fromMs / stepMs) * stepMs, toMs: Math.floor(toMs / stepMs) * stepMs };
+}
+
+function isDone({ isSettled, run }: GroupRunner): boolean {
+  return isSettled && run?.task.processor.aggregations.every((each) => each.isComplete) === true;
+}
+
+function ledgerOf({ committed }: GroupRunner, outputTopic: string): Ledger {
+  const index = committed?.outputs.findIndex((output) => output.topic === outputTopic) ?? -1;
+  return sumLedgers(committed && index >= 0 ? committed.partitions.map((each) => each.outputs[index].ledger) : []);
+}
+
 /** The topics of a backfill, and the stretch of each that may hold the range's records. */
 export class BackfillJob {
+  private readonly waits = new BackfillWaits();
+
   private constructor(
     private readonly range: TimeRange,
+    private readonly catalog: TopicCatalog,
     private readonly planTopics: PlanTopics,
     private readonly stretches: ReadonlyMap<string, Stretch>,
   ) {}
@@ -63,15 +97,22 @@ export class BackfillJob {
         );
       // A payload's time may be ahead of its Kafka timestamp, by which the log is searched.
       const leadMs = Math.max(0, ...entry.plan.outputs.map((spec) => (spec.timeField ? spec.maxFutureSkewMs : 0)));
+      const [starts, likelyEnds] = [await at(range.fromMs - leadMs), await at(range.toMs)];
+      // What lies outside the whole windows is not wanted, and so is no sign of a mistake.
+      const edgesMs = entry.plan.outputs.map((spec) => wholeWindowsOf(range, spec.windowStepMs));
+      const [fromMs, toMs] = [Math.max(...edgesMs.map((e) => e.fromMs)), Math.min(...edgesMs.map((e) => e.toMs))];
+      const hasTimeField = entry.plan.outputs.some((spec) => spec.timeField);
       stretches.set(topic, {
-        starts: await at(range.fromMs - leadMs),
-        likelyEnds: await at(range.toMs),
+        plan: entry.plan,
+        stampedOffsets: hasTimeField ? sumOf(await at(toMs)) - sumOf(await at(fromMs)) : 0,
+        starts,
+        likelyEnds,
         // Behind an open transaction there may be committed records of the range, which are worth waiting for.
         ends: await at('latest'),
         topicId: entry.id,
       });
     }
-    return new BackfillJob(range, plan, stretches);
+    return new BackfillJob(range, catalog, plan, stretches);
   }
 
   get topicCount(): number {
@@ -93,8 +134,26 @@ export class BackfillJob {
     };
   }
 
+  /** Must come before the worker runs. It rejects if the job is complete, and its settings were others. */
+  async begin(
+    { checkpointTopic: topic, keyPrefix }: WorkerOptions,
+    ports: WorkerPorts,
+    isAgain: boolean,
+  ): Promise<BackfillStart> {
+    const { cluster, clock } = ports;
+    const shardCount = await persistently(clock, () => this.catalog.ensureTopic(newCheckpointTopic(topic, 1)));
+    const reader = await persistently(clock, () => ports.openReader());
+    const feed = new CheckpointFeed({ topic, shardCount, keyPrefix }, cluster, reader, clock);
+    const plans = [...this.stretches.values()].map((stretch) => stretch.plan);
+    try {
+      return await beginBackfill({ plans, range: this.range }, isAgain, feed, ports);
+    } finally {
+      feed.close();
+      await reader.close();
+    }
+  }
+
   progressOf(worker: Worker): BackfillProgress {
-    const runners = worker.runners();
     const faults = new Map<string, Fault>();
     for (const [topic, { topicId }] of worker.isReady ? this.stretches : []) {
       const entry = worker.sourceTopics().get(topic);
@@ -104,16 +163,23 @@ export class BackfillJob {
         new Fault('input_unreadable', 'The topic was deleted during the backfill. Its last rows may be partial.'),
       );
     }
+    const waits = new Map<string, Fault>();
     let [offsetsRead, topicsDone] = [0, 0];
-    for (const runner of runners) {
-      const stretch = this.stretches.get(runner.topic);
-      if (!stretch || faults.has(runner.topic)) continue;
-      const isDone =
-        runner.isSettled && runner.run?.task.processor.aggregations.every((each) => each.isComplete) === true;
-      if (isDone) topicsDone++;
-      else if (runner.fault && !PASSING_FAULTS.includes(runner.fault.code)) faults.set(runner.topic, runner.fault);
+    for (const runner of worker.runners()) {
+      const { topic, fault, committed } = runner;
+      const stretch = this.stretches.get(topic);
+      if (!stretch || faults.has(topic)) continue;
+      const isFinished = isDone(runner);
+      const positions = stretch.starts.map((start, partition) => committed?.partitions[partition]?.position ?? start);
+      if (isFinished) topicsDone++;
+      else if (fault) {
+        const schemaWaitMs = Math.max(0, ...stretch.plan.outputs.map((spec) => spec.schemaWaitMs));
+        const final = this.waits.finalFault(topic, fault, sumOf(positions), schemaWaitMs, worker.lastTickMs);
+        if (final) faults.set(topic, final);
+        else waits.set(topic, fault);
+      }
       stretch.starts.forEach((start, partition) => {
-        const position = isDone ? Infinity : (runner.committed?.partitions[partition]?.position ?? start);
+        const position = isFinished ? Infinity : positions[partition];
         offsetsRead += Math.max(0, Math.min(position, stretch.likelyEnds[partition]) - start);
       });
     }
@@ -121,16 +187,34 @@ export class BackfillJob {
     for (const { starts, likelyEnds } of this.stretches.values()) {
       starts.forEach((start, partition) => (offsets += Math.max(0, likelyEnds[partition] - start)));
     }
-    const ledger = sumLedgers(
-      runners.flatMap((runner) => runner.committed?.partitions.map((each) => each.outputs[0].ledger) ?? []),
-    );
     return {
       fraction: offsets === 0 ? topicsDone / this.topicCount : offsetsRead / offsets,
       topicsDone,
       faults,
+      waits,
       isOver: topicsDone + faults.size === this.topicCount,
-      messagesAggregated: ledger.aggregated,
-      messagesDropped: LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0),
     };
+  }
+
+  /** Must be taken before the worker stops. */
+  resultOf(worker: Worker, { freshTopics }: BackfillStart): BackfillResult {
+    const ledgers: Ledger[] = [];
+    const emptyOutputs = new Map<string, string>();
+    for (const runner of worker.runners()) {
+      const stretch = this.stretches.get(runner.topic);
+      if (!stretch || !isDone(runner)) continue;
+      const topicRows = worker.totals().get(runner.topic)?.rows ?? 0;
+      stretch.plan.outputs.forEach((spec, index) => {
+        const ledger = ledgerOf(runner, spec.outputTopic);
+        if (index === 0) ledgers.push(ledger);
+        // A checkpoint counts each output's rows, but only since the topic was last held.
+        const rows = runner.previousRun ? topicRows : sumOf(runner.committed?.outputs[index].runRows ?? []);
+        const hasNoRows = freshTopics.has(runner.topic) && rows === 0;
+        const cause = whyNoRows({ spec, ledger, stampedOffsets: stretch.stampedOffsets, hasNoRows });
+        if (cause) emptyOutputs.set(spec.outputTopic, cause);
+      });
+    }
+    const notices = worker.ownGroups().flatMap(({ topic, notices }) => notices.map((each) => ({ topic, ...each })));
+    return { ledger: sumLedgers(ledgers), emptyOutputs, notices };
   }
 }

@@ -3,6 +3,8 @@ import { freePort, LOOPBACK } from '../support/processes';
 import { type Rig, withRig } from '../support/rig';
 import { schemaOfDoubles, type SourceTopic } from '../support/source-topic';
 
+const containing = (text: string) => expect.stringContaining(text);
+
 function rangeOf(source: SourceTopic, fromSeconds: number, toSeconds: number) {
   const [from, to] = [fromSeconds, toSeconds].map((seconds) => new Date(source.timeMsOf(seconds)).toISOString());
   return ['backfill', '--from', from, '--to', to];
@@ -64,10 +66,40 @@ test.concurrent(
     expect(stuck.isRunning).toBe(true);
     await stuck.kill();
 
-    for (let run = 0; run < 2; run++) {
-      expect(await rig.command(words, { WINDOW_SIZE: 10 })).toMatchObject({ code: 0 });
+    for (const state of ['is complete', 'was already complete']) {
+      expect(await rig.command(words, { WINDOW_SIZE: 10 })).toMatchObject({ code: 0, stdout: containing(state) });
       expect(await rig.rows(source.output)).toHaveLength(6);
     }
     await rig.expectAllRows(source, { sizeMs: 10_000 });
+  }),
+);
+
+test.concurrent(
+  'other settings need --again, which resumes after a kill and leaves other topics alone',
+  withRig(async (rig) => {
+    const [source, other] = [await rig.topic('a'), await rig.topic('b')];
+    await Promise.all([source.fill(0, 25), other.fill(0, 60)]);
+    const laterId = rig.sourceRegistry.register(undefined, schemaOfDoubles(['x', 'y'], 'Later'));
+    source.useSchemaId(laterId);
+    await source.fill(25, 60);
+    const words = rangeOf(source, 0, 60);
+    rig.configure({ WINDOW_SIZE: 10 });
+    expect(await rig.command(words)).toMatchObject({ code: 0 });
+
+    const sums = { OPERATIONS: 'sum', TOPIC_REGEX: `${source.name}$` };
+    const refusal = expect.stringMatching(/Nothing was done.*operations was .*mean.*--again/);
+    expect(await rig.command(words, sums)).toMatchObject({ code: 1, stderr: refusal });
+    const sumCount = async () => (await rig.rows(source.output)).filter((row) => 'sum_x' in row).length;
+    const url = await registryWithout(rig, laterId);
+    const stuck = await rig.launch([...words, '--again'], { ...sums, SCHEMA_REGISTRY_URL: url });
+    await stuck.until(async () => (await sumCount()) === 2, 'the rows before the change of schema');
+    await stuck.untilLogged('already written stay');
+    await stuck.untilLogged(source.name, `read schema ${laterId}`);
+    await stuck.kill();
+
+    expect(await rig.command([...words, '--again'], sums)).toMatchObject({ code: 0 });
+    expect([await sumCount(), (await rig.rows(source.output)).length]).toEqual([6, 12]);
+    const untouched = await rig.command([...words, '--json'], { TOPIC_REGEX: `${other.name}$` });
+    expect(JSON.parse(untouched.stdout)).toMatchObject({ already_complete: true, rows_written: 0 });
   }),
 );

@@ -21,6 +21,9 @@ export function noteKey(place: CheckpointPlace, topic: string, group: number): s
   return `${checkpointKey(place, topic, group)}/status`;
 }
 
+/** Among a backfill's records, an empty value deletes its key. */
+export const FORGOTTEN = Buffer.alloc(0);
+
 interface Entry {
   /** The record's bytes as one-byte characters: unlike a small Buffer, a string keeps no slab alive. */
   readonly bytes: string;
@@ -38,11 +41,17 @@ export class CheckpointTable implements StoredState {
 
   put(key: string, value: Buffer | null): void {
     if (!key.startsWith(this.place.keyPrefix)) return;
+    if (this.place.keyPrefix !== '' && value?.equals(FORGOTTEN)) return this.put(key, null);
     if (value === null) this.entries.delete(key);
     else this.entries.set(key, { bytes: value.toString('latin1') });
     if (!key.endsWith('/0')) return;
     if (value !== null && !isPlainlyUnsplit(value)) this.splitTopics.add(this.topicOf(key));
     else if (this.splitTopics.size > 0) this.splitTopics.delete(this.topicOf(key));
+  }
+
+  bytesOf(key: string): Buffer | undefined {
+    const entry = this.entries.get(key);
+    return entry && Buffer.from(entry.bytes, 'latin1');
   }
 
   checkpointOf(topic: string, group: number): Checkpoint | Fault | undefined {
