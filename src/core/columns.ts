@@ -46,6 +46,8 @@ export interface WindowRow {
   /** Messages in the window and group. */
   readonly count: number;
   readonly group: GroupLabel | undefined;
+  /** Records of the window may be missing from it. */
+  readonly isIncomplete: boolean;
   /** Per measured field, its first column. */
   readonly columnStarts: Int32Array;
   /** Per measured field: 1, or for the shape `array` the length of the window's longest. */

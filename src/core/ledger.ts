@@ -40,7 +40,12 @@ export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {
   return total;
 }
 
-export function isBalanced(ledger: Ledger): boolean {
+/** How many more fates there are than messages. */
+export function imbalanceOf(ledger: Ledger): number {
   const dropped = LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0);
-  return ledger.read === ledger.aggregated + ledger.skipped + ledger.pending + dropped;
+  return ledger.aggregated + ledger.skipped + ledger.pending + dropped - ledger.read;
+}
+
+export function isBalanced(ledger: Ledger): boolean {
+  return imbalanceOf(ledger) === 0;
 }

@@ -5,6 +5,18 @@ import type { OutputProgress } from '../core/progress';
 import type { Averages, Span } from '../core/traffic';
 import type { RunReport } from './reports';
 
+export type OffsetRange = readonly [first: number, last: number];
+
+/** Where an output stood in a partition when the settings stopped asking for it. */
+export interface ParkedOutput {
+  readonly topic: string;
+  readonly timeField: TimeField | undefined;
+  readonly parkedAtMs: number;
+  /** An output that was added since has begun with the records that this one left pending. */
+  readonly hasSuccessor: boolean;
+  readonly progress: OutputProgress;
+}
+
 export interface PartitionCheckpoint {
   readonly partition: number;
   /** The next offset to read. */
@@ -19,8 +31,14 @@ export interface PartitionCheckpoint {
   readonly offsetsTruncated: number;
   /** Schema ids that the registry didn't know, each with the offset below which that made records undecodable. */
   readonly unknownIds: readonly (readonly [id: number, beforeOffset: number])[];
+  /** The records that were undecodable, of those from `fatesFromOffset` on. All the others were decoded. */
+  readonly undecodable: readonly OffsetRange[];
+  readonly fatesFromOffset: number;
+  /** The leader epoch of the last record read, and the offset after that record. */
+  readonly lastRead: { readonly leaderEpoch: number; readonly endOffset: number } | undefined;
   /** In the order of the checkpoint's outputs. */
   readonly outputs: readonly OutputProgress[];
+  readonly parked: readonly ParkedOutput[];
 }
 
 export interface OutputCheckpoint {

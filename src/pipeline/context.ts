@@ -40,5 +40,7 @@ export interface WorkerContext extends Ports {
   readonly budget: MemoryBudget;
   readonly claims: Claims;
   readonly findStart: FindStart;
+  /** For lookups that many topics make at once. */
+  readonly findOffsets: Cluster['offsets'];
   totalsOf(topic: string): Counts;
 }

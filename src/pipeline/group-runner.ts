@@ -8,9 +8,12 @@ import { agreesWith, firstGeneration, found, isBequestNeeded, nextStep, type Pos
 import { LogWatch } from './log-watch';
 import type { Observer } from './ports/observer';
 import { reportOf, type RunReport } from './reports';
+import { restore, type Restored } from './restore';
 import { Run } from './run';
-import { carryOver, freshStanding, withPartitions } from './standing';
+import { freshStanding } from './standing';
+import { startsByOffset, startsByTime } from './start-offsets';
 import type { Delivery } from './task/outbox';
+import { LONG_WAIT_MS, longWait } from './task/retrier';
 import { Task } from './task/task';
 import type { CatalogEntry } from './topic-catalog';
 
@@ -58,6 +61,11 @@ export class GroupRunner {
   private packedAtMs = -Infinity;
   private verified: Checkpoint | undefined = undefined;
 
+  private restored:
+    { readonly stored: Checkpoint; readonly entry: CatalogEntry; readonly result: Restored } | undefined;
+  /** Since when it has been without a run, or waiting for one commit. */
+  private stuckSinceMs: number | undefined = undefined;
+  private stall: Fault | undefined = undefined;
   private readonly peer = (group: number): Checkpoint | undefined =>
     this.context.feed.table.readableCheckpointOf(this.topic, group);
 
@@ -71,12 +79,17 @@ export class GroupRunner {
   }
 
   get fault(): Fault | undefined {
-    return this.holding.fault ?? this.run?.task.fault;
+    return this.holding.fault ?? this.run?.task.fault ?? this.stall;
+  }
+
+  /** Records that were pending when the source was deleted, and could not be read again. */
+  get recordsLostWithSource(): number {
+    return this.run?.task.processor.gaps.recordsLostWithSource ?? 0;
   }
 
   get state(): SubscriptionState {
     if (this.isStopping || this.entry?.presence === 'missing') return 'STOPPING';
-    return this.run && !this.run.task.isReplaying ? 'ACTIVE' : 'REFRESHING';
+    return this.run && !this.run.task.isCatchingUp ? 'ACTIVE' : 'REFRESHING';
   }
 
   get isWaitingToWrite(): boolean {
@@ -94,10 +107,12 @@ export class GroupRunner {
     const isChanged = entry !== this.entry;
     this.entry = entry;
     const { run } = this;
+    this.stuckSinceMs = run && !this.inFlight ? undefined : (this.stuckSinceMs ?? nowMs);
+    this.stall = nowMs - (this.stuckSinceMs ?? nowMs) > LONG_WAIT_MS ? (this.stall ?? this.stallFault()) : undefined;
     if (run && entry) return this.stepRun(run, entry, isChanged, nowMs);
     if (this.inFlight || this.toWrite || this.isLookingUp) return;
     if (!entry || entry.presence === 'missing') this.retire();
-    else if (isChanged || nowMs >= this.holding.retryAtMs) this.tryToStart(entry);
+    else if (isChanged || this.restored || nowMs >= this.holding.retryAtMs) this.tryToStart(entry);
   }
 
   /** Takes what is due to be committed. Until the parcel is settled, no other is made. */
@@ -118,7 +133,7 @@ export class GroupRunner {
     if (outbox.isEmpty && !this.isStopping && nowMs - this.packedAtMs < QUIET_COMMIT_INTERVAL_MS) return undefined;
     run.task.isDirty = false;
     this.packedAtMs = nowMs;
-    const standing = run.task.standing();
+    const standing = run.task.standing(nowMs);
     const layout =
       run.layout.groupCount === 1 ? { ...run.layout, partitionCount: standing.partitions.length } : run.layout;
     if (run.bequest && !isBequestNeeded(run, this.peer)) run.bequest = undefined;
@@ -159,14 +174,14 @@ export class GroupRunner {
   /** The shard is given up or lost: whatever was not committed is dropped, and will be read again. */
   abandon(occasion: Occasion): void {
     this.endRun(occasion);
-    this.toWrite = undefined;
+    this.toWrite = this.restored = undefined;
     this.land();
   }
 
   private stepRun(run: Run, entry: CatalogEntry, isChanged: boolean, nowMs: number): void {
     const { task } = run;
     if (this.isSettled) {
-      this.freshAtMs = nowMs;
+      if (!this.fault) this.freshAtMs = nowMs;
       if (this.holding.fault && this.watch.lagOf(run.checkpoint.partitions) === 0) this.holding.onCaughtUp();
     }
     if (isChanged || run.layout.groupCount > 1) {
@@ -175,7 +190,7 @@ export class GroupRunner {
       if (nextStep(this.group, run.checkpoint, this.peer, entry).kind !== 'run') return this.endRun('handover');
     }
     if (isChanged) task.guarded(() => task.follow(entry, run.layout.groupCount === 1));
-    task.tick();
+    task.tick(nowMs);
     const isDrained = (): boolean => task.processor.aggregations.every((each) => each.openWindows === 0);
     if (entry.presence === 'missing' && this.isSettled && isDrained()) this.retire();
   }
@@ -190,16 +205,18 @@ export class GroupRunner {
     const step = nextStep(this.group, own, this.peer, entry);
     if (step.kind === 'found') this.lookUp(this.findStart(entry));
     else if (step.kind === 'write') this.toWrite = step.position;
-    else if (step.kind === 'run' && own) this.startRun(own, entry);
+    else if (step.kind === 'run' && own) this.resume(own, entry);
     else if (step.kind === 'retire') this.retire();
   }
 
   /** The start is committed before anything is read, so that `start_from: latest` is decided only once. */
   private async findStart(entry: CatalogEntry): Promise<void> {
     const offsets = await this.context.findStart(entry);
+    const { bounds, findOffsets, clock } = this.context;
+    const starts = bounds ? await startsByTime(this.topic, offsets, findOffsets) : startsByOffset(offsets);
     // The shard may have been lost and regained meanwhile, with another owner's checkpoint in it.
     if (this.home.checkpointOf(this.topic, this.group) !== undefined || !this.home.isOpen) return;
-    const standing = freshStanding(entry.plan.outputs, entry.id, offsets);
+    const standing = freshStanding(entry.plan.outputs, entry.id, starts, clock.nowMs());
     this.toWrite = found(standing, entry, firstGeneration(entry, this.peer));
   }
 
@@ -219,13 +236,25 @@ export class GroupRunner {
       });
   }
 
-  private startRun(stored: Checkpoint, entry: CatalogEntry): void {
+  /** Starts a run, once what it needs from the cluster has been looked up for this very checkpoint and topic. */
+  private resume(stored: Checkpoint, entry: CatalogEntry): void {
+    const { restored } = this;
+    this.restored = undefined;
+    if (restored?.stored === stored && restored.entry === entry) return this.startRun(stored, entry, restored.result);
+    const { groupCount, partitionCount } = stored.layout;
+    const wholeCount = groupCount === 1 ? Math.max(partitionCount, entry.partitionCount) : undefined;
+    this.lookUp(
+      restore(stored, entry, wholeCount, this.context).then(
+        (result) => void (this.restored = { stored, entry, result }),
+      ),
+    );
+  }
+
+  private startRun(stored: Checkpoint, entry: CatalogEntry, restored: Restored): void {
     const { clock, workerName, observer } = this.context;
     const { layout, bequest } = stored;
+    const { standing } = restored;
     if (!this.context.claims.take(this.topic, this, layout.generation, () => this.endRun('failure'))) return;
-    let standing = carryOver(stored, entry.plan.outputs, entry.id);
-    if (layout.groupCount === 1)
-      standing = withPartitions(standing, Math.max(layout.partitionCount, entry.partitionCount));
     const owner = {
       outboxMeter: this.home.outboxMeter,
       onEndOffset: this.watch.noteEnd.bind(this.watch),
@@ -237,8 +266,9 @@ export class GroupRunner {
     // A run that read nothing, such as a retry that failed, is not worth remembering.
     if (stored.partitions.some((each) => each.runMessages > 0)) this.previousRun = reportOf(stored);
     this.holding.onStarted();
+    this.stuckSinceMs = this.stall = undefined;
     observer.onReport('takeover', this.run.report(), this.previousRun);
-    this.run.task.start();
+    this.run.task.start(restored);
   }
 
   private endRun(occasion: Occasion): void {
@@ -253,13 +283,21 @@ export class GroupRunner {
   /** Nothing is in flight any more. */
   private land(): void {
     this.home.outboxMeter.charge(-(this.inFlight?.delivery?.bytes ?? 0));
-    this.inFlight = undefined;
+    this.inFlight = this.stuckSinceMs = this.stall = undefined;
     if (this.ended) this.context.observer.onReport(this.ended.occasion, this.ended.run.report());
     this.ended = undefined;
   }
 
+  private stallFault(): Fault {
+    const cure = 'Check that all brokers are up.';
+    if (this.inFlight || this.toWrite) return longWait(this.topic, 'a commit', cure);
+    if (this.isLookingUp) return longWait(this.topic, 'its offsets', cure);
+    return longWait(this.topic, 'its other partition groups to regroup', 'Check that each has an owner and no error.');
+  }
+
   private hold(fault: Fault): void {
     this.endRun('failure');
+    this.restored = undefined;
     this.holding.begin(fault, this.context.clock.nowMs());
   }
 

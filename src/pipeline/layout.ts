@@ -1,6 +1,6 @@
 import type { TopicPlan } from '../plan/rule';
 import type { Checkpoint, Layout, Standing } from './checkpoint';
-import { carryOver, onlyPartitions, withPartitions } from './standing';
+import { forTopicId, joined, onlyPartitions, withPartitions } from './standing';
 
 /** The part of a checkpoint that says where a partition group stands, without who wrote it and when. */
 export type Position = Standing & Pick<Checkpoint, 'layout' | 'sealed' | 'bequest'>;
@@ -75,9 +75,9 @@ function nextStepOfFirst(own: Checkpoint | undefined, checkpointOf: CheckpointOf
   for (let group = 0; group < groupCount; group++) {
     const sealed = group === 0 ? own : checkpointOf(group);
     if (!sealed?.sealed || sealed.layout.generation !== generation) return { kind: 'wait' };
-    standings.push(carryOver(sealed, topic.plan.outputs, topic.id));
+    standings.push(forTopicId(sealed, topic.id));
   }
-  const all = { ...standings[0], partitions: standings.flatMap((standing) => standing.partitions) };
+  const all = joined(standings, own.writtenAtMs);
   return { kind: 'write', position: found(all, topic, generation + 1) };
 }
 

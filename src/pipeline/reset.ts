@@ -8,7 +8,7 @@ import type { Ports } from './context';
 import { firstGeneration, found, type LiveTopic } from './layout';
 import { shardOf } from './names';
 import { freshStanding } from './standing';
-import { allAnswered, partitionsOfTopic } from './start-offsets';
+import { allAnswered, partitionsOfTopic, startsByOffset, startsByTime } from './start-offsets';
 
 export type ResetTarget = 'earliest' | 'latest' | number;
 
@@ -36,6 +36,11 @@ export async function resetTopic(
       ? undefined
       : ({ windowStepMs }: OutputSpec): number => Math.ceil(startMs / windowStepMs) * windowStepMs;
 
+  const starts =
+    startMs === undefined
+      ? startsByOffset(offsets)
+      : await startsByTime(plan.topic, offsets, (partitions, at) => cluster.offsets(partitions, at));
+
   const shard = shardOf(plan.topic, 0, table.place.shardCount);
   const writer = await openWriter(shard);
   try {
@@ -45,7 +50,7 @@ export async function resetTopic(
     const peer = (group: number): Checkpoint | undefined => table.readableCheckpointOf(plan.topic, group);
     const generation = Math.max((peer(0)?.layout.generation ?? 0) + 1, firstGeneration(topic, peer));
     const checkpoint: Checkpoint = {
-      ...found(freshStanding(plan.outputs, id, offsets, openFromMs), topic, generation),
+      ...found(freshStanding(plan.outputs, id, starts, clock.nowMs(), openFromMs), topic, generation),
       ...{ topic: plan.topic, group: 0, shardCount: table.place.shardCount, worker: 'reset' },
       ...{ runStartedAtMs: clock.nowMs(), writtenAtMs: clock.nowMs() },
     };

@@ -1,21 +1,22 @@
 import { isSameTimeField, type OutputSpec } from '../core/output-spec';
-import { freshProgress, type OutputProgress } from '../core/progress';
-import type { OutputCheckpoint, PartitionCheckpoint, Standing } from './checkpoint';
+import { freshProgress, rewound, type OutputProgress } from '../core/progress';
+import type { OutputCheckpoint, ParkedOutput, PartitionCheckpoint, Standing } from './checkpoint';
 
-function outputsOf(specs: readonly OutputSpec[]): OutputCheckpoint[] {
+/** Where a topic's first run begins in one partition. */
+export interface Start {
+  readonly offset: number;
+  /** The records before it, which are not read, may belong to the first windows. */
+  readonly leavesRecordsOut: boolean;
+}
+
+export function outputsOf(specs: readonly OutputSpec[]): OutputCheckpoint[] {
   return specs.map((spec) => ({ topic: spec.outputTopic, timeField: spec.timeField, runRows: [] }));
 }
 
-function partitionAt(partition: number, position: number, outputs: OutputProgress[]): PartitionCheckpoint {
+export function freshPartition(partition: number, position: number, outputs: OutputProgress[]): PartitionCheckpoint {
   return {
-    partition,
-    position,
-    runStartOffset: position,
-    runMessages: 0,
-    offsetsLost: 0,
-    offsetsTruncated: 0,
-    unknownIds: [],
-    outputs,
+    ...{ partition, position, runStartOffset: position, runMessages: 0, offsetsLost: 0, offsetsTruncated: 0 },
+    ...{ unknownIds: [], undecodable: [], fatesFromOffset: position, lastRead: undefined, outputs, parked: [] },
   };
 }
 
@@ -23,70 +24,103 @@ function partitionAt(partition: number, position: number, outputs: OutputProgres
 export function freshStanding(
   specs: readonly OutputSpec[],
   topicId: string | undefined,
-  offsets: readonly number[],
+  starts: readonly Start[],
+  nowMs: number,
   openFromMs?: (spec: OutputSpec) => number,
 ): Standing {
-  const partitions = offsets.map((offset, partition) =>
-    partitionAt(
-      partition,
-      offset,
-      specs.map((spec) => freshProgress(offset, openFromMs?.(spec))),
-    ),
-  );
+  const partitions = starts.map(({ offset, leavesRecordsOut }, partition) => {
+    const gap = leavesRecordsOut ? ({ fromMs: -Infinity, toMs: nowMs, openAfter: 'start' } as const) : undefined;
+    const outputs = specs.map((spec) => ({ ...freshProgress(offset, openFromMs?.(spec)), gap }));
+    return freshPartition(partition, offset, outputs);
+  });
   return { topicId, outputs: outputsOf(specs), partitions };
 }
 
-/**
- * For each output, the stored one that it continues. A name that is gone is paired with a name that is new, so that
- * renaming an output, as `{window_size}` does with a change of size, loses no open window.
- */
-function pairOutputs(stored: readonly OutputCheckpoint[], specs: readonly OutputSpec[]): (number | undefined)[] {
-  const spare = stored
-    .map((_, index) => index)
-    .filter((index) => !specs.some((spec) => spec.outputTopic === stored[index].topic));
-  return specs.map((spec) => {
-    const same = stored.findIndex((output) => output.topic === spec.outputTopic);
-    return same >= 0 ? same : spare.shift();
-  });
+export function isRecreated(stored: Standing, topicId: string | undefined): boolean {
+  return topicId !== undefined && stored.topicId !== undefined && topicId !== stored.topicId;
 }
 
-/** Fits what was stored to the present settings and topic, as the start of a new run. */
-export function carryOver(stored: Standing, specs: readonly OutputSpec[], topicId: string | undefined): Standing {
-  const isRecreated = topicId !== undefined && stored.topicId !== undefined && topicId !== stored.topicId;
-  const pairs = pairOutputs(stored.outputs, specs);
-  const partitions = stored.partitions.map((entry): PartitionCheckpoint => {
-    const position = isRecreated ? 0 : entry.position;
-    const outputs = pairs.map((pair, index): OutputProgress => {
-      if (pair === undefined) return freshProgress(position);
-      const progress = entry.outputs[pair];
-      if (isRecreated) return { ...progress, replayOffset: 0, futureSpans: [], eras: [] };
-      const { timeField } = stored.outputs[pair];
-      if (isSameTimeField(timeField, specs[index].timeField)) return progress;
-      return { ...progress, eras: [...progress.eras, { beforeOffset: position, timeField }] };
-    });
-    return { ...partitionAt(entry.partition, position, outputs), unknownIds: isRecreated ? [] : entry.unknownIds };
+/** A topic that was recreated is read from its start. What has closed stays closed. */
+export function forTopicId(stored: Standing, topicId: string | undefined): Standing {
+  const partitions = isRecreated(stored, topicId)
+    ? stored.partitions.map(({ partition, outputs, parked, offsetsLost, offsetsTruncated }) => ({
+        ...freshPartition(
+          partition,
+          0,
+          outputs.map((progress) => rewound(progress, 0)),
+        ),
+        parked: parked.map((output) => ({ ...output, progress: rewound(output.progress, 0) })),
+        offsetsLost,
+        offsetsTruncated,
+      }))
+    : stored.partitions;
+  return { topicId: topicId ?? stored.topicId, outputs: stored.outputs, partitions };
+}
+
+/** Keeps the outputs that are wanted, and parks the others. */
+export function withOnlyOutputs(
+  standing: Standing,
+  wanted: readonly Pick<OutputCheckpoint, 'topic'>[],
+  nowMs: number,
+): Standing {
+  const kept = wanted.map(({ topic }) => standing.outputs.findIndex((output) => output.topic === topic));
+  const partitions = standing.partitions.map((entry) => {
+    const gone = standing.outputs.flatMap(({ topic, timeField }, index): ParkedOutput[] =>
+      kept.includes(index)
+        ? []
+        : [{ topic, timeField, parkedAtMs: nowMs, hasSuccessor: false, progress: entry.outputs[index] }],
+    );
+    return { ...entry, outputs: kept.map((index) => entry.outputs[index]), parked: [...entry.parked, ...gone] };
   });
-  return { topicId: topicId ?? stored.topicId, outputs: outputsOf(specs), partitions };
+  return { topicId: standing.topicId, outputs: kept.map((index) => standing.outputs[index]), partitions };
+}
+
+/** Joins the standings of a topic's groups. An output on which their owners disagreed is parked, and so resumes. */
+export function joined(standings: readonly Standing[], nowMs: number): Standing {
+  const common = standings[0].outputs.filter(({ topic, timeField }) =>
+    standings.every(({ outputs }) =>
+      outputs.some((other) => other.topic === topic && isSameTimeField(other.timeField, timeField)),
+    ),
+  );
+  const parts = standings.map((standing) => withOnlyOutputs(standing, common, nowMs));
+  return {
+    topicId: parts[0].topicId,
+    outputs: common.map((output) => ({ ...output, runRows: [] })),
+    partitions: parts.flatMap((part) => part.partitions.map(asRunStart)),
+  };
+}
+
+export function asRunStart(entry: PartitionCheckpoint): PartitionCheckpoint {
+  return { ...entry, runStartOffset: entry.position, runMessages: 0 };
 }
 
 /** Adds the missing partitions below `partitionCount`, to be read from their start. What has closed stays closed. */
 export function withPartitions(standing: Standing, partitionCount: number): Standing {
   const known = new Map(standing.partitions.map((entry) => [entry.partition, entry]));
-  const closedMs = standing.outputs.map((_, output) => {
-    const times = standing.partitions.flatMap((entry) => entry.outputs[output].openFromMs ?? []);
-    return times.length > 0 ? Math.max(...times) : undefined;
-  });
+  const outputs = standing.outputs.map((_, output) =>
+    progressBeside(standing.partitions.map((entry) => entry.outputs[output])),
+  );
+  const parked = parkedBeside(standing.partitions);
   const partitions = Array.from(
     { length: partitionCount },
-    (_, partition) =>
-      known.get(partition) ??
-      partitionAt(
-        partition,
-        0,
-        closedMs.map((openFromMs) => freshProgress(0, openFromMs)),
-      ),
+    (_, partition) => known.get(partition) ?? { ...freshPartition(partition, 0, outputs), parked },
   );
   return { ...standing, partitions };
+}
+
+/** The places of the parked outputs in a partition that the topic has gained. */
+export function parkedBeside(partitions: readonly Pick<PartitionCheckpoint, 'parked'>[]): ParkedOutput[] {
+  const all = partitions.flatMap((entry) => entry.parked);
+  return [...new Map(all.map((output) => [output.topic, output])).values()].map((output) => ({
+    ...output,
+    progress: progressBeside(all.filter(({ topic }) => topic === output.topic).map(({ progress }) => progress)),
+  }));
+}
+
+function progressBeside(others: readonly OutputProgress[]): OutputProgress {
+  const timesMs = others.flatMap((progress) => progress.openFromMs ?? []);
+  const addedAtOffset = others.some((progress) => progress.addedAtOffset !== undefined) ? 0 : undefined;
+  return { ...freshProgress(0, timesMs.length > 0 ? Math.max(...timesMs) : undefined), addedAtOffset };
 }
 
 export function onlyPartitions(standing: Standing, isWanted: (partition: number) => boolean): Standing {

@@ -2,6 +2,7 @@ import { Fault } from '../core/fault';
 import type { LiveTopic } from './layout';
 import { sleep, type Clock } from './ports/clock';
 import type { Cluster, OffsetQuery, TopicPartition } from './ports/cluster';
+import type { Start } from './standing';
 
 /** Where a topic without a checkpoint starts, by partition. Rejects with a `Fault`. */
 export type FindStart = (topic: LiveTopic) => Promise<number[]>;
@@ -30,26 +31,57 @@ function batched(clock: Clock, lookUp: Lookup): Lookup {
   };
 }
 
-export function allAnswered(topic: string, offsets: readonly (number | undefined)[]): number[] {
-  return offsets.map((offset, partition) => {
+/** As `Cluster.offsets`, with the lookups of one turn and query joined. */
+export function batchedOffsets(cluster: Cluster, clock: Clock): Cluster['offsets'] {
+  const lookups = new Map<OffsetQuery, Lookup>();
+  return (partitions, query) => {
+    const lookUp =
+      lookups.get(query) ??
+      batched(clock, (joined) => {
+        lookups.delete(query);
+        return cluster.offsets(joined, query);
+      });
+    lookups.set(query, lookUp);
+    return lookUp(partitions);
+  };
+}
+
+export function allAnswered<T>(topic: string, offsets: readonly (T | undefined)[]): T[] {
+  return offsets.map((offset) => {
     if (offset !== undefined) return offset;
-    throw new Fault('broker_unreachable', `${topic}[${partition}] has no leader. Check that all brokers are up.`);
+    throw new Fault('broker_unreachable', `A partition of ${topic} has no leader. Check that all brokers are up.`);
   });
 }
 
 /** The group's offsets, which the original leaves behind, come before `start_from`. */
 export function startOffsets(cluster: Cluster, clock: Clock, groupId: string): FindStart {
-  const at = (query: OffsetQuery): Lookup => batched(clock, (partitions) => cluster.offsets(partitions, query));
-  const [earliest, latest] = [at('earliest'), at('stable')];
+  const findOffsets = batchedOffsets(cluster, clock);
   const committed = batched(clock, (partitions) => cluster.groupOffsets(groupId, partitions));
   return async ({ plan, partitionCount }) => {
     const partitions = partitionsOfTopic(plan.topic, partitionCount);
     const ofGroup = await committed(partitions);
     const isNew = ofGroup.every((offset) => offset === undefined);
-    const ofLog = await (isNew && plan.startFrom === 'latest' ? latest : earliest)(partitions);
+    const ofLog = await findOffsets(partitions, isNew && plan.startFrom === 'latest' ? 'stable' : 'earliest');
     return allAnswered(
       plan.topic,
       ofGroup.map((offset, partition) => offset ?? ofLog[partition]),
     );
   };
+}
+
+/** Offsets that were looked up by time leave nothing out, unless retention has removed what came before them. */
+export async function startsByTime(
+  topic: string,
+  offsets: readonly number[],
+  findOffsets: Cluster['offsets'],
+): Promise<Start[]> {
+  const logStarts = allAnswered(topic, await findOffsets(partitionsOfTopic(topic, offsets.length), 'earliest'));
+  return offsets.map((offset, partition) => ({
+    offset,
+    leavesRecordsOut: offset > 0 && offset <= logStarts[partition],
+  }));
+}
+
+export function startsByOffset(offsets: readonly number[]): Start[] {
+  return offsets.map((offset) => ({ offset, leavesRecordsOut: offset > 0 }));
 }

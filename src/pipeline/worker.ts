@@ -13,7 +13,7 @@ import type { Membership, ShardListener } from './ports/membership';
 import type { Reader } from './ports/reader';
 import { Problems } from './problems';
 import { ShardSet } from './shard-set';
-import type { FindStart } from './start-offsets';
+import { batchedOffsets, type FindStart } from './start-offsets';
 import { TopicCatalog, type CatalogEntry, type PlanTopics } from './topic-catalog';
 import type { Counts, GroupView, StoredState, WorkerView } from './views';
 
@@ -174,6 +174,7 @@ export class Worker implements WorkerView {
       ...{ workerName: name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, reader, feed },
       catalog: this.catalog,
       claims: new Claims(),
+      findOffsets: batchedOffsets(this.ports.cluster, this.ports.clock),
       budget: new MemoryBudget(maxBufferBytes),
       totalsOf: (topic): Counts => {
         const counts = this.counts.get(topic) ?? noCounts();

@@ -65,15 +65,18 @@ export class ReplayLog {
 
   rewind(offset: number): void {
     this.markOffsets.forEach((marked, index) => (this.markOffsets[index] = Math.min(marked, offset)));
-    this.futureSpans = this.futureSpans.map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) }));
+    this.futureSpans = this.futureSpans
+      .filter((span) => span.firstOffset < offset)
+      .map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) }));
     this.eras = this.eras.map((era) => ({ ...era, beforeOffset: Math.min(era.beforeOffset, offset) }));
   }
 
-  progressAt(position: number): Pick<OutputProgress, 'replayOffset' | 'futureSpans' | 'eras'> {
+  progressAt(position: number): Pick<OutputProgress, 'replayOffset' | 'futureSpans' | 'eras'> & { newestMs: number } {
     const replayOffset = this.markOffsets.length > 0 ? this.markOffsets[0] : position;
     if (this.futureSpans.length > 0)
       this.futureSpans = this.futureSpans.filter((span) => span.lastOffset >= replayOffset);
     if (this.eras.length > 0) this.eras = this.eras.filter((era) => era.beforeOffset > replayOffset);
-    return { replayOffset, futureSpans: [...this.futureSpans], eras: this.eras };
+    const newestMs = this.markOffsets.length > 0 ? this.highestAcceptedMs : -Infinity;
+    return { replayOffset, newestMs, futureSpans: [...this.futureSpans], eras: this.eras };
   }
 }

@@ -7,6 +7,7 @@ import type { Series } from './series';
 const row = {
   startMs: 0,
   count: 0,
+  isIncomplete: false,
   group: undefined as GroupLabel | undefined,
   columnStarts: new Int32Array(64),
   columnCounts: new Int32Array(64),
@@ -25,6 +26,7 @@ function reserve(length: number): Float64Array {
 /** The row of one group's series, which are in the order of time, then partition. The next call overwrites it. */
 export function buildRow(
   startMs: number,
+  isIncomplete: boolean,
   series: readonly Series[],
   layout: FieldLayout,
   summariser: Summariser,
@@ -36,6 +38,7 @@ export function buildRow(
     row.columnCounts = new Int32Array(2 * fields.length);
   }
   row.startMs = startMs;
+  row.isIncomplete = isIncomplete;
   row.group = series[0].group;
   row.count = 0;
   const scalarBlocks: SampleBlock[] = [];

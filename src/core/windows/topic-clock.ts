@@ -1,3 +1,5 @@
+import type { Laggard } from '../evidence';
+
 /** The time of a partition from which nothing has been read: before everything, so it holds the topic back. */
 export const NO_TIME = -Infinity;
 
@@ -17,7 +19,10 @@ export class PartitionClock {
   /** When the broker last said that the partition is read to its end. Absent if it has since said otherwise. */
   atEndMs: number | undefined = undefined;
 
-  constructor(public timeMs: number) {}
+  constructor(
+    readonly partition: number,
+    public timeMs: number,
+  ) {}
 }
 
 /**
@@ -29,10 +34,14 @@ export class TopicClock {
   private ranOnMs = 0;
   private ranOnToMs: number | undefined = undefined;
 
-  constructor(private readonly idleTimeoutMs: number) {}
+  constructor(
+    private readonly idleTimeoutMs: number,
+    private readonly windowExpiresMs: number,
+    private readonly maxPartitionDelayMs: number,
+  ) {}
 
-  addPartition(timeMs: number): PartitionClock {
-    const partition = new PartitionClock(timeMs);
+  addPartition(id: number, timeMs: number): PartitionClock {
+    const partition = new PartitionClock(id, timeMs);
     this.partitions.push(partition);
     return partition;
   }
@@ -48,10 +57,11 @@ export class TopicClock {
     this.ranOnToMs = undefined;
   }
 
-  confirm(partition: PartitionClock, isAtEnd: boolean, nowMs: number): void {
-    if (isAtEnd && partition.countedToMs !== undefined) partition.silentMs += creditFor(nowMs - partition.countedToMs);
+  confirm(partition: PartitionClock, isReadToEnd: boolean, nowMs: number): void {
+    if (isReadToEnd && partition.countedToMs !== undefined)
+      partition.silentMs += creditFor(nowMs - partition.countedToMs);
     partition.countedToMs = nowMs;
-    partition.atEndMs = isAtEnd ? nowMs : undefined;
+    partition.atEndMs = isReadToEnd ? nowMs : undefined;
     let confirmedToMs = nowMs;
     for (const other of this.partitions) {
       if (other.silentMs < this.idleTimeoutMs || other.atEndMs === undefined) return void (this.ranOnToMs = undefined);
@@ -74,30 +84,51 @@ export class TopicClock {
 
   /** The lowest time of the partitions that aren't quiet, leaving out `except`. Infinite if there is none. */
   lowestMs(nowMs: number, except?: PartitionClock): number {
+    const waitedForMs = this.maxPartitionDelayMs === Infinity ? NO_TIME : this.highestMs - this.maxPartitionDelayMs;
     let lowestMs = Infinity;
     for (const partition of this.partitions) {
-      if (partition !== except && partition.timeMs < lowestMs && !this.isQuiet(partition, nowMs)) {
-        lowestMs = partition.timeMs;
-      }
+      if (partition === except || partition.timeMs >= lowestMs || this.isQuiet(partition, nowMs)) continue;
+      // A partition with a backlog is always waited for, or reading one partition before another would lose records.
+      const isOverdue = partition.timeMs < waitedForMs && isAtEnd(partition, nowMs);
+      lowestMs = Math.min(lowestMs, isOverdue ? waitedForMs : partition.timeMs);
     }
     return lowestMs;
   }
 
-  /** Up to when the broker has vouched that no quiet partition has a record waiting. Infinite if none is quiet. */
-  vouchedToMs(nowMs: number): number {
+  /** The partition that the topic's time is waiting for, if it has delivered all that it has. */
+  laggard(nowMs: number): Laggard | undefined {
+    const timeMs = this.lowestMs(nowMs);
+    const lowest = this.partitions.find((partition) => partition.timeMs === timeMs && !this.isQuiet(partition, nowMs));
+    if (!lowest || timeMs === NO_TIME || !isAtEnd(lowest, nowMs)) return undefined;
+    return { partition: lowest.partition, timeMs, behindMs: this.highestMs - timeMs };
+  }
+
+  /**
+   * After a stall of the worker, a busy partition can deliver seconds of records just before a quiet one delivers its
+   * own. So time goes no further past the broker's last word on the quiet ones than `window_expires` makes up for.
+   */
+  quietLimitMs(nowMs: number): number {
     let vouchedToMs = Infinity;
     for (const partition of this.partitions) {
       if (this.isQuiet(partition, nowMs)) vouchedToMs = Math.min(vouchedToMs, partition.atEndMs ?? nowMs);
     }
-    return vouchedToMs;
+    return vouchedToMs + this.windowExpiresMs / 2;
   }
 
   /** The topic's time while all partitions are quiet. */
   get runningOnMs(): number {
-    return this.partitions.reduce((highestMs, { timeMs }) => Math.max(highestMs, timeMs), NO_TIME) + this.ranOnMs;
+    return this.highestMs + this.ranOnMs;
   }
 
-  private isQuiet({ silentMs, atEndMs }: PartitionClock, nowMs: number): boolean {
-    return silentMs >= this.idleTimeoutMs && atEndMs !== undefined && nowMs - atEndMs <= LONGEST_REGULAR_GAP_MS;
+  private get highestMs(): number {
+    return this.partitions.reduce((highestMs, { timeMs }) => Math.max(highestMs, timeMs), NO_TIME);
   }
+
+  private isQuiet(partition: PartitionClock, nowMs: number): boolean {
+    return partition.silentMs >= this.idleTimeoutMs && isAtEnd(partition, nowMs);
+  }
+}
+
+function isAtEnd({ atEndMs }: PartitionClock, nowMs: number): boolean {
+  return atEndMs !== undefined && nowMs - atEndMs <= LONGEST_REGULAR_GAP_MS;
 }

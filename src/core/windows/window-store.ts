@@ -1,37 +1,40 @@
-import type { Columns, GroupLabel, WindowRow } from '../columns';
+import type { Columns, GroupLabel } from '../columns';
 import { Fault } from '../fault';
 import { Meter } from '../meter';
 import type { OutputSpec } from '../output-spec';
-import { Summariser } from '../statistics/summariser';
+import type { Retention } from '../statistics/sample-block';
+import { retentionFor } from '../statistics/summariser';
 import { FieldLayout } from './field-layout';
-import { buildRow } from './row-builder';
 import { Series } from './series';
+import type { WindowGrid } from './window-grid';
 
 export const PANE_OVERHEAD_BYTES = 330;
 
 /** One step of time. A tumbling window is one pane; hopping windows share theirs, so a record is stored once. */
 interface Pane {
   readonly startMs: number;
+  readonly endMs: number;
   readonly meter: Meter;
   /** By group id, the series of the group's lowest partition. */
   readonly groups: Map<string, Series>;
 }
 
 export interface WindowSink {
-  onRow(row: WindowRow): void;
-  /** Whether it can take no further window for now. */
-  isFull(): boolean;
+  /** Gives false if it can take no further window for now. */
+  beginWindow(startMs: number): boolean;
+  /** One group of the window, in the order of time, then partition. */
+  onGroup(startMs: number, parts: readonly Series[]): void;
   /** These records have been in the last of their windows. */
-  onAggregated(partition: number, records: number): void;
-  /** Whether an earlier owner of the partition has yet to write its share of the window that starts then. */
-  isOpenFor(partition: number, windowStartMs: number): boolean;
+  onRetired(partition: number, records: number): void;
 }
 
 /** The open windows of one output. */
 export class WindowStore {
   layout = new FieldLayout([]);
   private readonly meter: Meter;
-  private readonly summariser: Summariser;
+  private readonly retention: Retention;
+  /** By partition, the records in the panes. */
+  private readonly heldCounts: number[] = [];
   /** Oldest first. */
   private readonly panes: Pane[] = [];
   private lastPane: Pane | undefined = undefined;
@@ -41,12 +44,12 @@ export class WindowStore {
   /** The windows that start before `nextStartMs`, a multiple of the step, have closed. */
   constructor(
     private readonly spec: OutputSpec,
+    private readonly grid: WindowGrid,
     public nextStartMs: number,
-    private readonly sink: WindowSink,
     parent: Meter,
   ) {
     this.meter = new Meter(parent);
-    this.summariser = new Summariser(spec);
+    this.retention = retentionFor(spec);
   }
 
   get paneCount(): number {
@@ -56,6 +59,10 @@ export class WindowStore {
   /** The start of the last window that holds data. */
   get lastStartMs(): number | undefined {
     return this.panes.at(-1)?.startMs;
+  }
+
+  heldCountOf(partition: number): number {
+    return this.heldCounts[partition] ?? 0;
   }
 
   /** The bytes in panes that begin after `timeMs`. */
@@ -72,14 +79,15 @@ export class WindowStore {
   add(timeMs: number, partition: number, group: GroupLabel | undefined, columns: Columns, row: number): number {
     let pane = this.lastPane;
     let series = this.lastSeries;
-    if (pane === undefined || timeMs < pane.startMs || timeMs >= pane.startMs + this.spec.windowStepMs) {
-      pane = this.lastPane = this.paneAt(timeMs - (timeMs % this.spec.windowStepMs));
+    if (pane === undefined || timeMs < pane.startMs || timeMs >= pane.endMs) {
+      pane = this.lastPane = this.paneAt(this.grid.paneStartMs(timeMs));
       series = undefined;
     }
     if (series === undefined || series.partition !== partition || series.group !== group) {
       series = this.lastSeries = this.seriesIn(pane, group, partition);
     }
     series.add(timeMs, columns, row, this.layout);
+    this.heldCounts[partition]++;
     return pane.startMs;
   }
 
@@ -87,27 +95,28 @@ export class WindowStore {
   addRun(timesMs: Float64Array, timesAt: number, columns: Columns, from: number, to: number): void {
     if (!this.lastSeries) throw new Error('A run must follow a record of an open window');
     this.lastSeries.addRun(timesMs, timesAt, columns, from, to, this.layout);
+    this.heldCounts[this.lastSeries.partition] += to - from;
   }
 
   /** Closes the windows that start before `limitMs`, a multiple of the step, in order, until the sink is full. */
-  closeBefore(limitMs: number): void {
-    const { windowSizeMs, windowStepMs } = this.spec;
+  closeBefore(limitMs: number, sink: WindowSink): void {
+    const { grid } = this;
     while (this.panes.length > 0) {
       const [oldest] = this.panes;
-      const startMs = Math.max(this.nextStartMs, oldest.startMs - windowSizeMs + windowStepMs);
+      const startMs = Math.max(this.nextStartMs, grid.firstWindowMs(oldest.startMs));
       if (startMs >= limitMs) break;
-      if (this.sink.isFull()) return;
-      if (windowSizeMs === windowStepMs) this.emitPane(oldest);
-      else this.emitHoppingWindow(startMs);
-      if (oldest.startMs === startMs) this.retireOldest();
-      this.nextStartMs = startMs + windowStepMs;
+      if (!sink.beginWindow(startMs)) return;
+      if (grid.isTumbling) this.emitPane(oldest, sink);
+      else this.emitHoppingWindow(startMs, sink);
+      if (oldest.startMs === startMs) this.retireOldest(sink);
+      this.nextStartMs = grid.paneEndMs(startMs);
     }
     this.nextStartMs = Math.max(this.nextStartMs, limitMs);
   }
 
   /** Lets go of every pane, none of which starts at `limitMs` or later, writing nothing more. */
-  clear(limitMs: number): void {
-    while (this.panes.length > 0) this.retireOldest();
+  clear(limitMs: number, sink?: WindowSink): void {
+    while (this.panes.length > 0) this.retireOldest(sink);
     this.nextStartMs = limitMs;
   }
 
@@ -121,7 +130,12 @@ export class WindowStore {
       else high = middle;
     }
     if (low < panes.length && panes[low].startMs === startMs) return panes[low];
-    const pane: Pane = { startMs, meter: new Meter(this.meter), groups: new Map() };
+    const pane: Pane = {
+      startMs,
+      endMs: this.grid.paneEndMs(startMs),
+      meter: new Meter(this.meter),
+      groups: new Map(),
+    };
     pane.meter.charge(PANE_OVERHEAD_BYTES);
     if (low === panes.length) panes.push(pane);
     else panes.splice(low, 0, pane);
@@ -138,50 +152,45 @@ export class WindowStore {
     }
     for (; after !== undefined && after.partition < partition; after = after.next) before = after;
     if (after?.partition === partition) return after;
-    const series = new Series(group, partition, this.layout, this.expectedRows, this.summariser.retention, pane.meter);
+    const series = new Series(group, partition, this.layout, this.expectedRows, this.retention, pane.meter);
+    while (this.heldCounts.length <= partition) this.heldCounts.push(0);
     series.next = after;
     if (before) before.next = series;
     else pane.groups.set(id, series);
     return series;
   }
 
-  private emitPane(pane: Pane): void {
+  private emitPane(pane: Pane, sink: WindowSink): void {
     for (const first of pane.groups.values()) {
       const parts: Series[] = [];
       for (let series: Series | undefined = first; series; series = series.next) parts.push(series);
-      this.emit(pane.startMs, parts);
+      sink.onGroup(pane.startMs, parts);
     }
   }
 
-  private emitHoppingWindow(startMs: number): void {
+  private emitHoppingWindow(startMs: number, sink: WindowSink): void {
+    const endMs = this.grid.windowEndMs(startMs);
     const groups = new Map<string, Series[]>();
     for (const pane of this.panes) {
-      if (pane.startMs >= startMs + this.spec.windowSizeMs) break;
+      if (pane.startMs >= endMs) break;
       for (const [id, first] of pane.groups) {
         const parts = groups.get(id) ?? [];
-        for (let series: Series | undefined = first; series; series = series.next) {
-          if (this.sink.isOpenFor(series.partition, startMs)) parts.push(series);
-        }
-        if (parts.length > 0) groups.set(id, parts);
+        for (let series: Series | undefined = first; series; series = series.next) parts.push(series);
+        groups.set(id, parts);
       }
     }
     this.checkGroupCount(groups.size);
-    for (const parts of groups.values()) this.emit(startMs, parts);
+    for (const parts of groups.values()) sink.onGroup(startMs, parts);
   }
 
-  private emit(startMs: number, parts: readonly Series[]): void {
-    const { minSampleAction, minSampleSize, operations } = this.spec;
-    if (minSampleAction === 'skip' && parts.reduce((count, part) => count + part.count, 0) < minSampleSize) return;
-    this.sink.onRow(buildRow(startMs, parts, this.layout, this.summariser, operations.length));
-  }
-
-  private retireOldest(): void {
+  private retireOldest(sink: WindowSink | undefined): void {
     const pane = this.panes.shift();
     if (!pane) return;
     let fewestRows = Infinity;
     for (const first of pane.groups.values()) {
       for (let series: Series | undefined = first; series; series = series.next) {
-        this.sink.onAggregated(series.partition, series.count);
+        sink?.onRetired(series.partition, series.count);
+        this.heldCounts[series.partition] -= series.count;
         fewestRows = Math.min(fewestRows, series.count);
         series.release();
       }

@@ -1,82 +1,41 @@
 import { Fault, messageOf } from '../../core/fault';
-import { isBalanced, type Ledger } from '../../core/ledger';
-import type { TimeField } from '../../core/output-spec';
-import type { OutputProgress } from '../../core/progress';
-import type { Checkpoint, OutputCheckpoint, PartitionCheckpoint, Standing } from '../checkpoint';
+import type { Checkpoint, OutputCheckpoint, Standing } from '../checkpoint';
 import {
-  finite,
-  flag,
-  listOf,
-  mapped,
-  natural,
-  object,
-  objectOf,
-  oneOf,
-  optional,
-  text,
-  tupleOf,
-  whole,
-} from './shapes';
+  partitionExtra,
+  partitionExtraOf,
+  partitionFrom,
+  partitionList,
+  partitionListOf,
+  timeField,
+} from './partition-codec';
+import { finite, flag, listOf, mapped, natural, object, objectOf, optional, text } from './shapes';
 
-/** The format is described in docs/architecture.md. A change to it needs a new version, a migration and a fixture. */
+/**
+ * The format is described in docs/architecture.md. A change that older readers may pass over gets a new minor version,
+ * and any other a new version and a migration. Each needs a fixture.
+ */
 export const CHECKPOINT_VERSION = 1;
+const MINOR_VERSION = 1;
 
 const UNSPLIT_START = Buffer.from(`{"version":${CHECKPOINT_VERSION},"groups":1,`);
 const MAX_PARTITIONS = 1_000_000;
 
-// What repeats for each partition is written as lists: thousands of checkpoints are written a second.
-const timeField = objectOf<TimeField>({ name: text, unit: oneOf('s', 'ms', 'us', 'ns') });
-
-const ledger = mapped(
-  tupleOf(natural, natural, natural, natural, natural, natural, natural, natural, natural),
-  ([read, aggregated, pending, late, future, undecodable, tombstone, untimed, lost]): Ledger => ({
-    read,
-    aggregated,
-    skipped: 0,
-    pending,
-    dropped: { late, future, undecodable, tombstone, no_timestamp: untimed, lost },
-  }),
-);
-
-const progress = mapped(
-  tupleOf(
-    natural,
-    optional(finite),
-    optional(finite),
-    ledger,
-    listOf(tupleOf(natural, whole, finite)),
-    listOf(tupleOf(natural, optional(timeField))),
-  ),
-  ([replayOffset, openFromMs, timeMs, counts, spans, eras]): OutputProgress => ({
-    replayOffset,
-    openFromMs,
-    timeMs,
-    ledger: counts,
-    futureSpans: spans.map(([firstOffset, lastOffset, fromMs]) => ({ firstOffset, lastOffset, fromMs })),
-    eras: eras.map(([beforeOffset, field]) => ({ beforeOffset, timeField: field })),
-  }),
-);
-
-const partition = mapped(
-  tupleOf(natural, natural, natural, natural, listOf(tupleOf(whole, natural)), listOf(progress)),
-  ([id, position, runStartOffset, runMessages, unknownIds, outputs]): PartitionCheckpoint => ({
-    partition: id,
-    position,
-    runStartOffset,
-    runMessages,
-    offsetsLost: 0,
-    offsetsTruncated: 0,
-    unknownIds,
-    outputs,
-  }),
-);
-
 const output = objectOf<OutputCheckpoint>({ topic: text, timeField: optional(timeField), runRows: listOf(natural) });
-const standing = objectOf<Standing>({
-  topicId: optional(text),
-  outputs: listOf(output),
-  partitions: listOf(partition),
-});
+
+const standing = mapped(
+  objectOf({
+    topicId: optional(text),
+    outputs: listOf(output),
+    partitions: listOf(partitionList),
+    extras: optional(listOf(partitionExtra)),
+  }),
+  ({ topicId, outputs, partitions, extras }): Standing => ({
+    topicId,
+    outputs,
+    partitions: partitions.map((list, index) => partitionFrom(list, extras?.[index])),
+  }),
+);
+
 const heading = objectOf({
   groups: natural,
   generation: natural,
@@ -91,25 +50,8 @@ const heading = objectOf({
   bequest: optional(standing),
 });
 
-function listsOf(partitions: readonly PartitionCheckpoint[]): unknown[] {
-  return partitions.map((entry) => [
-    entry.partition,
-    entry.position,
-    entry.runStartOffset,
-    entry.runMessages,
-    entry.unknownIds,
-    entry.outputs.map(({ replayOffset, openFromMs, timeMs, ledger: counts, futureSpans, eras }) => {
-      const { late, future, undecodable, tombstone, no_timestamp: untimed, lost } = counts.dropped;
-      return [
-        replayOffset,
-        openFromMs,
-        timeMs,
-        [counts.read, counts.aggregated, counts.pending, late, future, undecodable, tombstone, untimed, lost],
-        futureSpans.map((span) => [span.firstOffset, span.lastOffset, span.fromMs]),
-        eras.map((era) => [era.beforeOffset, era.timeField]),
-      ];
-    }),
-  ]);
+function storedFormOf({ topicId, outputs, partitions }: Standing): object {
+  return { topicId, outputs, partitions: partitions.map(partitionListOf), extras: partitions.map(partitionExtraOf) };
 }
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
@@ -118,6 +60,7 @@ export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
     JSON.stringify({
       version: CHECKPOINT_VERSION,
       groups: layout.groupCount,
+      minor: MINOR_VERSION,
       generation: layout.generation,
       partitionCount: layout.partitionCount,
       shards: checkpoint.shardCount,
@@ -127,14 +70,8 @@ export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
       worker: checkpoint.worker,
       runStartedAtMs: checkpoint.runStartedAtMs,
       writtenAtMs: checkpoint.writtenAtMs,
-      topicId: checkpoint.topicId,
-      outputs: checkpoint.outputs,
-      partitions: listsOf(checkpoint.partitions),
-      bequest: bequest && {
-        topicId: bequest.topicId,
-        outputs: bequest.outputs,
-        partitions: listsOf(bequest.partitions),
-      },
+      ...storedFormOf(checkpoint),
+      bequest: bequest && storedFormOf(bequest),
     }),
   );
 }
@@ -150,9 +87,6 @@ function checkSense({ outputs, partitions }: Standing, partitionCount: number): 
   for (const entry of partitions) {
     if (entry.partition >= partitionCount) throw new Error('a partition is out of range');
     if (entry.outputs.length !== outputs.length) throw new Error('a partition lacks an output');
-    if (entry.outputs.some((each) => each.replayOffset > entry.position))
-      throw new Error('a replay offset is too high');
-    if (entry.outputs.some((each) => !isBalanced(each.ledger))) throw new Error('a ledger does not balance');
   }
 }
 

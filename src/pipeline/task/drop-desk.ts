@@ -46,7 +46,7 @@ export class DropDesk {
     if (name === undefined || this.partitionCounts.has(name)) return;
     this.partitionCounts.set(
       name,
-      await this.context.catalog.ensureTopic({ name, partitionCount: topicPartitions, config: DEAD_LETTER_CONFIG }),
+      await this.context.catalog.ensureTopic({ name, partitionCount: topicPartitions, tuning: DEAD_LETTER_CONFIG }),
     );
   }
 
@@ -56,12 +56,13 @@ export class DropDesk {
     this.drops.set(index, drop);
   }
 
-  /** Deals with what was noted of this batch. */
-  settle(batch: RecordBatch, nowMs: number): void {
+  /** Deals with what was noted of this batch. The records that an output catches up on were counted and copied before. */
+  settle(batch: RecordBatch, isFirstReading: boolean, nowMs: number): void {
     if (this.drops.size === 0) return;
     for (const [index, { reason, deadLetterTopics }] of [...this.drops].sort(([a], [b]) => a - b)) {
-      this.outbox.counts.dropped[reason]++;
       this.log(batch, index, reason, nowMs);
+      if (!isFirstReading) continue;
+      this.outbox.counts.dropped[reason]++;
       for (const deadLetterTopic of deadLetterTopics) this.copy(batch, index, reason, deadLetterTopic);
     }
     this.drops.clear();

@@ -8,6 +8,12 @@ const RETRY_READ_MS = 500;
 
 /** Deals with source logs that no longer hold what a task expects, and says what that has cost. */
 export class LogGaps {
+  /** The topic has been deleted since the checkpoint, whether or not it was created again. */
+  isSourceGone = false;
+  recordsLostWithSource = 0;
+  /** By partition. */
+  private readonly lostCounts = new Map<number, number>();
+
   constructor(
     private readonly topic: string,
     private readonly processor: Processor,
@@ -46,6 +52,7 @@ export class LogGaps {
 
   recreate(partitions: readonly SourcePartition[]): void {
     this.warn(`${this.topic} was recreated, and is read from its start.`);
+    this.isSourceGone = true;
     for (const partition of partitions) this.rewind(partition, 0);
   }
 
@@ -54,22 +61,34 @@ export class LogGaps {
       `${this.nameOf(partition)} was cut back to offset ${offset} after it had been read to ${partition.position}, ` +
         'and is read on from there. Turn off unclean leader election to prevent this.',
     );
+    partition.offsetsTruncated += Math.max(0, partition.position - offset);
     this.rewind(partition, offset);
   }
 
-  afterReplay(): void {
-    const lost = Math.max(...this.processor.aggregations.map((aggregation) => aggregation.finishReplay()));
-    this.processor.outbox.counts.dropped.lost += lost;
-    if (lost === 0) return;
+  onReplayMismatch(output: string, partition: number, pendingCount: number, foundCount: number): void {
+    const place = `${this.topic}[${partition}]`;
+    const lost = pendingCount - foundCount;
+    if (lost < 0) {
+      const message =
+        `The open windows of ${output} were rebuilt with ${-lost} more records of ${place} than they had. Those had ` +
+        'been dropped, and are now in rows as well, so the ledger no longer balances. `reset` starts a new ledger.';
+      return this.context.observer.log({ level: 'error', source: 'input', topic: this.topic, message });
+    }
+    // Like a dropped record, a lost one counts once however many outputs lack it.
+    const more = Math.max(0, lost - (this.lostCounts.get(partition) ?? 0));
+    this.lostCounts.set(partition, Math.max(lost, this.lostCounts.get(partition) ?? 0));
+    this.processor.outbox.counts.dropped.lost += more;
+    if (this.isSourceGone) this.recordsLostWithSource += more;
     this.warn(
-      `${lost} records of open windows were no longer in the topic, and are missing from their rows. ` +
-        'Keep its retention.ms and min.compaction.lag.ms above window_size + window_expires, with room for an outage.',
+      `${lost} records of open windows were no longer in ${place}, so the rows of ${output} lack them and are marked ` +
+        'incomplete. Keep its retention.ms and min.compaction.lag.ms above window_size + window_expires, with room for an outage.',
     );
   }
 
   private skip(partition: SourcePartition, offset: number): void {
     const lost = offset - partition.position;
     partition.nextOffset = offset;
+    for (const each of this.processor.aggregations) each.skipTo(partition.id, offset, this.context.clock.nowMs());
     if (lost <= 0) return;
     this.warn(
       `${lost} offsets of ${this.nameOf(partition)}, ${partition.position} to ${offset - 1}, were removed by retention ` +
@@ -77,12 +96,14 @@ export class LogGaps {
       { partition: partition.id, offsetsLost: lost },
     );
     this.processor.outbox.counts.offsetsLost += lost;
+    partition.offsetsLost += lost;
     partition.position = offset;
   }
 
   private rewind(partition: SourcePartition, offset: number): void {
     partition.rewind(offset);
     for (const aggregation of this.processor.aggregations) aggregation.rewind(partition.id, offset);
+    this.processor.advance(partition);
   }
 
   private nameOf(partition: SourcePartition): string {

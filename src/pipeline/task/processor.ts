@@ -1,13 +1,13 @@
 import { Aggregation } from '../../core/aggregation';
-import { DECODED } from '../../core/columns';
+import { DECODED, UNDECODABLE } from '../../core/columns';
 import { Meter } from '../../core/meter';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
-import { liveFates } from '../../formats/record-fates';
 import { TopicDecoder } from '../../formats/topic-decoder';
 import type { Standing } from '../checkpoint';
 import type { WorkerContext } from '../context';
 import { DropDesk } from './drop-desk';
+import { LogGaps } from './log-gaps';
 import { Outbox } from './outbox';
 import { OutputChannel } from './output-channel';
 import { SchemaFinder } from './schema-finder';
@@ -25,6 +25,12 @@ function timeFieldsOf(standing: Standing): TimeField[] {
   return fields.filter((field, index) => fields.findIndex((other) => isSameTimeField(field, other)) === index);
 }
 
+function hasDecoded({ partitions }: Standing): boolean {
+  return partitions
+    .flatMap(({ outputs, parked }) => [...outputs, ...parked.map((output) => output.progress)])
+    .some(({ ledger: { read, dropped } }) => read > dropped.undecodable + dropped.tombstone);
+}
+
 /** Turns one partition group's records into rows and dead letters: one decode, then each output in turn. */
 export class Processor {
   readonly aggregations: readonly Aggregation[];
@@ -32,9 +38,10 @@ export class Processor {
   readonly outbox: Outbox;
   readonly meter: Meter;
   readonly schemas: SchemaFinder;
+  readonly decoder: TopicDecoder;
+  readonly gaps: LogGaps;
   /** Says which outputs have nothing to aggregate. */
   notice: string | undefined = undefined;
-  private readonly decoder: TopicDecoder;
   private readonly drops: DropDesk;
   private preparedRevision: number | undefined = undefined;
   private emptyOutputs: string[] = [];
@@ -51,7 +58,8 @@ export class Processor {
     this.meter = new Meter(context.budget.windows);
     this.outbox = new Outbox(outboxMeter);
     this.decoder = new TopicDecoder(topic, specs, timeFields);
-    this.schemas = new SchemaFinder(topic, specs, this.decoder, false, context);
+    this.schemas = new SchemaFinder(topic, specs, this.decoder, hasDecoded(standing), context);
+    this.gaps = new LogGaps(topic, this, context);
     this.drops = new DropDesk(topic, this.outbox, this.decoder, context);
     this.channels = specs.map((spec) => new OutputChannel(spec, this.outbox));
     this.aggregations = specs.map(
@@ -66,6 +74,7 @@ export class Processor {
           onRow: (row): void => this.channels[outputIndex].write(row),
           isFull: (): boolean => context.budget.isOutboxFull(outboxMeter),
           onDrop: (index, reason): void => this.drops.note(index, reason, spec),
+          onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),
     );
   }
@@ -85,29 +94,27 @@ export class Processor {
     }
     for (const [index, channel] of this.channels.entries()) {
       channel.use(destinations[index]);
-      this.aggregations[index].setFields(fields[index].measured);
+      this.aggregations[index].setFields(fields[index].measured, fields[index].hasStatistics);
     }
     this.preparedRevision = revision;
     this.notice = undefined;
     this.emptyOutputs = this.channels.filter((_, index) => !fields[index].hasStatistics).map((c) => c.spec.outputTopic);
   }
 
-  /** Takes the records of `batch` from `from` up to `to`, or fewer. Replayed ones only refill open windows. */
-  takeSlice(partition: SourcePartition, batch: RecordBatch, from: number, to: number, isReplay: boolean): SliceResult {
+  /** Takes the records of `batch` from `from` up to `to`, or fewer. They all lie on one side of the partition's position. */
+  takeSlice(partition: SourcePartition, batch: RecordBatch, from: number, to: number): SliceResult {
     const nowMs = this.context.clock.nowMs();
-    const need = this.decoder.decode(batch, from, to, liveFates(partition.unknownIds), nowMs);
+    const need = this.decoder.decode(batch, from, to, partition, nowMs);
     if (!this.isPrepared) return { nextIndex: from, lookUp: undefined };
     const { columns } = this.decoder;
     const nextIndex = from + columns.count;
     if (columns.count > 0) {
-      if (isReplay) for (const aggregation of this.aggregations) aggregation.replay(batch, from, columns);
-      else {
-        for (const aggregation of this.aggregations) aggregation.consume(batch, from, columns, nowMs);
-        this.count(partition, batch, from, nextIndex);
-      }
-      if (this.emptyOutputs.length > 0) this.noteSkipped(columns.statuses.subarray(0, columns.count));
-      if (columns.statuses.subarray(0, columns.count).includes(DECODED)) this.schemas.noteDecoded();
-      this.drops.settle(batch, nowMs);
+      const isFirstReading = batch.offsets[from] >= partition.position;
+      const statuses = columns.statuses.subarray(0, columns.count);
+      for (const aggregation of this.aggregations) aggregation.consume(batch, from, columns, nowMs);
+      if (isFirstReading) this.count(partition, batch, from, statuses);
+      if (statuses.includes(DECODED)) this.noteDecoded();
+      this.drops.settle(batch, isFirstReading, nowMs);
     }
     const verdict = need && this.schemas.consider(need, batch, nextIndex, nowMs);
     if (verdict !== 'give_up') return { nextIndex, lookUp: verdict };
@@ -115,24 +122,36 @@ export class Processor {
     return { nextIndex, lookUp: undefined };
   }
 
+  /** Tells the outputs how far the partition has been read, which ends the replay of those that it has reached. */
+  advance(partition: SourcePartition): void {
+    for (const aggregation of this.aggregations) aggregation.advance(partition.id, partition.nextOffset);
+  }
+
   release(): void {
     for (const aggregation of this.aggregations) aggregation.release();
     this.outbox.discard();
   }
 
-  private count(partition: SourcePartition, batch: RecordBatch, from: number, to: number): void {
-    const { keyLengths, valueLengths } = batch;
+  private count(partition: SourcePartition, batch: RecordBatch, from: number, statuses: Uint8Array): void {
+    const { keyLengths, valueLengths, offsets } = batch;
+    const { counts } = this.outbox;
     let bytes = 0;
-    for (let index = from; index < to; index++)
+    for (let index = from, to = from + statuses.length; index < to; index++) {
       bytes += Math.max(0, keyLengths[index]) + Math.max(0, valueLengths[index]);
-    partition.runMessages += to - from;
-    this.outbox.counts.consumed += to - from;
-    this.outbox.counts.consumedBytes += bytes;
+    }
+    for (let row = statuses.indexOf(UNDECODABLE); row >= 0; row = statuses.indexOf(UNDECODABLE, row + 1)) {
+      partition.undecodable.add(offsets[from + row]);
+    }
+    partition.runMessages += statuses.length;
+    counts.consumed += statuses.length;
+    counts.consumedBytes += bytes;
+    counts.valuesRejected += this.decoder.valuesRejected;
   }
 
   /** Only a decoded record shows that there is nothing numeric. Before one, there are just no fields yet. */
-  private noteSkipped(statuses: Uint8Array): void {
-    if (this.notice !== undefined || !statuses.includes(DECODED)) return;
+  private noteDecoded(): void {
+    this.schemas.noteDecoded();
+    if (this.notice !== undefined || this.emptyOutputs.length === 0) return;
     this.notice =
       `${this.topic} is skipped: it has no numeric field to aggregate, so nothing is written to ` +
       `${this.emptyOutputs.join(', ')}. If that is expected, add it to excluded_topics to save reading it.`;

@@ -1,4 +1,4 @@
-import { asFault, type Fault } from '../../core/fault';
+import { asFault, Fault } from '../../core/fault';
 import { backoffMs } from '../backoff';
 import { sleep, type Clock } from '../ports/clock';
 
@@ -7,31 +7,54 @@ const LONGEST_OUTAGE_DELAY_MS = 3000;
 const LONGEST_REFUSAL_DELAY_MS = 15_000;
 const PASSING_CODES = new Set(['broker_unreachable', 'registry_unreachable', 'schema_unknown']);
 
+/** A topic that has waited this long for anything says so. */
+export const LONG_WAIT_MS = 30_000;
+
+/** `what` completes "waiting for …". */
+export function longWait(topic: string, what: string, cure: string): Fault {
+  return new Fault('waiting', `${topic} has been waiting for ${what} for over ${LONG_WAIT_MS / 1000} s. ${cure}`);
+}
+
+interface Wait {
+  readonly what: string;
+  readonly sinceMs: number;
+  fault: Fault | undefined;
+}
+
 /** Repeats a task's lookups until they succeed, and knows what they are waiting for. Nothing is dropped meanwhile. */
 export class Retrier {
   isStopped = false;
-  private readonly faults = new Map<object, Fault>();
+  private readonly waits = new Set<Wait>();
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly topic: string,
+    private readonly clock: Clock,
+  ) {}
 
   get fault(): Fault | undefined {
-    return this.faults.size === 0 ? undefined : [...this.faults.values()][0];
+    for (const wait of this.waits) {
+      if (this.clock.nowMs() - wait.sinceMs > LONG_WAIT_MS) {
+        wait.fault ??= longWait(this.topic, wait.what, 'Check that the brokers and the registries answer.');
+      }
+      if (wait.fault) return wait.fault;
+    }
+    return undefined;
   }
 
-  /** Gives false if it was stopped first. */
-  async untilDone(attempt: () => Promise<void>): Promise<boolean> {
+  /** Ends early if the retrier is stopped. */
+  async untilDone(what: string, attempt: () => Promise<void>): Promise<void> {
+    const wait: Wait = { what, sinceMs: this.clock.nowMs(), fault: undefined };
+    this.waits.add(wait);
     for (let failures = 1; !this.isStopped; failures++) {
       try {
         await attempt();
         break;
       } catch (error) {
-        const fault = asFault(error);
-        this.faults.set(attempt, fault);
-        const longestMs = PASSING_CODES.has(fault.code) ? LONGEST_OUTAGE_DELAY_MS : LONGEST_REFUSAL_DELAY_MS;
+        wait.fault = asFault(error);
+        const longestMs = PASSING_CODES.has(wait.fault.code) ? LONGEST_OUTAGE_DELAY_MS : LONGEST_REFUSAL_DELAY_MS;
         await sleep(this.clock, backoffMs(failures, FIRST_DELAY_MS, longestMs));
       }
     }
-    this.faults.delete(attempt);
-    return !this.isStopped;
+    this.waits.delete(wait);
   }
 }

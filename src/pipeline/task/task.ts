@@ -5,10 +5,11 @@ import type { Standing } from '../checkpoint';
 import type { WorkerContext } from '../context';
 import { EARLY_COMMIT_BYTES, type BufferUser } from '../memory-budget';
 import type { PartitionSink, ReadStop } from '../ports/reader';
+import type { Restored } from '../restore';
+import { freshPartition, parkedBeside } from '../standing';
 import type { CatalogEntry } from '../topic-catalog';
-import { LogGaps } from './log-gaps';
 import { Processor } from './processor';
-import { Retrier } from './retrier';
+import { LONG_WAIT_MS, longWait, Retrier } from './retrier';
 import { SourcePartition } from './source-partition';
 
 export interface TaskOwner {
@@ -20,17 +21,25 @@ export interface TaskOwner {
   onFailure(fault: Fault): void;
 }
 
+/** The index of the batch's first record at or after the offset. */
+function indexOfOffset({ offsets, count }: RecordBatch, offset: number): number {
+  if (count === 0 || offsets[0] >= offset) return 0;
+  let index = count;
+  while (offsets[index - 1] >= offset) index--;
+  return index;
+}
+
 /** One run of a partition group: it rebuilds the open windows from a checkpoint, then reads on. */
 export class Task implements BufferUser {
   readonly topic: string;
   readonly processor: Processor;
   readonly partitions: SourcePartition[];
-  /** No checkpoint can be taken until the windows are whole again. */
+  /** Nothing new is read, and no checkpoint taken, until the open windows are whole again. */
   isReplaying = true;
   /** Whether there is anything that the last checkpoint lacks. */
   isDirty = true;
   private readonly retrier: Retrier;
-  private readonly gaps: LogGaps;
+  private silence: Fault | undefined = undefined;
   private readonly aheadMeter: Meter;
   private isPreparing = false;
   private isBackedUp = false;
@@ -45,18 +54,28 @@ export class Task implements BufferUser {
   ) {
     this.topic = entry.plan.topic;
     this.processor = new Processor(this.topic, entry.plan.outputs, standing, owner.outboxMeter, context);
-    this.partitions = standing.partitions.map((stored) => new SourcePartition(stored));
-    this.gaps = new LogGaps(this.topic, this.processor, context);
-    this.retrier = new Retrier(context.clock);
+    this.partitions = standing.partitions.map((stored) => new SourcePartition(stored, standing.partitions.length));
+    this.retrier = new Retrier(this.topic, context.clock);
     this.aheadMeter = new Meter(context.budget.ahead);
     context.budget.users.add(this);
   }
 
-  start(): void {
+  start({ cuts, isRecreated }: Restored): void {
+    const { processor, partitions } = this;
     this.guarded(() => {
-      for (const partition of this.partitions) this.reopen(partition);
+      if (isRecreated) processor.gaps.recreate(partitions);
+      for (const partition of partitions) {
+        const cut = cuts.get(partition.id);
+        if (cut !== undefined) processor.gaps.truncate(partition, cut);
+        this.reopen(partition);
+      }
       this.steer();
     });
+  }
+
+  /** Whether some output has yet to reach the position at which the task began. */
+  get isCatchingUp(): boolean {
+    return this.isReplaying || this.partitions.some((partition) => partition.nextOffset < partition.position);
   }
 
   get bufferBytes(): number {
@@ -65,17 +84,14 @@ export class Task implements BufferUser {
 
   /** What the task is waiting for, with its windows kept. */
   get fault(): Fault | undefined {
-    return this.retrier.fault ?? this.processor.schemas.fault;
+    return this.retrier.fault ?? this.processor.schemas.fault ?? this.silence;
   }
 
   /** Starts and stops reading to suit the task's state. It is called after anything that may have changed that. */
   private steer(): void {
     if (this.isClosed) return;
     const { processor, partitions } = this;
-    if (this.isReplaying && partitions.every((each) => each.nextOffset >= each.position)) {
-      this.isReplaying = false;
-      this.gaps.afterReplay();
-    }
+    this.isReplaying &&= partitions.some((each) => each.nextOffset < each.replayEndOffset);
     if (!processor.isPrepared && !this.isPreparing) void this.prepare();
     if (!this.isReplaying) {
       if (this.context.bounds) for (const partition of partitions) this.checkExhausted(partition);
@@ -86,7 +102,7 @@ export class Task implements BufferUser {
     const mayRead = processor.isPrepared && !this.isStopping && !this.isBackedUp;
     for (const partition of partitions) {
       const isWanted = this.isReplaying
-        ? partition.nextOffset < partition.position
+        ? partition.nextOffset < partition.replayEndOffset
         : !partition.isAhead && !partition.isExhausted;
       this.setReading(partition, mayRead && isWanted && partition.waits === 0);
     }
@@ -99,7 +115,7 @@ export class Task implements BufferUser {
     const isRecreated = hasNewId && this.entry.id !== undefined;
     this.entry = entry;
     if (isRecreated) {
-      this.gaps.recreate(this.partitions);
+      this.processor.gaps.recreate(this.partitions);
       this.isDirty = true;
     }
     for (const partition of this.partitions) {
@@ -107,7 +123,12 @@ export class Task implements BufferUser {
     }
     for (let id = this.partitions.length; takesNewPartitions && id < entry.partitionCount; id++) {
       for (const aggregation of this.processor.aggregations) aggregation.addNewPartition(id);
-      this.partitions.push(new SourcePartition({ partition: id, position: 0, unknownIds: [], outputs: [] }));
+      this.partitions.push(
+        new SourcePartition(
+          { ...freshPartition(id, 0, []), parked: parkedBeside(this.partitions) },
+          entry.partitionCount,
+        ),
+      );
       this.reopen(this.partitions[id]);
       this.isDirty = true;
     }
@@ -115,7 +136,10 @@ export class Task implements BufferUser {
   }
 
   /** Does what no reader event brings about. */
-  tick(): void {
+  tick(nowMs: number): void {
+    const silent = this.partitions.find((each) => each.isReading && nowMs - each.heardAtMs > LONG_WAIT_MS);
+    const cure = 'Check that the broker is up, and that its advertised address can be reached.';
+    this.silence = silent && (this.silence ?? longWait(this.topic, `the leader of partition ${silent.id}`, cure));
     if (this.isBackedUp) this.guarded(() => this.steer());
     if (this.isReplaying || this.isStopping) return;
     // A partition that no longer exists has been read to its end, so its windows close as those of a quiet one do.
@@ -123,7 +147,7 @@ export class Task implements BufferUser {
   }
 
   /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
-  standing(): Standing {
+  standing(nowMs: number): Standing {
     const { aggregations, channels } = this.processor;
     return {
       topicId: this.entry.id,
@@ -133,7 +157,10 @@ export class Task implements BufferUser {
         runRows: [...runRows],
       })),
       partitions: this.partitions.map((partition) =>
-        partition.checkpoint(aggregations.map((each) => each.progressOf(partition.id, partition.position))),
+        partition.checkpoint(
+          aggregations.map((each) => each.progressOf(partition.id)),
+          nowMs,
+        ),
       ),
     };
   }
@@ -163,25 +190,29 @@ export class Task implements BufferUser {
 
   private onBatch(partition: SourcePartition, batch: RecordBatch): void {
     const { budget } = this.context;
-    const isReplay = this.isReplaying;
-    const limit = isReplay ? partition.position : Infinity;
-    let end = batch.count;
-    while (end > 0 && batch.offsets[end - 1] >= limit) end--;
+    const limit = this.isReplaying ? partition.replayEndOffset : Infinity;
+    const end = indexOfOffset(batch, limit);
+    const firstNew = indexOfOffset(batch, partition.position);
     let index = 0;
     do {
       if (index < end) {
-        const to = Math.min(end, index + budget.sliceRecords(Math.max(0, batch.valueLengths[index])));
-        const { nextIndex, lookUp } = this.processor.takeSlice(partition, batch, index, to, isReplay);
+        const most = index + budget.sliceRecords(Math.max(0, batch.valueLengths[index]));
+        const to = Math.min(end, most, index < firstNew ? firstNew : end);
+        const { nextIndex, lookUp } = this.processor.takeSlice(partition, batch, index, to);
         index = nextIndex;
-        if (lookUp) void this.waitFor(partition, lookUp);
+        if (lookUp) void this.waitFor(partition, 'a schema from the registry', lookUp);
       }
-      partition.nextOffset = Math.min(limit, index < batch.count ? batch.offsets[index] : batch.nextOffset);
-      if (partition.nextOffset > partition.position) {
-        partition.position = partition.nextOffset;
+      const nextOffset = Math.min(limit, index < batch.count ? batch.offsets[index] : batch.nextOffset);
+      if (nextOffset > partition.nextOffset) {
+        partition.nextOffset = nextOffset;
+        partition.position = Math.max(partition.position, nextOffset);
+        partition.heardAtMs = this.context.clock.nowMs();
+        this.processor.advance(partition);
         this.isDirty = true;
       }
+      if (index === batch.count) partition.noteEpochOf(batch);
       // The cursor is past the end of the replay, so it has to be started anew.
-      if (isReplay && partition.nextOffset === limit) this.setReading(partition, false);
+      if (nextOffset === limit) this.setReading(partition, false);
       budget.enforce();
       this.steer();
     } while (index < end && partition.isReading);
@@ -189,16 +220,18 @@ export class Task implements BufferUser {
   }
 
   private onEnd(partition: SourcePartition, endOffset: number): void {
-    this.owner.onEndOffset(partition.id, endOffset, this.context.clock.nowMs());
-    if (!this.isReplaying) this.confirm(partition, partition.position >= endOffset);
-    else if (endOffset < partition.position && partition.nextOffset >= endOffset) this.repair(partition);
+    partition.heardAtMs = this.context.clock.nowMs();
+    this.owner.onEndOffset(partition.id, endOffset, partition.heardAtMs);
+    const isAtEnd = partition.nextOffset >= endOffset;
+    if (isAtEnd && partition.nextOffset < partition.position) this.repair(partition);
+    else if (!this.isReplaying) this.confirm(partition, isAtEnd);
   }
 
   private onStop(partition: SourcePartition, reason: ReadStop): void {
     if (reason.kind === 'fault') return this.fail(reason.fault);
     this.setReading(partition, false);
     if (reason.kind === 'out_of_range') return this.repair(partition);
-    this.gaps.truncate(partition, reason.offset);
+    this.processor.gaps.truncate(partition, reason.offset);
     this.isDirty = true;
     this.steer();
   }
@@ -214,7 +247,8 @@ export class Task implements BufferUser {
   }
 
   private markAhead(): void {
-    const { aggregations } = this.processor;
+    // An output that waits for its replay can't say what is ahead, since another must catch up first.
+    const aggregations = this.processor.aggregations.filter((aggregation) => !aggregation.isReplaying);
     const nowMs = this.context.clock.nowMs();
     let bytes = 0;
     for (const aggregation of aggregations) bytes += aggregation.bytesAhead(nowMs);
@@ -229,7 +263,7 @@ export class Task implements BufferUser {
   private checkExhausted(partition: SourcePartition): void {
     const { aggregations } = this.processor;
     const endOffset = this.context.bounds?.endOffsets.get(this.topic)?.[partition.id] ?? 0;
-    if (partition.isExhausted || (partition.position < endOffset && !aggregations.every((each) => each.isComplete)))
+    if (partition.isExhausted || (partition.nextOffset < endOffset && !aggregations.every((each) => each.isComplete)))
       return;
     partition.isExhausted = this.isDirty = true;
     for (const aggregation of aggregations) aggregation.exhaust(partition.id, this.context.clock.nowMs());
@@ -237,14 +271,14 @@ export class Task implements BufferUser {
 
   private async prepare(): Promise<void> {
     this.isPreparing = true;
-    await this.retrier.untilDone(() => this.processor.prepare());
+    await this.retrier.untilDone("its output's schema and topic to be created", () => this.processor.prepare());
     this.isPreparing = false;
     this.guarded(() => this.steer());
   }
 
-  private async waitFor(partition: SourcePartition, lookUp: () => Promise<void>): Promise<void> {
+  private async waitFor(partition: SourcePartition, what: string, lookUp: () => Promise<void>): Promise<void> {
     partition.waits++;
-    await this.retrier.untilDone(lookUp);
+    await this.retrier.untilDone(what, lookUp);
     partition.waits--;
     this.guarded(() => this.steer());
   }
@@ -253,8 +287,8 @@ export class Task implements BufferUser {
     const topicId = this.entry.id;
     const { cursor } = partition;
     const isCurrent = (): boolean => !this.isClosed && partition.cursor === cursor;
-    void this.waitFor(partition, async () => {
-      if (await this.gaps.repair(partition, topicId, isCurrent)) this.isDirty = true;
+    void this.waitFor(partition, `the offsets of partition ${partition.id}`, async () => {
+      if (await this.processor.gaps.repair(partition, topicId, isCurrent)) this.isDirty = true;
     });
     this.steer();
   }
@@ -274,12 +308,17 @@ export class Task implements BufferUser {
     };
     const target = { topic: this.topic, topicId: this.entry.id, partition: partition.id };
     partition.cursor = this.exists(partition) ? this.context.reader.open(target, sink) : undefined;
-    if (!partition.cursor) partition.nextOffset = partition.position;
+    if (!partition.cursor) {
+      partition.nextOffset = partition.position;
+      this.processor.gaps.isSourceGone = true;
+    }
+    this.processor.advance(partition);
   }
 
   private setReading(partition: SourcePartition, isWanted: boolean): void {
     if (partition.isReading === isWanted || !partition.cursor) return;
     partition.isReading = isWanted;
+    partition.heardAtMs = this.context.clock.nowMs();
     if (isWanted) return partition.cursor.start(partition.nextOffset);
     partition.cursor.stop();
     for (const aggregation of this.processor.aggregations) aggregation.pause(partition.id);

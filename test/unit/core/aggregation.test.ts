@@ -84,7 +84,7 @@ class Driver {
   }
 
   progressOf(partition: number) {
-    return this.aggregation.progressOf(partition, this.offsets[partition]);
+    return this.aggregation.progressOf(partition);
   }
 }
 

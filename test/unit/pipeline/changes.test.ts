@@ -156,7 +156,7 @@ describe('a topic that changes', () => {
     expect(counts()).toEqual([[10, 150]]);
     expect(ledger()).toMatchObject({ read: 200, aggregated: 150, pending: 0, dropped: { lost: 50 } });
     expect(world.logs.map((entry) => entry.message)).toContainEqual(
-      expect.stringContaining('50 records of open windows'),
+      expect.stringContaining('25 records of open windows were no longer in source-0[1]'),
     );
   });
 });
