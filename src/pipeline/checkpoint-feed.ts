@@ -131,7 +131,7 @@ export class CheckpointFeed {
       if (offset !== undefined) return offset;
       throw new Fault(
         'broker_unreachable',
-        `${topic}[${shards[index]}] has no leader yet. Check that all brokers are up.`,
+        `${topic}[${shards[index]}] has no leader that answers. Check that all brokers are up.`,
       );
     });
   }

@@ -5,8 +5,8 @@ export function newCheckpointTopic(name: string, shardCount: number): NewTopic {
   return {
     name,
     partitionCount: shardCount,
-    config: {
-      'cleanup.policy': 'compact',
+    config: { 'cleanup.policy': 'compact' },
+    tuning: {
       'segment.bytes': String(4 * 1024 * 1024),
       'segment.ms': String(600_000),
       'min.cleanable.dirty.ratio': '0.1',

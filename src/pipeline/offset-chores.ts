@@ -88,7 +88,9 @@ export class OffsetChores {
     const unread = present
       .flatMap(placesOf)
       .filter((at) => nowMs - at.runner.watch.of(at.partition).endSeenAtMs > END_STALE_MS);
-    const due = present.filter((runner) => nowMs >= (this.startsAtMs.get(runner) ?? 0));
+    // Retention may be eating what a held topic has yet to read, and no reader would tell.
+    const isHeld = (runner: GroupRunner): boolean => !runner.run || runner.fault !== undefined;
+    const due = present.filter((runner) => isHeld(runner) || nowMs >= (this.startsAtMs.get(runner) ?? 0));
     for (const runner of due) this.startsAtMs.set(runner, nowMs + START_INTERVAL_MS);
     const aging = due.flatMap(placesOf);
     this.isLooking = true;

@@ -1,4 +1,4 @@
-import { asFault, type Fault } from '../core/fault';
+import { asFault, Fault } from '../core/fault';
 import { Meter } from '../core/meter';
 import { backoffMs } from './backoff';
 import type { Checkpoint } from './checkpoint';
@@ -7,25 +7,33 @@ import type { WorkerContext } from './context';
 import { GroupRunner, type Parcel, type RunnerHome } from './group-runner';
 import { EARLY_COMMIT_BYTES } from './memory-budget';
 import { within } from './ports/clock';
+import type { LogLevel } from './ports/observer';
 import type { OutgoingRecord } from './ports/writer';
 import { StatusNotes } from './status-notes';
 
 const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [200, 5000];
 /** How long a last checkpoint may take. Nothing is lost without it: the next owner reads a little more again. */
 const LAST_COMMIT_LIMIT_MS = 10_000;
+/** An attempt to open that takes longer is left to itself, and another is made. */
+const OPEN_LIMIT_MS = 60_000;
+const [PATIENCE_MS, REMINDER_INTERVAL_MS] = [30_000, 60_000];
+const NAMED_TOPICS = 5;
 
 /** One partition of the checkpoint topic while this worker owns it, with the partition groups that hash to it. */
 export class Shard implements RunnerHome {
   readonly runners = new Map<string, GroupRunner>();
   readonly outboxMeter: Meter;
-  /** Why it is not open. */
-  fault: Fault | undefined = undefined;
   private readonly notes: StatusNotes;
   private committer: Committer | undefined = undefined;
   /** The feed may be behind what was committed since the shard was opened. */
   private readonly written = new Map<string, Checkpoint>();
   /** The opening or commit that is under way. */
   private work: Promise<void> | undefined = undefined;
+  /** Why it is not open. */
+  private failure: Fault | undefined = undefined;
+  private closedSinceMs: number | undefined = undefined;
+  /** Set while it has waited too long to open, or for a commit. */
+  private overdue: { readonly fault: Fault; readonly remindAtMs: number } | undefined = undefined;
   private failures = 0;
   private openAtMs = 0;
   private commitAtMs = 0;
@@ -42,6 +50,11 @@ export class Shard implements RunnerHome {
 
   get isOpen(): boolean {
     return this.committer !== undefined;
+  }
+
+  /** Why its topics stand still. */
+  get fault(): Fault | undefined {
+    return this.failure ?? this.overdue?.fault;
   }
 
   checkpointOf(topic: string, group: number): Checkpoint | Fault | undefined {
@@ -69,6 +82,7 @@ export class Shard implements RunnerHome {
 
   tick(nowMs: number): void {
     if (this.isGivenUp) return;
+    this.watchWait(nowMs);
     if (!this.committer) {
       if (!this.work && this.runners.size > 0 && nowMs >= this.openAtMs) this.begin(this.open());
       return;
@@ -88,8 +102,11 @@ export class Shard implements RunnerHome {
     this.isGivenUp = true;
     for (const runner of this.runners.values()) runner.stop();
     if (occasion !== 'failure' && this.committer) {
-      const isWritten = await within(this.context.clock, LAST_COMMIT_LIMIT_MS, this.commitLast());
-      if (!isWritten) this.warn('Kafka did not take a last checkpoint. The next owner starts from the one before.');
+      const last = this.commitLast().catch((error: unknown) => this.logLastCommit(asFault(error)));
+      if (!(await within(this.context.clock, LAST_COMMIT_LIMIT_MS, last))) {
+        const cause = `Kafka gave no answer in ${LAST_COMMIT_LIMIT_MS / 1000} s.`;
+        this.logLastCommit(new Fault('broker_unreachable', cause));
+      }
     }
     return { closed: this.drop(occasion) };
   }
@@ -108,19 +125,35 @@ export class Shard implements RunnerHome {
     });
   }
 
-  /** Fencing comes first: only then can no earlier owner add to the checkpoints that are about to be read. */
   private async open(): Promise<void> {
-    let committer: Committer | undefined;
+    const opening = this.fenceAndCatchUp();
     try {
-      committer = new Committer(this.id, await this.context.openWriter(this.id), this.context);
-      await this.context.feed.catchUpFully(this.id);
+      if (!(await within(this.context.clock, OPEN_LIMIT_MS, opening))) {
+        opening.then((committer) => committer.close()).catch(() => undefined);
+        throw new Fault('waiting', `Opening took over ${OPEN_LIMIT_MS / 1000} s. Check that all brokers are up.`);
+      }
+      const committer = await opening;
       if (this.isGivenUp) return await committer.close();
-      [this.committer, this.fault] = [committer, undefined];
+      [this.committer, this.failure, this.closedSinceMs] = [committer, undefined, undefined];
       this.wake();
     } catch (error) {
-      void committer?.close();
-      this.retryLater(asFault(error), 0);
+      if (!this.isGivenUp) this.retryLater(asFault(error), 0);
     }
+  }
+
+  /** Fencing comes first: only then can no earlier owner add to the checkpoints that are about to be read. */
+  private async fenceAndCatchUp(): Promise<Committer> {
+    const writer = await this.context.openWriter(this.id);
+    try {
+      await this.context.feed.catchUpFully(this.id);
+    } catch (error) {
+      void writer.close();
+      throw error;
+    }
+    return new Committer(this.id, writer, this.context, (topic, fault) => {
+      // At other times the topic's hold is logged.
+      if (this.isGivenUp) this.logLastCommit(fault, topic);
+    });
   }
 
   private commit(committer: Committer, nowMs: number): void {
@@ -136,13 +169,17 @@ export class Shard implements RunnerHome {
     this.commitAtMs = nowMs + 0.9 * this.context.commitIntervalMs;
     const isLarge = this.outboxMeter.bytes > EARLY_COMMIT_BYTES;
     this.begin(
-      committer.commit(parcels, notes).then((fault) => {
-        if (isLarge) this.wake();
-        if (!fault) return void (this.failures = 0);
-        void this.drop('failure');
-        // Opening fences whoever else has the shard, so the group first gets time to say if that is now another worker.
-        this.retryLater(fault, this.context.sessionTimeoutMs / 4);
-      }),
+      committer
+        .commit(parcels, notes)
+        .catch(asFault)
+        .then((fault) => {
+          if (isLarge) this.wake();
+          if (!fault) return void (this.failures = 0);
+          if (this.isGivenUp) this.logLastCommit(fault);
+          void this.drop('failure');
+          // Opening fences whoever else has the shard, so the group first gets time to say if that is now another worker.
+          if (!this.isGivenUp) this.retryLater(fault, this.context.sessionTimeoutMs / 4);
+        }),
     );
   }
 
@@ -157,18 +194,46 @@ export class Shard implements RunnerHome {
   private retryLater(fault: Fault, leastMs: number): void {
     this.openAtMs =
       this.context.clock.nowMs() + Math.max(leastMs, backoffMs(++this.failures, FIRST_RETRY_MS, LONGEST_RETRY_MS));
-    if (!this.isGivenUp && fault.message !== this.fault?.message) {
-      this.warn(`${fault.message} Its topics will go on from their checkpoints.`);
+    if (fault.message !== this.failure?.message) {
+      this.log('warn', `${fault.message} Its topics will go on from their checkpoints.`, fault);
     }
-    this.fault = fault;
+    this.failure = fault;
   }
 
-  private warn(message: string): void {
+  /** A failure that repeats is logged once, and a call that hangs not at all. So a long wait speaks for itself. */
+  private watchWait(nowMs: number): void {
+    if (!this.committer && this.runners.size > 0) this.closedSinceMs ??= nowMs;
+    const sinceMs = this.committer ? this.committer.writingSinceMs : this.closedSinceMs;
+    if (sinceMs === undefined || nowMs - sinceMs <= PATIENCE_MS) this.overdue = undefined;
+    else if (nowMs >= (this.overdue?.remindAtMs ?? 0)) {
+      const what = this.committer ? 'Kafka to answer a commit' : 'its writer and its checkpoints';
+      const cause = this.failure?.message ?? 'Check that all brokers are up.';
+      const fault = new Fault(
+        'waiting',
+        `Shard ${this.id} has waited over ${PATIENCE_MS / 1000} s for ${what}. ${cause}`,
+        this.failure,
+      );
+      this.overdue = { fault, remindAtMs: nowMs + REMINDER_INTERVAL_MS };
+      const topics = [...new Set([...this.runners.values()].map((runner) => runner.topic))];
+      const more = topics.length > NAMED_TOPICS ? ` and ${topics.length - NAMED_TOPICS} more` : '';
+      const waited = `It has waited ${Math.round((nowMs - sinceMs) / 1000)} s for ${what}`;
+      this.log('error', `${waited}, which holds ${topics.slice(0, NAMED_TOPICS).join(', ')}${more}. ${cause}`, fault);
+    }
+  }
+
+  private logLastCommit(fault: Fault, topic?: string): void {
+    const message = `The last commit${topic ? ` of ${topic}` : ''} failed. ${fault.message}`;
+    this.log('warn', `${message} The next owner starts from the last checkpoint that Kafka took.`, fault, topic);
+  }
+
+  private log(level: LogLevel, message: string, fault: Fault, topic?: string): void {
     this.context.observer.log({
-      level: 'warn',
+      level,
       source: 'commit',
+      topic,
       message: `Shard ${this.id}: ${message}`,
-      details: { shard: this.id },
+      error: fault,
+      details: { shard: this.id, code: fault.code },
     });
   }
 }

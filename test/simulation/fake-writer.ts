@@ -11,7 +11,7 @@ export type CommitStep = (typeof COMMIT_STEPS)[number];
 /** Asked before each step of a commit. It may also kill or freeze the process there. */
 export type Mishap = (step: CommitStep, process: Process) => 'abort' | 'unknown' | undefined;
 
-const FENCED: CommitOutcome = { kind: 'lost', fault: new Fault('broker_unreachable', 'The writer was fenced.') };
+const FENCED: CommitOutcome = { kind: 'lost', fault: new Fault('fenced', 'The writer was fenced.') };
 
 export function fakeWriters(kafka: FakeKafka, process: Process, dice: Dice, mishap: Mishap): OpenWriter {
   return async (shard) => {

@@ -32,6 +32,17 @@ const CREATION_LANES = 3;
 const SPECIAL_TIMESTAMPS = { earliest: -2, latest: -1, stable: -1 } as const;
 const [READ_UNCOMMITTED, READ_COMMITTED] = [0, 1];
 const timeout = CALL_TIMEOUT_MS;
+const REFUSED_SETTINGS: readonly number[] = [
+  ERRORS.ERR_POLICY_VIOLATION,
+  ERRORS.ERR_INVALID_CONFIG,
+  ERRORS.ERR_INVALID_REQUEST,
+];
+
+function listOf(config: Readonly<Record<string, string>>): string {
+  return Object.entries(config)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(', ');
+}
 
 function hexOf({ mostSignificantBits, leastSignificantBits }: Uuid): string | undefined {
   if (mostSignificantBits === 0n && leastSignificantBits === 0n) return undefined;
@@ -81,19 +92,29 @@ export class KafkaCluster implements Cluster {
     return found;
   }
 
-  async createTopic({ name, partitionCount, config }: NewTopic): Promise<void> {
-    const topic = { topic: name, num_partitions: partitionCount, replication_factor: -1, config: { ...config } };
-    try {
+  async createTopic({ name, partitionCount, config = {}, tuning = {} }: NewTopic): Promise<void> {
+    const create = (settings: Record<string, string>): Promise<void> => {
+      const topic = { topic: name, num_partitions: partitionCount, replication_factor: -1, config: settings };
       const lane = this.creationLanes[this.creations++ % CREATION_LANES];
-      await lane.call((admin, done) => admin.createTopic(topic, timeout, done));
+      return lane.call((admin, done) => admin.createTopic(topic, timeout, done));
+    };
+    try {
+      await create({ ...tuning, ...config }).catch(async (error: unknown) => {
+        if (Object.keys(tuning).length === 0 || !REFUSED_SETTINGS.includes(asKafkaError(error).code)) throw error;
+        await create({ ...config });
+        const message = `Created ${name} without ${listOf(tuning)}, which it works without. The cluster said: ${messageOf(error)}`;
+        this.log({ level: 'warn', source: 'broker', message });
+      });
     } catch (error) {
       const { code } = asKafkaError(error);
       if (code === ERRORS.ERR_TOPIC_ALREADY_EXISTS) return;
       if (code < 0) throw kafkaFault(`create the topic ${name}`, error, this.kafka, this.events.lastFailure);
+      const needs = Object.keys(config).length > 0 ? ` It should have ${listOf(config)}.` : '';
       const cure = isDenied(error) ? 'Create it beforehand, or grant Create on it.' : 'Create it by hand.';
       throw new Fault(
         isDenied(error) ? 'not_authorized' : 'output_refused',
-        `The broker refused to create the topic ${name}: ${messageOf(error)}. ${cure}`,
+        `The broker refused to create the topic ${name}: ${messageOf(error)}. ${cure}${needs}`,
+        error,
       );
     }
   }
@@ -103,7 +124,8 @@ export class KafkaCluster implements Cluster {
     const unique = [...new Map(partitions.map((entry) => [keyOf(entry), entry])).values()];
     // One partition without a leader fails a whole request, so after a failure each leader is asked on its own.
     if (!this.didOffsetsFail) await this.listOffsets(unique, query, found);
-    if (this.didOffsetsFail) {
+    // librdkafka's admin client goes on asking a former leader until it is made to fetch metadata, as `byLeader` does.
+    if (this.didOffsetsFail || found.size < unique.length) {
       const led = await this.byLeader(unique.filter((entry) => !found.has(keyOf(entry))));
       this.didOffsetsFail = false;
       for (const entries of led) await this.listOffsets(entries, query, found);
