@@ -7,7 +7,7 @@ import type { Values } from './values';
 
 const SASL_KEYS = KEYS.filter((key) => key.startsWith('kafka_sasl_'));
 const OAUTH_KEYS = SASL_KEYS.filter((key) => key.startsWith('kafka_sasl_oauthbearer_'));
-const ENDPOINT_KEYS = OAUTH_KEYS.filter((key) => !/_token(?:_file)?$/.test(key));
+const ENDPOINT_KEYS = OAUTH_KEYS.filter((key) => !/_(?:token(?:_file)?|extensions)$/.test(key));
 const PASSWORD_KEYS = SASL_KEYS.filter((key) => /_(?:username|password)/.test(key));
 
 export function buildKafka(values: Values): KafkaSettings {
@@ -50,7 +50,7 @@ function buildSasl(values: Values): SaslSettings | undefined {
   refuseUnused(values, unused, `KAFKA_SASL_MECHANISM is ${mechanism}. Change that`);
   if (mechanism === 'OAUTHBEARER') {
     const source = buildOAuthSource(values);
-    return source && { mechanism, source };
+    return source && { mechanism, source, extensions: values.get('kafka_sasl_oauthbearer_extensions') };
   }
   for (const key of ['kafka_sasl_username', 'kafka_sasl_password'] as const) {
     if (!formInUse(values, key)) {

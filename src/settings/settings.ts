@@ -15,7 +15,13 @@ export type SaslSettings =
       readonly username: string;
       readonly password: string;
     }
-  | { readonly mechanism: 'OAUTHBEARER'; readonly source: OAuthSource };
+  | OAuthSettings;
+
+export interface OAuthSettings {
+  readonly mechanism: 'OAUTHBEARER';
+  readonly source: OAuthSource;
+  readonly extensions?: Readonly<Record<string, string>>;
+}
 
 export type OAuthSource =
   | { readonly kind: 'token'; readonly token: string }

@@ -1,13 +1,17 @@
 import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { BatchReader } from '../../src/adapters/kafka/reader/batch/batch-reader';
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
 import { EmbeddedBroker } from '../../src/adapters/example/embedded-broker';
+import type { RecordBatch } from '../../src/core/record-batch';
 import type { KafkaSettings, SaslSettings, TlsSettings } from '../../src/settings/settings';
 import { call, TestProducer } from '../support/kafka-client';
 import { KafkaServers } from '../support/kafka-cluster';
 import { LIMITED_USER, oauthTokenFor, type SecuredListener, SUPER_USER } from '../support/kafka-security';
 import { numbered, ReaderRig, READERS } from '../support/reader-rig';
+import { freePort, LOOPBACK } from '../support/processes';
 import { RecordingSink } from '../support/recording-sink';
+import { until } from '../support/until';
 
 const SESSION_LIFETIME_MS = 3000;
 
@@ -37,6 +41,18 @@ function token(text: string): SaslSettings {
 
 function via(listener: SecuredListener, settings: Partial<KafkaSettings>): Partial<KafkaSettings> {
   return { brokers: servers.securedBootstrap(listener).split(','), ...settings };
+}
+
+function allow(operation: 'describe' | 'describeConfigs', topic: string) {
+  const [TOPIC, LITERAL, ALLOW, OPERATIONS] = [2, 3, 3, { describe: 8, describeConfigs: 10 }];
+  const resource = { resourceType: TOPIC, resourceName: topic, resourcePatternType: LITERAL };
+  const right = {
+    principal: `User:${LIMITED_USER}`,
+    host: '*',
+    operation: OPERATIONS[operation],
+    permissionType: ALLOW,
+  };
+  return rig.client.otherAdmin('createAcls', { creations: [{ ...resource, ...right }] });
 }
 
 test('the batch reader reads under every kind of security, for longer than an authentication lasts', async () => {
@@ -84,14 +100,82 @@ test('the batch reader says why it cannot connect, without the secret', async ()
 test('both readers report a topic that may be described but not read', async () => {
   const topic = await rig.topic();
   await rig.write(topic, ['secret']);
-  const [TOPIC, LITERAL, DESCRIBE, ALLOW] = [2, 3, 8, 3];
-  const resource = { resourceType: TOPIC, resourceName: topic, resourcePatternType: LITERAL };
-  const right = { principal: `User:${LIMITED_USER}`, host: '*', operation: DESCRIBE, permissionType: ALLOW };
-  await rig.client.otherAdmin('createAcls', { creations: [{ ...resource, ...right }] });
+  await allow('describe', topic);
   for (const choice of READERS) {
     const reader = await rig.reader(choice, via('SASLPLAINTEXT', { sasl: login('PLAIN', LIMITED_USER) }));
     const sink = (await rig.sink(reader, topic)).start(0);
     expect(await sink.untilStop()).toMatchObject({ kind: 'fault', fault: { code: 'not_authorized' } });
+  }
+});
+
+test('retention and leader epochs are told as far as the rights go, with none on the cluster', async () => {
+  const [topic, hidden] = [await rig.topic(), await rig.topic()];
+  await rig.write(topic, numbered(0, 3));
+  await allow('describe', topic);
+  const ask = () => {
+    const cluster = rig.cluster(via('SASL', { tls: tls(), sasl: login('SCRAM-SHA-512', LIMITED_USER) }));
+    const epochs = [topic, hidden].map((name) => ({ topic: name, partition: 0, leaderEpoch: 0 }));
+    return Promise.all([cluster.epochEnds(epochs), cluster.retentionOf([topic, hidden]), cluster.defaultRetention()]);
+  };
+  await until(async () => (await ask())[0][0] === 3, 'the right to reach every broker');
+  expect(await ask()).toEqual([[3, 'unknown'], new Map(), undefined]);
+
+  await allow('describeConfigs', topic);
+  const week = { retentionMs: 604_800_000, isStampedByBroker: false };
+  const answers = await until(() => ask().then((all) => all[1].size > 0 && all[2] && all), 'the retention');
+  expect(answers).toEqual([[3, 'unknown'], new Map([[topic, week]]), week]);
+});
+
+test.each(READERS)('the %s reader sends the SASL extensions with its token', async (choice) => {
+  const [address] = servers.securedBootstrap('SASLPLAINTEXT').split(',');
+  let sent = '';
+  const relay = createServer((client) => {
+    const broker = connect(Number(address.split(':')[1]), LOOPBACK);
+    client.on('data', (bytes) => (sent += bytes.toString('latin1')));
+    client.pipe(broker).pipe(client);
+    for (const socket of [client, broker]) socket.on('error', () => [client, broker].forEach((each) => each.destroy()));
+  });
+  const port = await freePort();
+  relay.listen(port, LOOPBACK).unref();
+  const [topic, text] = [await rig.topic(), oauthTokenFor(SUPER_USER)];
+  await rig.write(topic, ['one']);
+  const sasl = { ...token(text), extensions: { logicalCluster: 'lkc-1', identityPoolId: 'pool-2' } };
+  const reader = await rig.reader(choice, { brokers: [`${LOOPBACK}:${port}`], sasl });
+  await (await rig.sink(reader, topic)).start(0).untilEnd(1);
+  relay.close();
+  const afterTokens = sent
+    .split(text)
+    .slice(1)
+    .map((rest) => rest.split('\x01\x01')[0]);
+  expect(new Set(afterTokens)).toEqual(new Set(['\x01logicalCluster=lkc-1\x01identityPoolId=pool-2']));
+});
+
+test('offsets and epochs follow a partition to a new leader while the old one is still up', async () => {
+  const topic = await rig.topic();
+  const [cluster, place] = [rig.cluster(), { topic, partition: 0 }];
+  const isAt = async (end: number) => (await cluster.offsets([place], 'latest'))[0] === end;
+  await rig.write(topic, numbered(0, 5));
+  await until(() => isAt(5), 'the end');
+  await rig.client.moveReplicas(topic, [0]);
+  await rig.client.moveReplicas(topic, [1, 2]);
+  await rig.write(topic, numbered(5, 8));
+  await until(() => isAt(8), 'the end from the new leader', 20_000);
+
+  for (const choice of READERS) {
+    const epochs = new Map<number, number | undefined>();
+    const reader = await rig.reader(choice);
+    const ignore = () => undefined;
+    const onBatch = (batch: RecordBatch) => epochs.set(batch.nextOffset, batch.leaderEpoch);
+    reader
+      .open({ ...place, topicId: undefined }, { onBatch, onEnd: ignore, onInterrupted: ignore, onStop: ignore })
+      .start(0);
+    const leaderEpoch = await until(() => epochs.get(8), 'the epoch of the last record');
+    expect(
+      await cluster.epochEnds([
+        { ...place, leaderEpoch: 0 },
+        { ...place, leaderEpoch },
+      ]),
+    ).toEqual([5, 8]);
   }
 });
 

@@ -12,6 +12,7 @@ import {
   type NewTopic,
   Producer,
   type ProducerGlobalConfig,
+  type TopicDescription,
 } from '@confluentinc/kafka-javascript';
 import { until } from './until';
 
@@ -200,6 +201,27 @@ export class KafkaClient {
       await admin.close();`;
     const words = ['--input-type=module', '-e', script, this.bootstrap, method, JSON.stringify(options)];
     await promisify(execFile)(process.execPath, words, { cwd: __dirname });
+  }
+
+  /** Of a topic's first partition. */
+  async replicasOf(topic: string): Promise<{ leader: number | undefined; inSync: number[] }> {
+    const [{ partitions }] = await call<TopicDescription[]>((done) =>
+      this.admin.describeTopics([topic], { timeout: TIMEOUT_MS }, done),
+    );
+    return { leader: partitions[0].leader?.id, inSync: partitions[0].isr.map(({ id }) => id).sort() };
+  }
+
+  /** Moves a topic's first partition to these brokers, given in rising order, and waits until it is there. */
+  async moveReplicas(topic: string, replicas: readonly number[]): Promise<void> {
+    const script = `import { alterPartitionReassignmentsV0 as move, Connection } from '@platformatic/kafka';
+      const [address, name, replicas] = process.argv.slice(1);
+      const connection = new Connection('test');
+      await connection.connect(address.split(':')[0], Number(address.split(':')[1]));
+      await move.api.async(connection, 30000, true, [{ name, partitions: [{ partitionIndex: 0, replicas: JSON.parse(replicas) }] }]);
+      await connection.close();`;
+    const words = ['--input-type=module', '-e', script, this.bootstrap.split(',')[0], topic, JSON.stringify(replicas)];
+    await promisify(execFile)(process.execPath, words, { cwd: __dirname });
+    await until(async () => (await this.replicasOf(topic)).inSync.join() === replicas.join(), `${topic} to move`);
   }
 
   async setTopicConfig(topic: string, name: string, value: string): Promise<void> {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ProducerGlobalConfig } from '@confluentinc/kafka-javascript';
 import { KafkaCluster } from '../../src/adapters/kafka/cluster';
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
+import { KafkaShardWriter } from '../../src/adapters/kafka/shard-writer';
 import type { LogEntry } from '../../src/pipeline/ports/observer';
 import type { Reader } from '../../src/pipeline/ports/reader';
 import type { KafkaSettings, ReaderChoice } from '../../src/settings/settings';
@@ -23,13 +24,29 @@ export function numbered(from: number, to: number): string[] {
 export class ReaderRig {
   readonly client: KafkaClient;
   readonly logs: LogEntry[] = [];
-  private readonly cluster: KafkaCluster;
+  private readonly plainCluster: KafkaCluster;
   private readonly opened: { close(): Promise<void> }[] = [];
   private plainProducer: Promise<TestProducer> | undefined;
 
   constructor(private readonly bootstrap: string) {
     this.client = new KafkaClient(bootstrap);
-    this.cluster = new KafkaCluster(plainKafka(bootstrap), () => undefined);
+    this.plainCluster = new KafkaCluster(plainKafka(bootstrap), () => undefined);
+  }
+
+  cluster(settings: Partial<KafkaSettings> = {}): KafkaCluster {
+    const cluster = new KafkaCluster({ ...plainKafka(this.bootstrap), ...settings }, (entry) => this.logs.push(entry));
+    this.opened.push(cluster);
+    return cluster;
+  }
+
+  async writer(transactionalId: string | undefined): Promise<KafkaShardWriter> {
+    const options = { kafka: plainKafka(this.bootstrap), clientId: 'writer-test', transactionalId };
+    const writer = await until(
+      () => KafkaShardWriter.open({ ...options, log: () => undefined }).catch(() => undefined),
+      'a writer',
+    );
+    this.opened.push(writer);
+    return writer;
   }
 
   async reader(choice: ReaderChoice, settings: Partial<KafkaSettings> = {}): Promise<Reader> {
@@ -59,13 +76,13 @@ export class ReaderRig {
 
   async sink(reader: Reader, topic: string, partition = 0): Promise<RecordingSink> {
     const topicId = await until(async () => {
-      const description = (await this.cluster.describeTopics([topic])).get(topic);
+      const description = (await this.plainCluster.describeTopics([topic])).get(topic);
       return typeof description === 'object' && description.id;
     }, `the id of ${topic}`);
     return new RecordingSink(reader, { topic, topicId, partition });
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.opened, this.cluster, this.client].map((each) => each.close()));
+    await Promise.all([...this.opened, this.plainCluster, this.client].map((each) => each.close()));
   }
 }

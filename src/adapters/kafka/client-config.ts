@@ -1,9 +1,12 @@
 import { features, type GlobalConfig, Producer } from '@confluentinc/kafka-javascript';
 import { Fault, messageOf } from '../../core/fault';
-import type { KafkaSettings, OAuthSource, SaslSettings, TlsSettings } from '../../settings/settings';
+import type { KafkaSettings, OAuthSettings, SaslSettings, TlsSettings } from '../../settings/settings';
 import { fetchOAuthToken } from './oauth-token';
 
-type TokenCallback = (error: Error | null, token?: { tokenValue: string; lifetime: number; principal: string }) => void;
+type TokenCallback = (
+  error: Error | null,
+  token?: { tokenValue: string; lifetime: number; principal: string; extensions?: Readonly<Record<string, string>> },
+) => void;
 
 const FEATURE_OF_MECHANISM: Record<SaslSettings['mechanism'], string> = {
   PLAIN: 'sasl_plain',
@@ -76,14 +79,15 @@ function saslConfig(sasl: SaslSettings): GlobalConfig {
   }
   return {
     'sasl.mechanisms': sasl.mechanism,
-    oauthbearer_token_refresh_cb: (_config: string, done: TokenCallback): void => refreshToken(sasl.source, done),
+    oauthbearer_token_refresh_cb: (_config: string, done: TokenCallback): void => refreshToken(sasl, done),
   };
 }
 
-function refreshToken(source: OAuthSource, done: TokenCallback): void {
+function refreshToken({ source, extensions }: OAuthSettings, done: TokenCallback): void {
   fetchOAuthToken(source)
     .then(
-      ({ token, expiresAtMs, principal }) => done(null, { tokenValue: token, lifetime: expiresAtMs, principal }),
+      ({ token, expiresAtMs, principal }) =>
+        done(null, { tokenValue: token, lifetime: expiresAtMs, principal, extensions }),
       (error: unknown) => done(new Error(messageOf(error))),
     )
     // `done` throws if the client was closed while the token was on its way. Left to the library, which also accepts

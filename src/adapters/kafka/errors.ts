@@ -11,6 +11,8 @@ const DENIED = new Set<number>([
   ERRORS.ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 ]);
 
+const FENCED = new Set<number>([ERRORS.ERR__FENCED, ERRORS.ERR_PRODUCER_FENCED, ERRORS.ERR_INVALID_PRODUCER_EPOCH]);
+
 /** The client's errors are not instances of `Error`, and it throws plain ones too. */
 export function asKafkaError(error: unknown): LibrdKafkaError {
   if (typeof error === 'object' && error !== null && 'code' in error) return error as LibrdKafkaError;
@@ -24,11 +26,16 @@ export function isDenied(error: unknown): boolean {
 /** `doing` completes "could not …". `lastFailure` is what the client last logged, which often says more than the code. */
 export function kafkaFault(doing: string, error: unknown, kafka: KafkaSettings, lastFailure?: string): Fault {
   if (error instanceof Fault) return error;
+  if (FENCED.has(asKafkaError(error).code)) {
+    const message = 'This writer was fenced: another worker took the shard, or a commit timed out.';
+    return new Fault('fenced', message, error);
+  }
   const cause = `Could not ${doing}: ${messageOf(error)}${lastFailure ? ` (${lastFailure})` : ''}.`;
   if (isDenied(error))
-    return new Fault('not_authorized', `${cause} Grant the Kafka user the ACLs in docs/security.md.`);
+    return new Fault('not_authorized', `${cause} Grant the Kafka user the ACLs in docs/security.md.`, error);
   return new Fault(
     'broker_unreachable',
     `${cause} Check that Kafka is running at ${kafka.brokers.join(', ')}, and that KAFKA_BROKER_URL and the security settings are right.`,
+    error,
   );
 }

@@ -36,6 +36,7 @@ async function readTokenFile(path: string): Promise<string> {
     throw new Fault(
       'not_authorized',
       `Cannot read the OAuth token: ${messageOf(error)}. Check KAFKA_SASL_OAUTHBEARER_TOKEN_FILE.`,
+      error,
     );
   }
 }
@@ -49,6 +50,7 @@ async function requestToken(source: ClientCredentials): Promise<OAuthToken> {
       'not_authorized',
       `No OAuth token from ${endpoint}: ${messageOf(cause)}. Check KAFKA_SASL_OAUTHBEARER_TOKEN_ENDPOINT_URL; ` +
         'a private CA goes in NODE_EXTRA_CA_CERTS.',
+      cause,
     );
   });
   if (status !== 200 || typeof answer.access_token !== 'string') {

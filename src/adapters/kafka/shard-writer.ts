@@ -10,8 +10,9 @@ import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../pipeline/
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from './client';
 import { clientConfig } from './client-config';
+import { DeliveryFailures, explain, isBatchTooLarge, isRefusal, refusalOf } from './delivery-failures';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from './errors';
-import { roundsOf } from './produce-rounds';
+import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
 
 const TRANSACTION_TIMEOUT_MS = 60_000;
 // The broker's own limit is the one that counts.
@@ -19,35 +20,12 @@ const MAX_RECORD_BYTES = 100 * 1024 * 1024;
 // The binding sends an empty buffer as null unless it has an address.
 const NO_BYTES = Buffer.allocUnsafeSlow(128).subarray(0, 0);
 
-const TOO_LARGE = 'Raise max.message.bytes of that topic, or write less with operations or excluded_field_names.';
-const MISSING = 'Create the topic, or grant Create on it.';
-const CURES = new Map<number, string>([
-  [ERRORS.ERR_MSG_SIZE_TOO_LARGE, TOO_LARGE],
-  [ERRORS.ERR_RECORD_LIST_TOO_LARGE, TOO_LARGE],
-  [ERRORS.ERR_TOPIC_AUTHORIZATION_FAILED, 'Grant the Kafka user Write on that topic.'],
-  [ERRORS.ERR_UNKNOWN_TOPIC_OR_PART, MISSING],
-  [ERRORS.ERR__UNKNOWN_TOPIC, MISSING],
-  [ERRORS.ERR__UNKNOWN_PARTITION, MISSING],
-  [ERRORS.ERR_TOPIC_EXCEPTION, 'Give it a legal name with topic_rename_format.'],
-  [
-    ERRORS.ERR_INVALID_TIMESTAMP,
-    "A row is stamped with its window's start: widen the topic's message.timestamp limits.",
-  ],
-  [ERRORS.ERR_INVALID_RECORD, 'If the topic is compacted, set its cleanup.policy to delete.'],
-]);
-
 export interface WriterOptions {
   readonly kafka: KafkaSettings;
   readonly clientId: string;
   /** Absent under `at_least_once`. */
   readonly transactionalId: string | undefined;
   readonly log: Log;
-}
-
-interface DeliveryFailure {
-  readonly error: LibrdKafkaError;
-  readonly topic: string;
-  readonly sizeBytes: number;
 }
 
 function addressed(bytes: Buffer): Buffer {
@@ -65,10 +43,8 @@ function topicsOf(records: readonly OutgoingRecord[]): string[] {
 }
 
 export class KafkaShardWriter implements ShardWriter {
-  private failure: DeliveryFailure | undefined;
-  private failureCount = 0;
-  /** Of the commit that is under way. */
-  private topics: string[] = [];
+  private readonly failures = new DeliveryFailures();
+  private readonly rounds = new ProduceRounds();
   private readonly writableTopics = new Set<string>();
   private underWay: Promise<unknown> = Promise.resolve();
   private closing: Promise<void> | undefined;
@@ -78,7 +54,7 @@ export class KafkaShardWriter implements ShardWriter {
     private readonly options: WriterOptions,
   ) {
     producer.on('delivery-report', (error: LibrdKafkaError | null, report: DeliveryReport) => {
-      if (error) this.noteFailure({ error, topic: report.topic, sizeBytes: report.size });
+      if (error) this.failures.note(error, report.topic, report.partition, report.size);
     });
   }
 
@@ -113,19 +89,20 @@ export class KafkaShardWriter implements ShardWriter {
       await disconnect(producer);
       const fault = kafkaFault(`start transactions as ${transactionalId}`, error, kafka);
       if (!isDenied(error)) throw fault;
-      throw new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`);
+      throw new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error);
     }
     return new KafkaShardWriter(producer, options);
   }
 
   commit(records: readonly OutgoingRecord[], checkpoints: readonly OutgoingRecord[]): Promise<CommitOutcome> {
-    this.failure = undefined;
-    this.topics = topicsOf(records.length > 0 ? records : checkpoints);
     const outcome = (
       this.options.transactionalId === undefined
-        ? this.writeInTurn([...roundsOf(records), checkpoints])
+        ? this.writeInTurn(records, checkpoints)
         : this.transact(records, checkpoints)
-    ).catch((error: unknown): CommitOutcome => ({ kind: 'lost', fault: this.faultOf(error) }));
+    ).catch((error: unknown): CommitOutcome => ({
+      kind: 'lost',
+      fault: kafkaFault('commit', error, this.options.kafka),
+    }));
     this.underWay = outcome;
     return outcome;
   }
@@ -139,47 +116,80 @@ export class KafkaShardWriter implements ShardWriter {
     records: readonly OutgoingRecord[],
     checkpoints: readonly OutgoingRecord[],
   ): Promise<CommitOutcome> {
-    await called((done) => this.producer.beginTransaction(done));
-    try {
-      this.produce(checkpoints);
+    const all = [...checkpoints, ...records];
+    const topics = topicsOf(all);
+    for (let hasShrunk = false; ;) {
       // One forbidden topic keeps all partitions out of the transaction, and aborting one that the broker never saw
       // is fatal. So before a topic's first records, the checkpoints go ahead alone.
-      if (this.topics.some((topic) => !this.writableTopics.has(topic))) await this.flush();
-      for (const [index, round] of roundsOf(records).entries()) {
+      const parts =
+        records.length > 0 && topics.some((topic) => !this.writableTopics.has(topic)) ? [checkpoints, records] : [all];
+      const cause = await this.tryTransaction(parts.flatMap((part) => this.rounds.cut(part)));
+      if (!cause) break;
+      await this.untilSettled((done) => this.producer.abortTransaction(CALL_TIMEOUT_MS, done));
+      await this.failures.arrival();
+      // A refused batch leaves a gap in the sequence numbers, which costs the next transaction an abort as well.
+      const isAftermath: boolean = hasShrunk;
+      hasShrunk = this.shrinkBatches();
+      if (hasShrunk) continue;
+      const outcome = this.failedOutcome(cause, records, checkpoints);
+      if (!isAftermath || outcome.kind !== 'aborted' || this.closing) return outcome;
+    }
+    for (const topic of topics) this.writableTopics.add(topic);
+    return { kind: 'committed' };
+  }
+
+  /** Gives the reason if the transaction has to be aborted. */
+  private async tryTransaction(rounds: readonly (readonly OutgoingRecord[])[]): Promise<LibrdKafkaError | undefined> {
+    this.failures.clear();
+    await called((done) => this.producer.beginTransaction(done));
+    try {
+      for (const [index, round] of rounds.entries()) {
         if (index > 0) await this.flush();
         this.produce(round);
       }
     } catch (error) {
       // A record refused here never joined the transaction, which would commit without it.
-      return this.abort(error);
+      return asKafkaError(error);
     }
     try {
       await this.untilSettled((done) => this.producer.commitTransaction(CALL_TIMEOUT_MS, done));
-      for (const topic of this.topics) this.writableTopics.add(topic);
-      return { kind: 'committed' };
+      return undefined;
     } catch (error) {
-      if (asKafkaError(error).isTxnRequiresAbort) return this.abort(error);
+      if (asKafkaError(error).isTxnRequiresAbort) return asKafkaError(error);
       throw error;
     }
   }
 
-  private async abort(cause: unknown): Promise<CommitOutcome> {
-    await this.untilSettled((done) => this.producer.abortTransaction(CALL_TIMEOUT_MS, done));
-    return this.failedOutcome(cause);
-  }
-
-  private async writeInTurn(turns: readonly (readonly OutgoingRecord[])[]): Promise<CommitOutcome> {
-    for (const records of turns) {
-      try {
-        this.produce(records);
-      } catch (error) {
-        if (asKafkaError(error).code === ERRORS.ERR__FATAL) throw error;
+  private async writeInTurn(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
+    for (const part of [records, checkpoints]) {
+      let rounds = this.rounds.cut(part);
+      for (let round = rounds.shift(); round; round = rounds.shift()) {
+        const isSent = await this.tryRound(round);
+        if (this.failures.all.length === 0) continue;
+        if (!isSent || !this.shrinkBatches()) return this.failedOutcome(undefined, records, checkpoints);
+        // The other partitions have their records, and would get them twice.
+        rounds = this.rounds.cut([...round.filter((record) => this.failures.includes(record)), ...rounds.flat()]);
       }
-      await this.flush();
-      await this.deliveryReports();
-      if (this.failure) return this.failedOutcome(this.failure.error);
     }
     return { kind: 'committed' };
+  }
+
+  /** Gives whether the client took every record. */
+  private async tryRound(records: readonly OutgoingRecord[]): Promise<boolean> {
+    let isSent = true;
+    this.failures.clear();
+    try {
+      this.produce(records);
+    } catch (error) {
+      if (asKafkaError(error).code === ERRORS.ERR__FATAL) throw error;
+      isSent = false;
+    }
+    await this.flush();
+    await this.failures.arrival();
+    return isSent;
   }
 
   private flush(): Promise<void> {
@@ -200,13 +210,13 @@ export class KafkaShardWriter implements ShardWriter {
           headersOf(record),
         );
       } catch (error) {
-        this.noteFailure({ error: asKafkaError(error), topic, sizeBytes: value.length });
+        this.failures.note(asKafkaError(error), topic, partition, value.length);
         throw error;
       }
     }
   }
 
-  /** A call that timed out may yet succeed, and only repeating it tells. The transaction's own time-out ends this. */
+  /** A call that timed out may yet succeed, and only repeating it tells. Closing the writer ends this. */
   private async untilSettled(call: (done: (error: unknown) => void) => void): Promise<void> {
     for (;;) {
       try {
@@ -219,42 +229,30 @@ export class KafkaShardWriter implements ShardWriter {
     }
   }
 
-  /** The binding hands over reports through the event loop, a hundred a turn, so they trail the call that saw them. */
-  private async deliveryReports(): Promise<void> {
-    let seen: number;
-    do {
-      seen = this.failureCount;
-      for (let turn = 0; turn < 2; turn++) await new Promise((resolve) => setImmediate(resolve));
-    } while (seen !== this.failureCount);
-  }
-
-  /** Once one record fails the rest are purged, so the first failure with a cure is the one to keep. */
-  private noteFailure(failure: DeliveryFailure): void {
-    this.failureCount++;
-    if (!this.failure || (!CURES.has(this.failure.error.code) && CURES.has(failure.error.code))) this.failure = failure;
-  }
-
-  private async failedOutcome(cause: unknown): Promise<CommitOutcome> {
-    await this.deliveryReports();
-    const failure = this.failure && CURES.has(this.failure.error.code) ? this.failure : undefined;
-    const error = failure?.error ?? asKafkaError(cause);
-    const cure = CURES.get(error.code);
-    if (cure === undefined) {
-      const message = `A commit failed: ${messageOf(cause)}. If this goes on, check that the brokers and their replicas are well.`;
-      return { kind: 'aborted', fault: new Fault('broker_unreachable', message) };
+  /** Gives whether smaller batches are worth another attempt. */
+  private shrinkBatches(): boolean {
+    const bytesByTopic = new Map<string, number>();
+    for (const { topic, count, valueBytes } of this.failures.all.filter(isBatchTooLarge)) {
+      bytesByTopic.set(topic, valueBytes + count * RECORD_OVERHEAD_BYTES);
     }
-    const what = failure
-      ? `a record of ${failure.sizeBytes} bytes for ${failure.topic}`
-      : `the records for ${this.topics.slice(0, 5).join(' or ')}`;
-    const code = isDenied(error) ? 'not_authorized' : 'output_refused';
-    return { kind: 'refused', fault: new Fault(code, `Kafka refused ${what}: ${messageOf(error)}. ${cure}`) };
+    const shrunk = [...bytesByTopic].filter(([topic, bytes]) => this.rounds.shrink(topic, bytes));
+    return shrunk.length > 0 && !this.closing;
   }
 
-  private faultOf(error: unknown): Fault {
-    if (asKafkaError(error).code !== ERRORS.ERR__FENCED) return kafkaFault('commit', error, this.options.kafka);
-    return new Fault(
-      'broker_unreachable',
-      'This writer was fenced: another worker took the shard, or a commit timed out.',
-    );
+  private failedOutcome(
+    transactionError: LibrdKafkaError | undefined,
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): CommitOutcome {
+    const cause = transactionError ?? this.failures.all[0].error;
+    const refusals = this.failures.all.filter(({ error }) => isRefusal(error));
+    const failure = refusals.find((each) => !isBatchTooLarge(each));
+    if (failure) return { kind: 'refused', fault: explain(failure, transactionError, [...records, ...checkpoints]) };
+    if (refusals.length === 0 && isRefusal(cause)) {
+      const topics = topicsOf(records.length > 0 ? records : checkpoints).slice(0, 5);
+      return { kind: 'refused', fault: refusalOf(cause, `the records for ${topics.join(' or ')}`) };
+    }
+    const message = `A commit failed: ${messageOf(cause)}. If this goes on, check that the brokers and their replicas are well.`;
+    return { kind: 'aborted', fault: new Fault('broker_unreachable', message, cause) };
   }
 }

@@ -1,5 +1,6 @@
 import { endpointUrl } from '../value-formats/addresses';
 import { kafkaProperties } from '../value-formats/kafka-properties';
+import { saslExtensions } from '../value-formats/sasl-extensions';
 import { anyText, filePath, keyword, secretText, truth } from '../value-formats/words';
 import { MASK } from '../redact';
 import type { Definition, Definitions } from './definition';
@@ -37,6 +38,10 @@ export const KAFKA_SECURITY_SETTINGS = {
   kafka_sasl_oauthbearer_client_id: { doc: 'For the token endpoint.', format: anyText },
   ...secret('kafka_sasl_oauthbearer_client_secret', 'For the token endpoint.'),
   kafka_sasl_oauthbearer_scope: { doc: 'The scope to ask the token endpoint for.', format: anyText },
+  kafka_sasl_oauthbearer_extensions: {
+    doc: "SASL extensions to send with the token, such as Confluent Cloud's `logicalCluster` and `identityPoolId`.",
+    format: saslExtensions,
+  },
   ...tlsDefinitions('kafka'),
   ...withFile('kafka_properties', {
     doc: 'Further properties for every librdkafka client.',

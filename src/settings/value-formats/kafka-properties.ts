@@ -71,8 +71,8 @@ export function propertiesOf(raw: Raw): (readonly [name: string, value: string])
   });
 }
 
-function itemsOf(raw: Raw): string[] {
-  const items = typeof raw !== 'string' ? raw : raw.trim().startsWith('{') ? jsonItemsOf(raw) : raw.split(SEPARATOR);
+export function itemsOf(raw: Raw, separator = SEPARATOR): string[] {
+  const items = typeof raw !== 'string' ? raw : raw.trim().startsWith('{') ? jsonItemsOf(raw) : raw.split(separator);
   return items.map((item) => item.trim()).filter((item) => item !== '' && !item.startsWith('#'));
 }
 

@@ -53,6 +53,20 @@ describe('Kafka', () => {
     });
   });
 
+  test('OAuth takes extensions with any source of tokens, and refuses those that Kafka would', () => {
+    const saslOf = (text: string, env: Record<string, string> = { ...OAUTH, KAFKA_SASL_OAUTHBEARER_TOKEN: 'abc' }) =>
+      load({ ...env, KAFKA_SASL_OAUTHBEARER_EXTENSIONS: text }).kafka.sasl;
+    const extensions = { logicalCluster: 'lkc-1', identityPoolId: 'pool-a=' };
+    expect(saslOf('logicalCluster=lkc-1, identityPoolId=pool-a=')).toMatchObject({ extensions });
+    expect(saslOf(JSON.stringify(extensions))).toMatchObject({ extensions });
+    expect(() => saslOf('a=1,pool_id=2')).toThrow(/Item 2/);
+    expect(() => saslOf('a=1\x01b=2')).toThrow(/Item 1/);
+    expect(() => saslOf('a=')).toThrow(/Item 1/);
+    expect(() => saslOf('a=1,a=2')).toThrow(/twice/);
+    expect(() => saslOf('auth=x')).toThrow(/reserved/);
+    expect(() => saslOf('a=1', {})).toThrow(/would not be used/);
+  });
+
   test('OAuth takes a token, its file or client credentials', () => {
     const sourceOf = (env: Record<string, string>) => load({ ...OAUTH, ...env }).kafka.sasl;
     const path = folder.write('abc\n');

@@ -21,9 +21,10 @@ export async function openReader(
       throw new Fault(
         error instanceof Fault ? error.code : 'input_unreadable',
         `${problem} Set READER=auto or READER=librdkafka.`,
+        error,
       );
     }
-    log({ level: 'warn', source: 'reader', message: `${problem} Reading with librdkafka, which is slower.` });
+    log({ level: 'warn', source: 'reader', message: `${problem} Reading with librdkafka, which is slower.`, error });
     return openLibrdkafkaReader(kafka, groupId, log);
   }
 }

@@ -48,7 +48,7 @@ async function authenticate(
   const { saslOAuthBearer, saslPlain, saslScramSha } = platformatic();
   if (sasl.mechanism === 'OAUTHBEARER') {
     const { token } = await fetchOAuthToken(sasl.source);
-    const answer = await saslOAuthBearer.authenticate(send, connection, token, {});
+    const answer = await saslOAuthBearer.authenticate(send, connection, token, { ...sasl.extensions });
     // A refusal comes as a success that carries a challenge.
     if (answer.authBytes.length > 0) throw new Error('the broker refused the OAuth token');
     return answer;

@@ -37,7 +37,7 @@ async function probeAny(kafka: KafkaSettings): Promise<string> {
       throw new Error(`the broker lacks ${names}, which Kafka has from 3.1 on`);
     }
     if (round === PROBE_ROUNDS)
-      throw new Fault('broker_unreachable', `it cannot connect to ${messageOf(answer.errors[0])}`);
+      throw new Fault('broker_unreachable', `it cannot connect to ${messageOf(answer.errors[0])}`, answer.errors[0]);
     await sleep(PROBE_PAUSE_MS);
   }
 }

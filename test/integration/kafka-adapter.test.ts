@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { newCheckpointTopic } from '../../src/pipeline/checkpoint-topic';
+import type { OutgoingRecord } from '../../src/pipeline/ports/writer';
+import { freePort, LOOPBACK } from '../support/processes';
+import { ReaderRig } from '../support/reader-rig';
+import { until } from '../support/until';
+
+const WEEK = { retentionMs: 604_800_000, isStampedByBroker: false };
+
+let rig: ReaderRig;
+beforeEach(() => void (rig = new ReaderRig(process.env.TEST_KAFKA!)));
+afterEach(() => rig.close());
+
+function records(topic: string, count: number, bytes: number, more: Partial<OutgoingRecord> = {}): OutgoingRecord[] {
+  const valueOf = (index: number) => Buffer.from(`${index}`.padEnd(bytes));
+  return Array.from({ length: count }, (_, index) => ({
+    topic,
+    partition: 0,
+    key: null,
+    value: valueOf(index),
+    ...more,
+  }));
+}
+
+const stored = async (topic: string) => (await rig.client.messages(topic)).map(({ value }) => Number(value));
+const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
+
+describe.each(['exactly once', 'at least once'])('a writer that writes %s', (guarantee) => {
+  const open = () => rig.writer(guarantee === 'exactly once' ? randomUUID() : undefined);
+
+  test('makes its batches as small as a topic needs, and refuses only a record that is too large alone', async () => {
+    const small = { 'max.message.bytes': '262144' };
+    const [output, other, checkpoints] = await Promise.all([rig.topic(1, small), rig.topic(), rig.topic(1, small)]);
+    const writer = await open();
+    const rows = [...records(other, 10, 10), ...records(output, 3000, 582)];
+    expect(await writer.commit(rows, records(checkpoints, 300, 2000))).toEqual({ kind: 'committed' });
+    expect(await Promise.all([output, other, checkpoints].map(stored))).toEqual([3000, 10, 300].map(upTo));
+
+    const large = records(output, 1, 200_000, { key: Buffer.alloc(100_000) });
+    expect(
+      await (await open()).commit([...records(output, 5, 582), ...large], records(checkpoints, 1, 9)),
+    ).toMatchObject({
+      kind: 'refused',
+      fault: { code: 'output_refused', message: expect.stringContaining(`a record of 300000 bytes for ${output}`) },
+    });
+    expect(await stored(checkpoints)).toHaveLength(300);
+  });
+
+  test('tells a refused timestamp from a missing key', async () => {
+    const [strict, compacted, checkpoints] = await Promise.all([
+      rig.topic(1, { 'message.timestamp.before.max.ms': '60000' }),
+      rig.topic(1, { 'cleanup.policy': 'compact' }),
+      rig.topic(),
+    ]);
+    const writer = await open();
+    const messageFor = async (rows: OutgoingRecord[]) => {
+      const outcome = await writer.commit(rows, records(checkpoints, 1, 9));
+      return outcome.kind === 'refused' ? outcome.fault.message : outcome.kind;
+    };
+    const old = { timestampMs: Date.now() - 3_600_000 };
+    // Without a transaction, the client doesn't tell why several records were refused. A key rules compaction out.
+    const several = records(strict, 5, 9, { ...old, key: guarantee === 'exactly once' ? null : Buffer.from('k') });
+    for (const rows of [records(strict, 1, 9, old), several]) {
+      const message = await messageFor(rows);
+      expect(message).toContain('row_timestamp');
+      expect(message).not.toContain('compact');
+    }
+    expect(await messageFor(records(compacted, 1, 9))).toMatch(/validate record\. If the topic is compacted/);
+    expect(await messageFor(records(compacted, 5, 9))).toContain('cleanup.policy');
+  });
+});
+
+test('a writer whose shard another has opened is fenced, and says so each time', async () => {
+  const [topic, id] = [await rig.topic(), randomUUID()];
+  const first = await rig.writer(id);
+  expect(await first.commit([], records(topic, 1, 9))).toEqual({ kind: 'committed' });
+  await rig.writer(id);
+  const fenced = { kind: 'lost', fault: { code: 'fenced', cause: expect.anything() } };
+  expect(await first.commit(records(await rig.topic(), 2, 9), records(topic, 1, 9))).toMatchObject(fenced);
+  expect(await first.commit([], records(topic, 1, 9))).toMatchObject(fenced);
+  expect(await stored(topic)).toEqual([0]);
+});
+
+test('a topic is created without tuning that the cluster refuses, but never without its config', async () => {
+  const cluster = rig.cluster();
+  const [tuned, plain, refused] = [randomUUID(), randomUUID(), randomUUID()];
+  await cluster.createTopic({ name: tuned, partitionCount: 1, tuning: { 'retention.ms': '5000' } });
+  await cluster.createTopic({ ...newCheckpointTopic(plain, 1), tuning: { 'segment.bytes': '1' } });
+  const retentions = await until(
+    () => cluster.retentionOf([tuned, plain]).then((found) => found.size === 2 && found),
+    'both topics',
+  );
+  expect([...retentions.values()].map(({ retentionMs }) => retentionMs)).toEqual([5000, Infinity]);
+  expect(rig.logs.filter(({ level }) => level === 'warn')).toMatchObject([
+    { message: expect.stringContaining(`${plain} without segment.bytes=1`) },
+  ]);
+  const impossible = {
+    name: refused,
+    partitionCount: 1,
+    config: { 'segment.bytes': '1' },
+    tuning: { 'segment.ms': '9' },
+  };
+  await expect(cluster.createTopic(impossible)).rejects.toMatchObject({ code: 'output_refused' });
+});
+
+describe('retention', () => {
+  test('is read for thousands of topics that are asked for one by one', async () => {
+    const [usual, endless, stamped] = await Promise.all([
+      rig.topic(),
+      rig.topic(1, { 'retention.ms': '-1' }),
+      rig.topic(1, { 'retention.ms': '1000', 'message.timestamp.type': 'LogAppendTime' }),
+    ]);
+    const cluster = rig.cluster();
+    const names = [...upTo(3000).map((index) => `absent-${index}`), usual, endless, stamped];
+    const found = await Promise.all(names.map((name) => cluster.retentionOf([name])));
+    expect(found.flatMap((each) => [...each])).toEqual([
+      [usual, WEEK],
+      [endless, { retentionMs: Infinity, isStampedByBroker: false }],
+      [stamped, { retentionMs: 1000, isStampedByBroker: true }],
+    ]);
+    expect(await cluster.defaultRetention()).toEqual(WEEK);
+  });
+
+  test('is unknown where only librdkafka knows how to connect, but an outage is a fault', async () => {
+    const topic = await rig.topic();
+    const special = rig.cluster({ properties: { 'ssl.cipher.suites': 'HIGH' } });
+    expect(await special.retentionOf([topic])).toEqual(new Map());
+    expect(await special.epochEnds([{ topic, partition: 0, leaderEpoch: 0 }])).toEqual(['unknown']);
+    const down = rig.cluster({ brokers: [`${LOOPBACK}:${await freePort()}`] });
+    await expect(down.retentionOf([topic])).rejects.toMatchObject({ code: 'broker_unreachable' });
+  });
+});
