@@ -15,8 +15,12 @@ const KEPT_FOR_MS = 2 * 3_600_000;
 export function startBroker(): Promise<KafkaServers> {
   return KafkaServers.start({
     jvmFlags: ['-Xms1g', '-Xmx2g', '-XX:+UseParallelGC'],
-    // Deleted topics leave the disk at once, and not a minute later in the middle of another engine's intervals.
-    properties: { 'log.segment.delete.delay.ms': '500' },
+    properties: {
+      // Deleted topics leave the disk at once, and not a minute later in the middle of another engine's intervals.
+      'log.segment.delete.delay.ms': '500',
+      // A backlog has fixed times, years old, so that every run reads the same bytes.
+      'log.retention.ms': '-1',
+    },
   });
 }
 

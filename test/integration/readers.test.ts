@@ -8,7 +8,7 @@ import { type PlainRecord, RecordingSink } from '../support/recording-sink';
 import { until } from '../support/until';
 
 const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'] as const;
-const TIME_MS = 1_700_000_000_000;
+const TIME_MS = Date.now() - 3_600_000;
 
 let rig: ReaderRig;
 const readers = {} as Record<(typeof READERS)[number], Reader>;
