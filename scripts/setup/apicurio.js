@@ -14,8 +14,9 @@ function ensureApicurio() {
   say(`Building Apicurio Registry with Maven into ${FOLDER}`);
   withScratch(CACHE, (cwd) => {
     fs.cpSync(path.join(__dirname, 'apicurio'), cwd, { recursive: true });
-    const advice = 'Maven could not build Apicurio Registry. Check that it reaches Maven Central, then try again.';
-    run('mvn', ['-B', '-q', 'package'], { cwd }, advice);
+    const advice =
+      'Maven could not build Apicurio Registry. Check that it reaches Maven Central, or a mirror named in ~/.m2/settings.xml.';
+    run('mvn', ['-B', '-q', '--global-settings', 'settings.xml', 'package'], { cwd }, advice);
     try {
       fs.renameSync(path.join(cwd, 'target'), FOLDER);
     } catch (error) {

@@ -11,17 +11,6 @@
     <maven.compiler.target>11</maven.compiler.target>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
-  <!-- Apicurio names these two. An entry with the same id replaces its own, so that only Central is asked. -->
-  <repositories>
-    <repository>
-      <id>confluent</id>
-      <url>file:///nonexistent</url>
-    </repository>
-    <repository>
-      <id>jitpack.io</id>
-      <url>file:///nonexistent</url>
-    </repository>
-  </repositories>
   <dependencyManagement>
     <dependencies>
       <dependency>
