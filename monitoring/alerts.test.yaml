@@ -117,3 +117,131 @@ tests:
             exp_annotations:
               summary: The worker troubled is not ready, or has a problem.
               description: Its status page and its log say what is wrong.
+
+  - name: drops before the first scrape alert, and old drops do not after a missed scrape
+    interval: 1m
+    input_series:
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="started",reason="late",instance="a"}',
+          values: '_x40 7x40',
+        }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="started",reason="tombstone",instance="a"}',
+          values: '_x40 7x40',
+        }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="moved",reason="late",instance="a"}',
+          values: '_x40 7 stale',
+        }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="returned",reason="late",instance="a"}',
+          values: '2x20 stale _x18 5x40',
+        }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="restarted",reason="late",instance="b"}',
+          values: '7x80',
+        }
+      - { series: 'kafkaaggregator_process_start_time_seconds{instance="b"}', values: '0x40 2400x40' }
+      - { series: 'kafkaaggregator_process_start_time_seconds{instance="a"}', values: '0x80' }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="old",reason="late",instance="a"}',
+          values: '7x28 stale _x2 7x50',
+        }
+      - {
+          series: 'kafkaaggregator_messages_dropped_total{topic="clean",reason="late",instance="a"}',
+          values: '_x40 0x40',
+        }
+    alert_rule_test:
+      - alertname: KafkaAggregatorRecordsDropped
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: { topic: started, reason: late, severity: warning }
+            exp_annotations:
+              summary: Records of started were dropped as late.
+              description: They are in no row. The log names their partitions and offsets.
+          - exp_labels: { topic: moved, reason: late, severity: warning }
+            exp_annotations:
+              summary: Records of moved were dropped as late.
+              description: They are in no row. The log names their partitions and offsets.
+          - exp_labels: { topic: returned, reason: late, severity: warning }
+            exp_annotations:
+              summary: Records of returned were dropped as late.
+              description: They are in no row. The log names their partitions and offsets.
+          - exp_labels: { topic: restarted, reason: late, severity: warning }
+            exp_annotations:
+              summary: Records of restarted were dropped as late.
+              description: They are in no row. The log names their partitions and offsets.
+      - { alertname: KafkaAggregatorRecordsDropped, eval_time: 60m, exp_alerts: [] }
+
+  - name: the loss of a held topic alerts while it lasts, and so does one that a restart hides
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_held_offsets_lost{topic="held"}', values: '_x70 9+1x10 stale' }
+      - { series: 'kafkaaggregator_offsets_lost_total{topic="restarted",instance="a"}', values: '9x150' }
+      - { series: 'kafkaaggregator_process_start_time_seconds{instance="a"}', values: '0x70 4200x80' }
+    alert_rule_test:
+      - alertname: KafkaAggregatorOffsetsLost
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: { topic: held, severity: critical }
+            exp_annotations:
+              summary: Retention deleted records of held before they were read.
+              description: Rows of that time are missing or incomplete. The log names the offsets.
+          - exp_labels: { topic: restarted, severity: critical }
+            exp_annotations:
+              summary: Retention deleted records of restarted before they were read.
+              description: Rows of that time are missing or incomplete. The log names the offsets.
+      - { alertname: KafkaAggregatorOffsetsLost, eval_time: 145m, exp_alerts: [] }
+
+  - name: a notice alerts through a handover until its cause has gone, and a passing one does not
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_topic_notice{topic="a",code="unmatched_name",instance="a"}', values: '1 1 1 stale' }
+      - {
+          series: 'kafkaaggregator_topic_notice{topic="a",code="unmatched_name",instance="b"}',
+          values: '_ _ _ _ 1x5 stale',
+        }
+      - {
+          series: 'kafkaaggregator_topic_notice{topic="a",code="many_dropped",instance="b"}',
+          values: '_ _ _ _ 1 1 stale',
+        }
+    alert_rule_test:
+      - alertname: KafkaAggregatorTopicNotice
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { topic: a, code: unmatched_name, severity: warning }
+            exp_annotations:
+              summary: 'The rows of a are probably not what was meant: unmatched_name.'
+              description: '"kafkaaggregator status" gives the cause and the cure. If it is meant, add the code to muted_notices.'
+      - { alertname: KafkaAggregatorTopicNotice, eval_time: 13m, exp_alerts: [] }
+
+  - name: an unbalanced ledger alerts at the first scrape
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_ledger_unbalanced{topic="a"}', values: '_ _ 1' }
+    alert_rule_test:
+      - { alertname: KafkaAggregatorLedgerUnbalanced, eval_time: 1m, exp_alerts: [] }
+      - alertname: KafkaAggregatorLedgerUnbalanced
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { topic: a, severity: critical }
+            exp_annotations:
+              summary: The ledger of a does not balance.
+              description: Its rows may be wrong. Please report it, with the output of "kafkaaggregator report".
+
+  - name: a worker that stops answering alerts, and a restart or another program does not
+    interval: 1m
+    input_series:
+      - { series: 'up{instance="frozen"}', values: '1 1 0x10' }
+      - { series: 'kafkaaggregator_ready{instance="frozen"}', values: '1 1 stale' }
+      - { series: 'up{instance="restarted"}', values: '1 1 0 0 1x8' }
+      - { series: 'kafkaaggregator_ready{instance="restarted"}', values: '1 1 stale _ 1x8' }
+      - { series: 'up{instance="other"}', values: '0x12' }
+    alert_rule_test:
+      - alertname: KafkaAggregatorWorkerDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { instance: frozen, severity: critical }
+            exp_annotations:
+              summary: The worker frozen does not answer.
+              description: It has stopped or is frozen. No other alert covers its topics until another worker has them.

@@ -1,18 +1,17 @@
-import { systemClock } from '../adapters/system-clock';
 import { LEDGER_REASONS } from '../core/ledger';
-import { ledgersOf, runsOf } from '../observe/accounts';
-import type { GroupRuns, OutputLedger, Run } from '../observe/api';
+import { imbalanceRemarks, ledgersOf, runsOf } from '../observe/accounts';
+import type { GroupRuns, Losses, OutputLedger, Run } from '../observe/api';
+import { lossesOf, lossRemarks } from '../observe/losses';
 import { factsOf } from '../observe/partition-groups';
 import { REPORT_NAMES } from '../observe/report-records';
-import { readStoredState } from '../pipeline/checkpoint-feed';
-import type { StoredState } from '../pipeline/views';
-import type { Settings } from '../settings/settings';
+import { describeSubscriptions } from '../observe/subscriptions';
+import type { Survey } from '../observe/survey';
 import { UsageError, type Command } from './command';
 import { printable } from './printable';
+import { surveyOf } from './status';
 import { formatTable, type Cell } from './table';
-import { withKafka } from './wiring';
 
-export interface TopicAccount {
+export interface TopicAccount extends Losses {
   readonly topic: string;
   readonly reports: readonly GroupRuns[];
   readonly ledgers: readonly OutputLedger[];
@@ -26,7 +25,8 @@ const COLUMNS = {
   production: ['output', 'partition', 'messages_written'],
 } as const;
 
-export function accountsOf(stored: StoredState | undefined, settings: Settings, only?: string): TopicAccount[] {
+export function accountsOf(survey: Survey, only?: string): TopicAccount[] {
+  const { stored, settings } = survey;
   const topics = (stored?.topics() ?? []).filter((topic) => only === undefined || topic === only).sort();
   if (only !== undefined && topics.length === 0) {
     throw new UsageError(
@@ -34,10 +34,24 @@ export function accountsOf(stored: StoredState | undefined, settings: Settings, 
         'Name a source topic, or run report without one to see them all. Check GROUP_ID too.',
     );
   }
+  // A topic that is gone, or that these settings don't match, has only its checkpoint to tell of losses.
+  const current = new Map(describeSubscriptions(survey).map(({ subscription }) => [subscription.topic, subscription]));
   return topics.map((topic) => {
     const groups = factsOf(topic, { settings, stored, topics: new Map() });
     const unreadable = groups.flatMap((group) => group.stored?.fault?.message ?? []);
-    return { topic, reports: runsOf(groups, stored), ledgers: ledgersOf(groups), unreadable };
+    const partitions = groups.flatMap((group) => group.standing?.partitions ?? []);
+    const losses =
+      current.get(topic) ?? lossesOf(partitions.map((checkpoint) => ({ checkpoint, startOffset: undefined })));
+    const { offsets_lost, offsets_truncated, replay_offsets_lost } = losses;
+    return {
+      topic,
+      reports: runsOf(groups, stored),
+      ledgers: ledgersOf(groups),
+      offsets_lost,
+      offsets_truncated,
+      replay_offsets_lost,
+      unreadable,
+    };
   });
 }
 
@@ -59,17 +73,19 @@ function runLines(run: Run): string[] {
 }
 
 function ledgerLines(ledgers: readonly OutputLedger[]): string[] {
-  const rows = ledgers.map(({ output, read, aggregated, pending, dropped, balanced }) => [
-    ...[output, read, aggregated, pending],
+  const rows = ledgers.map(({ output, read, aggregated, skipped, pending, dropped, balanced }) => [
+    ...[output, read, aggregated, skipped, pending],
     ...LEDGER_REASONS.map((reason) => dropped[reason]),
     balanced ? 'yes' : 'NO',
   ]);
-  const header = ['output', 'read', 'aggregated', 'pending', ...LEDGER_REASONS, 'balanced'];
-  return section('ledger of all runs: read = aggregated + pending + dropped, by reason', header, rows);
+  const header = ['output', 'read', 'aggregated', 'skipped', 'pending', ...LEDGER_REASONS, 'balanced'];
+  return section('ledger of all runs: read = aggregated + skipped + pending + dropped, by reason', header, rows);
 }
 
-export function accountLines({ topic, reports, ledgers, unreadable }: TopicAccount): string[] {
-  const lines = [topic, ...unreadable.map((message) => `  ${message}`)];
+export function accountLines(account: TopicAccount): string[] {
+  const { topic, reports, ledgers, unreadable } = account;
+  const remarks = [...unreadable, ...imbalanceRemarks(ledgers), ...lossRemarks(account)];
+  const lines = [topic, ...remarks.map((message) => `  ${message}`)];
   if (reports.length === 0 && unreadable.length === 0) lines.push('  No checkpoint yet. See the command status.');
   if (ledgers.length > 0) lines.push(...ledgerLines(ledgers));
   for (const { previous_run: before, ...run } of reports) {
@@ -88,10 +104,7 @@ export const reportCommand: Command = {
   options: { json: { type: 'boolean', help: 'Print JSON.' } },
   async run({ settings, options, operands, print }): Promise<void> {
     const { groupId } = settings;
-    const stored = await withKafka(settings, ({ cluster, reader }) =>
-      readStoredState(cluster, reader, systemClock, groupId),
-    );
-    const topics = accountsOf(stored, settings, operands.at(0));
+    const topics = accountsOf(await surveyOf(settings), operands.at(0));
     if (options.json) print(JSON.stringify({ group_id: groupId, topics }, null, 2));
     else if (topics.length === 0) print(`The group ${groupId} has no checkpoints yet. If it should, check GROUP_ID.`);
     else print(topics.map((account) => accountLines(account).join('\n')).join('\n\n'));

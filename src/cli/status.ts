@@ -1,12 +1,14 @@
 import { systemClock } from '../adapters/system-clock';
 import { SPAN_NAMES } from '../core/traffic';
-import { droppedIn } from '../observe/accounts';
+import { droppedIn, imbalanceRemarks } from '../observe/accounts';
 import type { Member, PartitionGroup, Subscription } from '../observe/api';
 import { WORST_FIRST } from '../observe/health';
 import { isoTime } from '../observe/json-values';
+import { lossRemarks } from '../observe/losses';
 import { describeSubscriptions, membersOf } from '../observe/subscriptions';
 import { surveyGroup, type Survey } from '../observe/survey';
 import { readStoredState } from '../pipeline/checkpoint-feed';
+import type { Settings } from '../settings/settings';
 import { UsageError, type Command } from './command';
 import { printable } from './printable';
 import { formatTable, type Cell } from './table';
@@ -125,12 +127,17 @@ function detailLines(entry: Entry, now: string): string[] {
   ];
 }
 
-function remarksOn({ topic, error, notice, ledgers }: Entry): string[] {
+function remarksOn(entry: Entry): string[] {
+  const { topic, error, notice, notices, ledgers, health } = entry;
+  const skipped = Math.max(0, ...ledgers.map((ledger) => ledger.skipped));
   return [
-    ...(error ? [`${topic}: ${error.code}: ${error.message}`] : []),
-    ...(notice ? [`${topic}: ${notice}`] : []),
-    ...ledgers.filter((ledger) => !ledger.balanced).map(({ output }) => `${topic}: the ledger of ${output} is off.`),
-  ];
+    ...[...(error ? [error] : []), ...notices].map(({ code, message }) => `${code}: ${message}`),
+    ...(health === 'unknown' ? ["Its owner has not reported on it lately. Look at that worker's log."] : []),
+    ...imbalanceRemarks(ledgers),
+    ...lossRemarks(entry),
+    ...(notice ? [notice] : []),
+    ...(skipped > 0 ? [`${skipped} messages skipped: there was nothing in them to aggregate.`] : []),
+  ].map((remark) => `${topic}: ${remark}`);
 }
 
 export function statusLines(status: Status, isDetailed: boolean): string[] {
@@ -148,17 +155,20 @@ export function statusLines(status: Status, isDetailed: boolean): string[] {
   return [heading, '', ...body, ...(remarks.length > 0 ? ['', ...remarks] : [])].map(printable);
 }
 
+export function surveyOf(settings: Settings): Promise<Survey> {
+  return withKafka(settings, async ({ cluster, reader }) => {
+    const stored = await readStoredState(cluster, reader, systemClock, settings.groupId);
+    return surveyGroup({ cluster, clock: systemClock, stored, maxBatchSize: reader.maxBatchSize }, settings);
+  });
+}
+
 export const statusCommand: Command = {
-  summary: "Shows the group's subscriptions, owners, lag and errors, with or without a running worker.",
+  summary: "Shows the group's subscriptions, owners, lag, errors and notices, with or without a running worker.",
   operands: ['[TOPIC]'],
   options: { json: { type: 'boolean', help: 'Print JSON.' } },
   async run({ settings, options, operands, print }): Promise<void> {
     const topic = operands.at(0);
-    const survey = await withKafka(settings, async ({ cluster, reader }) => {
-      const stored = await readStoredState(cluster, reader, systemClock, settings.groupId);
-      return surveyGroup({ cluster, clock: systemClock, stored, maxBatchSize: reader.maxBatchSize }, settings);
-    });
-    const status = statusOf(survey, topic);
+    const status = statusOf(await surveyOf(settings), topic);
     if (options.json) print(JSON.stringify(status, null, 2));
     else statusLines(status, topic !== undefined).forEach((line) => print(line));
   },

@@ -62,7 +62,11 @@ export async function runWorker(settings: Settings, options: WorkerRunOptions): 
   options.signal.addEventListener('abort', () => worker.stop());
   if (options.signal.aborted) worker.stop();
   try {
-    const url = await observer.start(worker, () => cluster.groupMembers(groupId));
+    const url = await observer.start(
+      worker,
+      () => cluster.groupMembers(groupId),
+      (...query) => cluster.offsets(...query),
+    );
     options.onListening?.(url);
     log({
       level: 'info',

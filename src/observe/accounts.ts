@@ -45,6 +45,12 @@ export function runsOf(groups: readonly GroupFacts[], stored: StoredState | unde
   });
 }
 
+export function imbalanceRemarks(ledgers: readonly OutputLedger[]): string[] {
+  return ledgers
+    .filter((ledger) => !ledger.balanced)
+    .map(({ output }) => `The ledger of ${output} does not balance, so its rows may be wrong. Please report it.`);
+}
+
 export function droppedIn(ledger: OutputLedger): number {
   return Object.values(ledger.dropped).reduce((sum, count) => sum + count, 0);
 }

@@ -16,12 +16,27 @@ export interface RatePoint extends Rates {
   readonly start: string;
 }
 
-export type Health = 'error' | 'unowned' | 'stalled' | 'behind' | 'catching_up' | 'changing' | 'ok';
+export type Health =
+  | 'error'
+  | 'unbalanced'
+  | 'unowned'
+  | 'stalled'
+  | 'unknown'
+  | 'behind'
+  | 'catching_up'
+  | 'notice'
+  | 'starting'
+  | 'changing'
+  | 'ok';
 export type State = 'ACTIVE' | 'REFRESHING' | 'STOPPING';
 
 export interface Problem {
   readonly code: string;
   readonly message: string;
+}
+
+export interface TopicNotice extends Problem {
+  readonly topic: string;
 }
 
 export interface OutputLedger {
@@ -35,7 +50,17 @@ export interface OutputLedger {
   readonly balanced: boolean;
 }
 
-export interface Subscription {
+/** Of all runs, and null until there is a checkpoint. */
+export interface Losses {
+  /** Removed by retention before they were read, and so in no ledger. */
+  readonly offsets_lost: number | null;
+  /** Read, and then cut from the log. */
+  readonly offsets_truncated: number | null;
+  /** Needed to rebuild the open windows of a topic that stands still, and removed. The ledger has them as pending. */
+  readonly replay_offsets_lost: number | null;
+}
+
+export interface Subscription extends Losses {
   readonly number: number;
   readonly topic: string;
   readonly outputs: readonly string[];
@@ -58,14 +83,11 @@ export interface Subscription {
   /** When the oldest of its groups' averages were taken. */
   readonly averages_updated: string | null;
   readonly ledgers: readonly OutputLedger[];
-  /** Removed by retention before they were read, and so in no ledger. Of all runs; null before a checkpoint. */
-  readonly offsets_lost: number | null;
-  /** Read, and then cut from the log. Of all runs; null before a checkpoint. */
-  readonly offsets_truncated: number | null;
 }
 
 export interface PartitionOffsets {
   readonly partition: number;
+  readonly start_offset: number | null;
   readonly offset: number | null;
   readonly end_offset: number | null;
   readonly lag: number | null;
@@ -150,6 +172,10 @@ export interface Member {
 export interface WorkerSummary {
   readonly name: string;
   readonly ready: boolean;
+  /** False while its loop doesn't turn, when all that it tells is out of date. */
+  readonly running: boolean;
+  /** It has just started, and what it has yet to learn is no trouble. */
+  readonly starting: boolean;
   readonly problems: readonly string[];
 }
 
@@ -161,6 +187,8 @@ export interface Overview {
   readonly members: readonly Member[] | null;
   readonly members_updated: string | null;
   readonly subscriptions: readonly Subscription[];
+  /** Of topics that have a checkpoint and are no source any more. */
+  readonly other_notices: readonly TopicNotice[];
   /** The entries that belong to no subscription, newest first. */
   readonly logs: readonly LogLine[];
 }

@@ -8,7 +8,7 @@ const NAMING_KEYS = new Set(['topic', 'report', 'occasion', 'source', 'worker', 
 function withoutSecrets(value: unknown, secrets: readonly string[], depth = 0): unknown {
   if (typeof value === 'string') return redact(value, secrets);
   if (typeof value !== 'object' || value === null) return value;
-  if (depth > 8) return '[too deep]';
+  if (depth > 16) return '[too deep]';
   if (Array.isArray(value)) return value.map((item) => withoutSecrets(item, secrets, depth + 1));
   const plain = value instanceof Error ? { name: value.name, message: value.message, stack: value.stack } : value;
   return Object.fromEntries(

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { WorkerView } from '../pipeline/views';
+import type { WorkerSummary } from './api';
 import { PREFIX, topicMetricsText } from './topic-metrics';
 
 const LATENCY_BUCKETS_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
@@ -79,9 +80,9 @@ export class Metrics {
     return this.registry.contentType;
   }
 
-  async scrape(worker: WorkerView, nowMs: number): Promise<string> {
-    this.ready.set(Number(worker.isReady));
-    this.problems.set(worker.problems.length);
+  async scrape(worker: WorkerView, { ready, problems }: WorkerSummary, nowMs: number): Promise<string> {
+    this.ready.set(Number(ready));
+    this.problems.set(problems.length);
     this.shardsOwned.set(worker.shardsOwned);
     this.sourceTopics.set(worker.sourceTopics().size);
     return [topicMetricsText(worker, nowMs), await this.registry.metrics(), await this.process.metrics()].join('\n');

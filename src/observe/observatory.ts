@@ -9,8 +9,10 @@ import type { WorkerView } from '../pipeline/views';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
 import { ConsumerLogs } from './consumer-logs';
+import { isUnexpected, traceOf } from './error-trace';
 import { HttpServer } from './http-server';
 import { IntervalStatistics } from './interval-statistics';
+import { LogEndsCache, type AskOffsets } from './log-ends';
 import { Metrics } from './metrics';
 import { RecentRows } from './recent-rows';
 import { logReports, summaryOf, type Occasion } from './report-records';
@@ -35,9 +37,9 @@ export class Observatory implements Observer {
   }
 
   readonly log: Log = (entry) => {
-    const { level, source, topic, message, details } = entry;
+    const { level, source, topic, message, error, details } = entry;
     if (level === 'debug' && !this.logger.isLevelEnabled('debug')) return;
-    this.logger[level]({ source, topic, ...details }, message);
+    this.logger[level]({ source, topic, ...details, ...(isUnexpected(error) && { error: traceOf(error) }) }, message);
     this.keep(entry);
   };
 
@@ -64,15 +66,16 @@ export class Observatory implements Observer {
   }
 
   /** Starts HTTP and the interval statistics, and gives the page's address. */
-  async start(worker: WorkerView, members: () => Promise<GroupMember[]>): Promise<string> {
+  async start(worker: WorkerView, members: () => Promise<GroupMember[]>, offsets: AskOffsets): Promise<string> {
     const { settings, clock, metrics, logs } = this;
     const statistics = new IntervalStatistics(clock.nowMs(), settings.logEmptyStats);
     const roster = new RosterCache(members, clock);
+    const logEnds = new LogEndsCache(offsets, clock);
     const plotter = new RowPlotter(this.rows);
-    const routes = new Routes({ settings, clock, worker, roster, metrics, logs, statistics, plotter });
+    const routes = new Routes({ settings, clock, worker, roster, logEnds, metrics, logs, statistics, plotter });
     const server = new HttpServer(
       (segments, query) => routes.answer(segments, query),
-      (error) => this.log({ level: 'error', source: 'http', message: asFault(error).message }),
+      (error) => this.log({ level: 'error', source: 'http', message: asFault(error).message, error }),
     );
     const url = await server.listen(settings.httpHost, settings.httpPort);
     this.server = server;
@@ -97,7 +100,7 @@ export class Observatory implements Observer {
         this.closeInterval(worker, statistics);
       } catch (error) {
         // Looking must never bring the worker down.
-        this.log({ level: 'error', source: 'statistics', message: asFault(error).message });
+        this.log({ level: 'error', source: 'statistics', message: asFault(error).message, error });
       }
     });
   }

@@ -4,9 +4,10 @@ import { shardOf } from '../pipeline/names';
 import type { GroupView, SourceTopic, StoredGroup, StoredState, WorkerView } from '../pipeline/views';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
-import type { PartitionGroup, PartitionOffsets, Problem, State } from './api';
-import { hasBacklog, healthOf } from './health';
+import type { PartitionGroup, PartitionOffsets, Problem, State, WorkerSummary } from './api';
+import { hasBacklog, healthOf, type Signs } from './health';
 import { isoTimeOrNull, sumOfKnown } from './json-values';
+import type { LogEnds } from './log-ends';
 import { lagOf } from './own-groups';
 import { bySpan, ratesOf } from './rates';
 import type { Roster } from './roster';
@@ -21,12 +22,12 @@ export interface Scene {
   readonly maxBatchSize: number;
   /** The worker that looks. */
   readonly self?: {
-    readonly name: string;
+    readonly summary: WorkerSummary;
     readonly groups: ReadonlyMap<string, readonly GroupView[]>;
     readonly noticesOf: WorkerView['noticesOf'];
   };
-  /** By topic and partition, where they have just been asked for. */
-  readonly endOffsets?: ReadonlyMap<string, readonly (number | undefined)[]>;
+  /** Of the topics for which they have just been asked. */
+  readonly logEnds?: ReadonlyMap<string, LogEnds>;
 }
 
 /** A partition group, from the live view if the worker that looks owns it and from the checkpoint topic otherwise. */
@@ -42,7 +43,9 @@ export interface GroupFacts {
 }
 
 // An owner rewrites its note about every 30 s.
-const NOTE_LIFE_MS = 60_000;
+const NOTE_LIFE_MS = 45_000;
+/** For so long a run may lack its first checkpoint and its end offsets. */
+const FIRST_STEPS_MS = 30_000;
 
 export function factsOf(topic: string, scene: Pick<Scene, 'settings' | 'topics' | 'stored' | 'self'>): GroupFacts[] {
   const views = scene.self?.groups.get(topic) ?? [];
@@ -71,17 +74,21 @@ export function factsOf(topic: string, scene: Pick<Scene, 'settings' | 'topics' 
     });
 }
 
+function hasLapsed({ seenAtMs, doubtedAtMs = seenAtMs }: Roster, settings: Settings): boolean {
+  return doubtedAtMs - seenAtMs > settings.sessionTimeoutMs;
+}
+
 function ownerOf({ view, stored, shard }: GroupFacts, scene: Scene): { worker: string; seenAtMs?: number } | undefined {
   const { roster, self } = scene;
   const member = roster?.members.find((entry) => entry.shards.includes(shard));
   if (view && self) {
-    const isListed = roster?.members.some((entry) => entry.worker === self.name);
-    return { worker: self.name, seenAtMs: isListed ? roster?.seenAtMs : undefined };
+    const isListed = roster?.members.some((entry) => entry.worker === self.summary.name);
+    return { worker: self.summary.name, seenAtMs: isListed ? roster?.seenAtMs : undefined };
   }
   if (roster) {
-    const { seenAtMs, doubtedAtMs = seenAtMs } = roster;
-    const hasLapsed = doubtedAtMs - seenAtMs > scene.settings.sessionTimeoutMs;
-    return member && !hasLapsed ? { worker: member.worker, seenAtMs } : undefined;
+    return member && !hasLapsed(roster, scene.settings)
+      ? { worker: member.worker, seenAtMs: roster.seenAtMs }
+      : undefined;
   }
   // The broker hasn't said who the members are, but a fresh note shows that its writer was at work.
   const note = stored?.note;
@@ -99,11 +106,18 @@ function stateOf({ view, stored }: GroupFacts, worker: string | null): State {
 
 function offsetsOf(topic: string, { view, partitions, standing }: GroupFacts, scene: Scene): PartitionOffsets[] {
   const positions = new Map(standing?.partitions.map((entry) => [entry.partition, entry.position]));
-  const ends = scene.endOffsets?.get(topic);
+  const ends = scene.logEnds?.get(topic);
   return partitions.map((partition, index) => {
     const position = view?.partitions.at(index)?.position ?? positions.get(partition);
-    const endOffset = view?.partitions.at(index)?.endOffset ?? ends?.[partition];
-    return { partition, offset: position ?? null, end_offset: endOffset ?? null, lag: lagOf({ position, endOffset }) };
+    const startOffset = ends?.startOffsets[partition] ?? view?.partitions.at(index)?.startOffset;
+    const endOffset = view?.partitions.at(index)?.endOffset ?? ends?.endOffsets[partition];
+    return {
+      partition,
+      start_offset: startOffset ?? null,
+      offset: position ?? null,
+      end_offset: endOffset ?? null,
+      lag: lagOf({ position, endOffset }),
+    };
   });
 }
 
@@ -112,18 +126,46 @@ function errorOf(topic: string, { view, stored }: GroupFacts, scene: Scene): Pro
   return error ? { code: error.code, message: redact(error.message, scene.settings.secrets) } : null;
 }
 
+function signsOf({ view, stored, checkpoint }: GroupFacts, worker: string | null, scene: Scene): Signs {
+  const { nowMs, roster, settings } = scene;
+  const self = scene.self?.summary;
+  // A worker that is cut off or frozen sees no lag and no note change, which must not pass for good news.
+  const canSee = !self || (self.ready && self.running);
+  const isNew = self?.starting ?? false;
+  if (view) {
+    const silentMs = nowMs - view.checkpointFreshAtMs;
+    const ageMs = checkpoint ? nowMs - checkpoint.runStartedAtMs : silentMs;
+    return {
+      silentMs,
+      isCurrent: canSee,
+      isNew: isNew || (canSee && view.state !== 'STOPPING' && ageMs < FIRST_STEPS_MS),
+    };
+  }
+  if (worker === null) {
+    return { silentMs: 0, isCurrent: canSee && roster !== undefined && !hasLapsed(roster, settings), isNew };
+  }
+  const note = stored?.note;
+  const silentMs = nowMs - Math.max(note?.writtenAtMs ?? -Infinity, checkpoint?.writtenAtMs ?? -Infinity);
+  const isCurrent = canSee && silentMs <= NOTE_LIFE_MS + settings.commitIntervalMs;
+  // A new owner has not stalled, however long ago the last one spoke.
+  return { silentMs: canSee && note?.worker === worker ? silentMs : 0, isCurrent, isNew };
+}
+
 export function describeGroup(topic: string, facts: GroupFacts, scene: Scene): PartitionGroup {
   const { view, checkpoint } = facts;
   const { settings, nowMs } = scene;
   const note = view ? undefined : facts.stored?.note;
-  const owner = ownerOf(facts, scene);
+  // The member that has the shard may have rules that leave the topic out.
+  const isLeftOut = !view && scene.self?.noticesOf(topic).some((entry) => entry.code === 'unowned');
+  const owner = isLeftOut ? undefined : ownerOf(facts, scene);
   const worker = owner?.worker ?? null;
   const partitions = offsetsOf(topic, facts, scene);
   const measured = view?.traffic.averages() ?? note?.averages;
   const averages = measured && measured['24h'].coveredMs > 0 ? bySpan((span) => ratesOf(measured[span])) : null;
   const notice = view?.notice ?? note?.notice;
   const writtenAtMs = note || checkpoint ? Math.max(note?.writtenAtMs ?? 0, checkpoint?.writtenAtMs ?? 0) : undefined;
-  const updatedAtMs = view?.checkpointFreshAtMs ?? writtenAtMs;
+  // The notes of a held topic go on while its checkpoint stands still.
+  const updatedAtMs = view?.checkpointFreshAtMs ?? (note?.error ? checkpoint?.writtenAtMs : writtenAtMs);
   const condition = {
     worker,
     state: stateOf(facts, worker),
@@ -131,15 +173,13 @@ export function describeGroup(topic: string, facts: GroupFacts, scene: Scene): P
     lag: sumOfKnown(partitions.map((entry) => entry.lag)) ?? note?.lag ?? null,
     averages,
   };
-  const isOwnersTime = view !== undefined || note?.worker === worker;
-  const silentMs = isOwnersTime ? nowMs - (updatedAtMs ?? nowMs) : 0;
   return {
     number: facts.group,
     shard: facts.shard,
     first_partition: facts.partitions.at(0) ?? 0,
     last_partition: facts.partitions.at(-1) ?? 0,
     owner: worker === null ? 'NONE' : hasBacklog(condition, settings.commitIntervalMs) ? 'PROCESSING' : 'LOCKED',
-    health: healthOf(condition, silentMs, settings.commitIntervalMs),
+    health: isLeftOut ? 'unowned' : healthOf(condition, signsOf(facts, worker, scene), settings.commitIntervalMs),
     ...condition,
     averages_updated: averages && isoTimeOrNull(view ? nowMs : note?.writtenAtMs),
     notice: notice === undefined ? null : redact(notice, settings.secrets),

@@ -8,27 +8,33 @@ import type { ConsumerLogs } from './consumer-logs';
 import { jsonReply, Refusal, type Reply } from './http-server';
 import type { IntervalStatistics } from './interval-statistics';
 import { isoTime, isoTimeOrNull } from './json-values';
+import type { LogEndsCache } from './log-ends';
 import type { Metrics } from './metrics';
+import { formerTopicsOf, mergeNotices } from './notices';
 import { ownGroupsByTopic } from './own-groups';
 import { readPageFiles } from './page-files';
 import type { Scene } from './partition-groups';
 import { bySpan, historyOf } from './rates';
 import type { RosterCache } from './roster';
 import type { RowPlotter } from './row-series';
-import { describeSubscription, describeSubscriptions, membersOf } from './subscriptions';
+import { describeSubscription, describeSubscriptions, membersOf, withLogEnds, type Description } from './subscriptions';
 
 export interface Sources {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly worker: WorkerView;
   readonly roster: RosterCache;
+  readonly logEnds: LogEndsCache;
   readonly metrics: Metrics;
   readonly logs: ConsumerLogs;
   readonly statistics: IntervalStatistics;
   readonly plotter: RowPlotter;
 }
 
-const LOOP_SILENCE_LIMIT_MS = 60_000;
+/** The loop turns five times a second. `/healthz` is the more patient, since failing it gets the worker restarted. */
+const [LOOP_DOUBT_MS, LOOP_SILENCE_LIMIT_MS] = [10_000, 60_000];
+/** With `session_timeout`, for which a killed predecessor keeps its shards, this is the time that a start may take. */
+const STARTING_MS = 20_000;
 /** The list is kept this many times as long as it took to make, so that many viewers cost no more than one. */
 const OVERVIEW_KEEP_FACTOR = 50;
 const OVERVIEW_KEEP_LIMIT_MS = 10_000;
@@ -42,7 +48,11 @@ export class Routes {
   private pageFiles: Map<string, Reply> | undefined;
   private lastOverview: { reply: Reply; madeAtMs: number; keepMs: number } | undefined;
 
-  constructor(private readonly sources: Sources) {}
+  private readonly startedAtMs: number;
+
+  constructor(private readonly sources: Sources) {
+    this.startedAtMs = sources.clock.nowMs();
+  }
 
   async answer(segments: readonly string[], query: URLSearchParams): Promise<Reply> {
     const [first, second, topic, fourth] = segments;
@@ -66,9 +76,9 @@ export class Routes {
     return file;
   }
 
-  private whyNotAlive(): string | undefined {
+  private whyNotAlive(limitMs = LOOP_SILENCE_LIMIT_MS): string | undefined {
     const silentMs = this.sources.clock.nowMs() - this.sources.worker.lastTickMs;
-    return silentMs > LOOP_SILENCE_LIMIT_MS ? `The loop last turned ${Math.round(silentMs / 1000)} s ago.` : undefined;
+    return silentMs > limitMs ? `The loop last turned ${Math.round(silentMs / 1000)} s ago.` : undefined;
   }
 
   private whyNotReady(): string | undefined {
@@ -80,41 +90,55 @@ export class Routes {
 
   private async metricsReply(): Promise<Reply> {
     const { metrics, worker, clock } = this.sources;
-    return { status: 200, contentType: metrics.contentType, body: await metrics.scrape(worker, clock.nowMs()) };
+    return {
+      status: 200,
+      contentType: metrics.contentType,
+      body: await metrics.scrape(worker, this.workerSummary(), clock.nowMs()),
+    };
   }
 
   private async overviewReply(): Promise<Reply> {
-    const { roster, clock } = this.sources;
+    const { roster, clock, logEnds } = this.sources;
     const members = await roster.get();
     const madeAtMs = clock.nowMs();
     const last = this.lastOverview;
     if (last && Math.abs(madeAtMs - last.madeAtMs) < last.keepMs) return last.reply;
-    const overview = this.overview(this.scene(members));
-    const reply = jsonReply(overview);
+    const scene = this.scene(members);
+    const described = describeSubscriptions(scene);
+    const describingMs = clock.nowMs() - madeAtMs;
+    const descriptions = await withLogEnds(described, scene, logEnds);
+    const answeredAtMs = clock.nowMs();
+    const reply = jsonReply(this.overview(scene, descriptions));
+    const workMs = describingMs + clock.nowMs() - answeredAtMs;
     // A short list takes long only when the process was held up, which is no reason to keep it.
-    const limitMs = Math.min(OVERVIEW_KEEP_LIMIT_MS, 4 * overview.subscriptions.length);
-    const keepMs = Math.min(limitMs, OVERVIEW_KEEP_FACTOR * (clock.nowMs() - madeAtMs));
+    const limitMs = Math.min(OVERVIEW_KEEP_LIMIT_MS, 4 * descriptions.length);
+    const keepMs = Math.min(limitMs, OVERVIEW_KEEP_FACTOR * workMs);
     this.lastOverview = { reply, madeAtMs, keepMs };
     return reply;
   }
 
-  private overview(scene: Scene): Overview {
+  private overview(scene: Scene, descriptions: readonly Description[]): Overview {
+    const { worker, logs } = this.sources;
     return {
       time: isoTime(scene.nowMs),
       group_id: scene.settings.groupId,
       worker: this.workerSummary(),
       members: scene.roster ? membersOf(scene.roster) : null,
       members_updated: isoTimeOrNull(scene.roster?.seenAtMs),
-      subscriptions: describeSubscriptions(scene).map((entry) => entry.subscription),
-      logs: this.sources.logs.of(undefined),
+      subscriptions: descriptions.map((entry) => entry.subscription),
+      other_notices: formerTopicsOf(worker).flatMap((topic) =>
+        mergeNotices(worker.noticesOf(topic), scene.settings.secrets).map((notice) => ({ topic, ...notice })),
+      ),
+      logs: logs.of(undefined),
     };
   }
 
   private async detail(topic: string): Promise<SubscriptionDetail> {
-    const { roster, statistics, logs } = this.sources;
+    const { roster, statistics, logs, logEnds } = this.sources;
     const scene = this.scene(await roster.get());
-    const description = describeSubscription(topic, scene);
-    if (!description) throw new Refusal(404, NO_SUBSCRIPTION);
+    const described = describeSubscription(topic, scene);
+    if (!described) throw new Refusal(404, NO_SUBSCRIPTION);
+    const [description] = await withLogEnds([described], scene, logEnds);
     const views = description.facts.flatMap((entry) => entry.view ?? []);
     return {
       ...description.subscription,
@@ -136,9 +160,17 @@ export class Routes {
   }
 
   private workerSummary(): WorkerSummary {
-    const { worker, settings } = this.sources;
-    const problems = worker.problems.map((problem) => redact(problem, settings.secrets));
-    return { name: worker.name, ready: worker.isReady, problems };
+    const { worker, settings, clock } = this.sources;
+    const silence = this.whyNotAlive(LOOP_DOUBT_MS);
+    const problems = [...(silence ? [silence] : []), ...worker.problems].map((text) => redact(text, settings.secrets));
+    const isYoung = clock.nowMs() - this.startedAtMs < STARTING_MS + settings.sessionTimeoutMs;
+    return {
+      name: worker.name,
+      ready: worker.isReady,
+      running: !silence,
+      starting: isYoung && problems.length === 0,
+      problems,
+    };
   }
 
   private scene(roster: Scene['roster']): Scene {
@@ -150,7 +182,11 @@ export class Routes {
       topics: worker.sourceTopics(),
       stored: worker.stored,
       maxBatchSize: worker.maxBatchSize,
-      self: { name: worker.name, groups: ownGroupsByTopic(worker), noticesOf: (topic) => worker.noticesOf(topic) },
+      self: {
+        summary: this.workerSummary(),
+        groups: ownGroupsByTopic(worker),
+        noticesOf: (topic) => worker.noticesOf(topic),
+      },
     };
   }
 }

@@ -1,8 +1,10 @@
 import type { SourceTopic } from '../pipeline/views';
 import { ledgersOf } from './accounts';
 import type { Member, PartitionGroup, State, Subscription } from './api';
-import { WORST_FIRST } from './health';
+import { isStanding, worstOf } from './health';
 import { sumOfKnown } from './json-values';
+import type { LogEndsCache } from './log-ends';
+import { lossesOf, type PartitionLoss } from './losses';
 import { mergeNotices } from './notices';
 import { describeGroup, factsOf, type GroupFacts, type Scene } from './partition-groups';
 import { sumAverages } from './rates';
@@ -16,25 +18,40 @@ export interface Description {
 
 const LEAST_SETTLED_FIRST: readonly State[] = ['STOPPING', 'REFRESHING', 'ACTIVE'];
 
+/** A topic that is being read may be past its checkpoint, and reports its losses itself. */
+function partitionLossesOf({ standing }: GroupFacts, { health, partitions }: PartitionGroup): PartitionLoss[] {
+  const starts = isStanding(health)
+    ? new Map(partitions.map((entry) => [entry.partition, entry.start_offset]))
+    : undefined;
+  return (standing?.partitions ?? []).map((checkpoint) => ({
+    checkpoint,
+    startOffset: starts?.get(checkpoint.partition) ?? undefined,
+  }));
+}
+
 function describe(number: number, { plan, partitionCount }: SourceTopic, scene: Scene): Description {
   const { topic } = plan;
   const facts = factsOf(topic, scene);
   const groups = facts.map((entry) => describeGroup(topic, entry, scene));
   const error = groups.find((group) => group.error !== null)?.error ?? null;
   const ledgers = ledgersOf(facts);
-  const notices = facts.flatMap(({ view, stored }) => view?.notices ?? stored?.note?.notices ?? []);
-  const standings = facts.flatMap(({ standing }) => standing?.partitions ?? []);
+  const told = facts.flatMap(({ view, stored }) => view?.notices ?? stored?.note?.notices ?? []);
+  const notices = mergeNotices([...told, ...(scene.self?.noticesOf(topic) ?? [])], scene.settings.secrets);
   const subscription: Subscription = {
     number,
     topic,
     outputs: plan.outputs.length > 0 ? plan.outputs.map((spec) => spec.outputTopic) : ledgers.map((l) => l.output),
     consumer_id: scene.settings.groupId,
     state: LEAST_SETTLED_FIRST.find((state) => groups.some((group) => group.state === state)) ?? 'ACTIVE',
-    health: WORST_FIRST.find((health) => groups.some((group) => group.health === health)) ?? 'ok',
+    health: worstOf([
+      ...groups.map((group) => group.health),
+      ledgers.every((ledger) => ledger.balanced) ? 'ok' : 'unbalanced',
+      notices.length === 0 ? 'ok' : 'notice',
+    ]),
     has_error: error !== null,
     error,
     notice: groups.find((group) => group.notice !== null)?.notice ?? null,
-    notices: mergeNotices([...notices, ...(scene.self?.noticesOf(topic) ?? [])], scene.settings.secrets),
+    notices,
     auto_position_policy: plan.startFrom,
     max_concurrency: plan.maxConcurrency,
     partition_group_timeout_ms: scene.settings.sessionTimeoutMs,
@@ -45,8 +62,7 @@ function describe(number: number, { plan, partitionCount }: SourceTopic, scene: 
     averages: sumAverages(groups.map((group) => group.averages)),
     averages_updated: groups.flatMap((group) => group.averages_updated ?? []).sort()[0] ?? null,
     ledgers,
-    offsets_lost: sumOfKnown(standings.map((entry) => entry.offsetsLost)),
-    offsets_truncated: sumOfKnown(standings.map((entry) => entry.offsetsTruncated)),
+    ...lossesOf(facts.flatMap((entry, index) => partitionLossesOf(entry, groups[index]))),
   };
   return { subscription, groups, facts };
 }
@@ -61,6 +77,22 @@ export function describeSubscriptions(scene: Scene): Description[] {
 export function describeSubscription(topic: string, scene: Scene): Description | undefined {
   const source = scene.topics.get(topic);
   return source && describe([...scene.topics.keys()].filter((name) => name <= topic).length, source, scene);
+}
+
+/** Describes those that stand still again, with the ends of their logs as they are now. */
+export async function withLogEnds(
+  descriptions: readonly Description[],
+  scene: Scene,
+  cache: LogEndsCache,
+): Promise<Description[]> {
+  const standingSourceOf = ({ subscription, groups }: Description): SourceTopic | undefined =>
+    groups.some((group) => isStanding(group.health)) ? scene.topics.get(subscription.topic) : undefined;
+  const sources = descriptions.map(standingSourceOf);
+  const closer = { ...scene, logEnds: await cache.get(sources.filter((source) => source !== undefined)) };
+  return descriptions.map((entry, index) => {
+    const source = sources[index];
+    return source ? describe(entry.subscription.number, source, closer) : entry;
+  });
 }
 
 export function membersOf(roster: Roster): Member[] {

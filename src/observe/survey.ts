@@ -4,6 +4,7 @@ import type { Cluster } from '../pipeline/ports/cluster';
 import type { SourceTopic, StoredState } from '../pipeline/views';
 import { planTopics } from '../plan/topic-plans';
 import type { Settings } from '../settings/settings';
+import { logEndsOf } from './log-ends';
 import type { Scene } from './partition-groups';
 
 export interface Survey extends Scene {
@@ -32,18 +33,6 @@ function sourceTopicsOf(
   );
 }
 
-async function endOffsetsOf(
-  cluster: Cluster,
-  topics: ReadonlyMap<string, SourceTopic>,
-): Promise<Map<string, (number | undefined)[]>> {
-  const partitions = [...topics].flatMap(([topic, { partitionCount }]) =>
-    Array.from({ length: partitionCount }, (_, partition) => ({ topic, partition })),
-  );
-  const ends = await cluster.offsets(partitions, 'latest');
-  let next = 0;
-  return new Map([...topics].map(([topic, { partitionCount }]) => [topic, ends.slice(next, (next += partitionCount))]));
-}
-
 /** The group as Kafka alone shows it. The checkpoints are read first, so that no lag comes out too low. */
 export async function surveyGroup(
   source: { cluster: Cluster; clock: Clock; stored: StoredState | undefined; maxBatchSize: number },
@@ -52,8 +41,8 @@ export async function surveyGroup(
   const { cluster, clock, stored, maxBatchSize } = source;
   const storedTopics = stored?.topics() ?? [];
   const topics = sourceTopicsOf(await cluster.listTopics(), storedTopics, settings);
-  const [endOffsets, members] = await Promise.all([
-    endOffsetsOf(cluster, topics),
+  const [logEnds, members] = await Promise.all([
+    logEndsOf((...query) => cluster.offsets(...query), [...topics.values()]),
     // Without a checkpoint topic no worker has ever joined.
     stored ? cluster.groupMembers(settings.groupId) : [],
   ]);
@@ -66,7 +55,7 @@ export async function surveyGroup(
     stored,
     roster: { members, seenAtMs: nowMs },
     maxBatchSize,
-    endOffsets,
+    logEnds,
     otherTopics,
   };
 }

@@ -1,6 +1,7 @@
-import { LEDGER_REASONS } from '../core/ledger';
+import { isBalanced, LEDGER_REASONS } from '../core/ledger';
 import type { Counts, GroupView, PartitionView, WorkerView } from '../pipeline/views';
 import { sumOfAll } from './json-values';
+import { formerTopicsOf } from './notices';
 import { lagOf, ownGroupsByTopic } from './own-groups';
 
 export const PREFIX = 'kafkaaggregator_';
@@ -29,6 +30,18 @@ function retentionMarginOf({ startOffset, replayOffset, endOffset }: PartitionVi
   if (!startOffset || replayOffset === undefined || endOffset === undefined) return 1;
   if (replayOffset < startOffset) return 0;
   return replayOffset >= endOffset ? 1 : (replayOffset - startOffset) / (endOffset - startOffset);
+}
+
+function heldOffsetsLostIn({ fault, partitions }: GroupView): number {
+  if (!fault) return 0;
+  return partitions.reduce(
+    (sum, { startOffset = 0, replayOffset = Infinity }) => sum + Math.max(0, startOffset - replayOffset),
+    0,
+  );
+}
+
+function isUnbalanced({ checkpoint }: GroupView): boolean {
+  return checkpoint?.partitions.some(({ outputs }) => outputs.some(({ ledger }) => !isBalanced(ledger))) ?? false;
 }
 
 function partitionsIn(views: readonly GroupView[]): readonly PartitionView[] {
@@ -71,6 +84,16 @@ const FAMILIES: readonly Family[] = [
     name: 'offsets_lost_total',
     help: 'Offsets that retention removed before they were read.',
     read: ({ totals }) => totals?.offsetsLost ?? 0,
+  },
+  {
+    name: 'held_offsets_lost',
+    help: 'Offsets that a held topic still needs, and that retention has removed. Absent while there are none.',
+    read: ({ views }) => views.reduce((sum, view) => sum + heldOffsetsLostIn(view), 0) || null,
+  },
+  {
+    name: 'ledger_unbalanced',
+    help: 'What was read differs from the sum of its fates. Absent while every ledger balances.',
+    read: ({ views }) => (views.some(isUnbalanced) ? 1 : null),
   },
   {
     name: 'consumer_lag',
@@ -139,10 +162,10 @@ function headerOf(name: string, help: string): string[] {
   ];
 }
 
-/** Of every source topic, since a notice such as `unowned` has no owner to tell of it. */
+/** Of every topic of the group, since a notice such as `unowned` has no owner to tell of it. */
 function noticesText(worker: WorkerView, ownGroups: ReadonlyMap<string, readonly GroupView[]>): string {
   const lines = headerOf('topic_notice', 'The rows are probably not what was meant. Absent once the cause has gone.');
-  for (const topic of worker.sourceTopics().keys()) {
+  for (const topic of [...worker.sourceTopics().keys(), ...formerTopicsOf(worker)]) {
     const notices = worker.noticesOf(topic).concat(...(ownGroups.get(topic) ?? []).map((view) => view.notices));
     if (notices.length === 0) continue;
     for (const code of new Set(notices.map((notice) => notice.code))) {

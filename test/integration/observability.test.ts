@@ -13,6 +13,8 @@ import { until, withRig, type Rig } from '../support/rig';
 const MONITORING = join(__dirname, '..', '..', 'monitoring');
 const ALERTS = join(MONITORING, 'alerts.yaml');
 
+const ONLY_IN_TROUBLE = ['kafkaaggregator_held_offsets_lost', 'kafkaaggregator_ledger_unbalanced'];
+
 const rules: { alert: string; expr: string }[] = parse(readFileSync(ALERTS, 'utf8')).groups[0].rules;
 const dashboard: { panels: { targets: { expr: string }[] }[]; templating: { list: { query: string }[] } } = JSON.parse(
   readFileSync(join(MONITORING, 'dashboard.json'), 'utf8'),
@@ -30,7 +32,8 @@ async function printed(rig: Rig, ...words: string[]) {
 }
 
 async function checkPrometheus(rig: Rig, worker: ProductProcess, topic: string) {
-  expect(promtool(['check', 'metrics'], (await worker.get('/metrics')).body)).toEqual({ status: 0, output: '' });
+  const metrics = (await worker.get('/metrics')).body;
+  expect(promtool(['check', 'metrics'], metrics)).toEqual({ status: 0, output: '' });
   const scrape = { job_name: 'aggregator', static_configs: [{ targets: [new URL(worker.url).host] }] };
   const config = { global: { scrape_interval: '1s' }, rule_files: [ALERTS], scrape_configs: [scrape] };
   const file = rig.file('prometheus.yaml', JSON.stringify(config));
@@ -53,11 +56,17 @@ async function checkPrometheus(rig: Rig, worker: ProductProcess, topic: string) 
     expect(await query(`kafkaaggregator_messages_consumed_total{topic="${topic}"}`)).toEqual([151]);
     const used = new Set(JSON.stringify([rules, dashboard]).match(/kafkaaggregator_\w+/g));
     expect(used.size).toBeGreaterThan(20);
-    for (const name of used) expect([name, await query(name)]).not.toEqual([name, []]);
+    for (const name of used) {
+      if (ONLY_IN_TROUBLE.includes(name)) expect(metrics).toContain(`# TYPE ${name} `);
+      else expect([name, await query(name)]).not.toEqual([name, []]);
+    }
     for (const { expr } of dashboard.panels.flatMap((panel) => panel.targets)) {
       const expression = expr.replace(/\$__\w+/g, '1m').replace(/\$(job|topic)/g, '.*');
       expect([expr, await query(expression)]).not.toEqual([expr, []]);
     }
+    // The record was dropped before Prometheus started.
+    const { expr } = rules.find(({ alert }) => alert === 'KafkaAggregatorRecordsDropped')!;
+    expect(await query(expr)).toEqual([1]);
   } finally {
     await endProcess(prometheus, 'SIGKILL');
   }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Page, Route } from 'playwright-core';
 import { Fault } from '../../src/core/fault';
 import { createLogger } from '../../src/observe/logger';
 import type { Observatory } from '../../src/observe/observatory';
@@ -12,9 +12,11 @@ const built = createRequire(__filename)('../../dist/observe/observatory') as { O
 
 let browser: Browser;
 let observatory: Observatory;
+let ticking: NodeJS.Timeout;
 
 beforeAll(async () => (browser = await launchBrowser()));
 afterEach(async () => {
+  clearInterval(ticking);
   await Promise.all(browser.contexts().map((context) => context.close()));
   await observatory.stop();
 });
@@ -22,35 +24,99 @@ afterAll(() => browser.close());
 
 function serve(worker: StagedWorker) {
   observatory = new built.Observatory(worker.settings, createLogger(worker.settings, worker.logTo), worker.clock);
+  // The page takes an answer with the time of the last one for an old answer.
+  ticking = setInterval(() => worker.clock.advance(1), 50);
   return worker.serve(observatory);
 }
 
 const answers = (page: Page) => page.locator('.answer').allTextContents();
+const untilAnswers = (page: Page, ...expected: string[]) =>
+  until(async () => (await answers(page)).join('|') === expected.join('|'), `the answers ${expected.join('|')}`);
+const all = (answer: string) => Array<string>(4).fill(answer);
 const topics = (page: Page) => page.locator('[aria-label=Subscriptions] tbody a').allTextContents();
 const focusedId = (page: Page) => page.locator(':focus').getAttribute('id');
 
 test('it goes from empty to healthy to failing to cut off, without a reload', async () => {
   const worker = new StagedWorker();
   const { page, complaints } = await openPage(browser, await serve(worker));
+  await untilAnswers(page, ...all('Starting'));
+  worker.clock.advance(30_000);
   await page.getByText('No source topic has been found').waitFor();
 
   worker.members = [];
   worker.clock.advance(3000);
   worker.stage('calm');
   await page.getByRole('link', { name: 'calm' }).focus();
-  expect(await answers(page)).toEqual(['Yes', 'No', 'Yes']);
+  await untilAnswers(page, 'Yes', 'No', 'Yes', 'None');
   await page.getByText('1 topic on 1 worker').waitFor();
 
   worker.stage('slow', { lag: 9000, processingRate: 1, dropped: { late: 3 } });
   worker.stage('wedged', { fault: new Fault('schema_refused', 'Delete the subject.') });
   await page.getByText('Delete the subject.').waitFor();
-  expect(await answers(page)).toEqual(['Not on 2 of 3 topics', '1 topic stuck', 'Yes, with 12 dropped']);
+  await untilAnswers(page, 'Not on 2 of 3 topics', '1 topic stuck', 'Yes, with 12 dropped', 'None');
   expect(await topics(page)).toEqual(['wedged', 'slow', 'calm']);
   expect(await focusedId(page)).toBe('topic-calm');
   expect(complaints).toEqual([]);
 
   await observatory.stop();
   await page.getByText("The worker doesn't answer.").waitFor();
+  expect(await answers(page)).toEqual(all('Unknown'));
+  expect(await page.locator('tbody .badge').allTextContents()).toEqual(['Unknown', 'Unknown', 'Unknown']);
+});
+
+test('a worker that hangs or whose loop stands is Unknown, and no old answer makes it Live', async () => {
+  const worker = new StagedWorker();
+  for (let topic = 10; topic < 70; topic++) worker.stage(`t${topic}`);
+  const url = await serve(worker);
+  const { page } = await openPage(browser, url);
+  const expectUnknown = async () => {
+    await untilAnswers(page, ...all('Unknown'));
+    expect(await page.locator('.badge.good').count()).toBe(0);
+  };
+  await untilAnswers(page, 'Yes', 'No', 'Yes', 'None');
+
+  const held: Route[] = [];
+  await page.route('**/api/subscriptions', (route) => void held.push(route));
+  await until(() => held.length === 1, 'a request that hangs');
+  const late = await (await fetch(`${url}/api/subscriptions`)).text();
+  await page.clock.setSystemTime(Date.now() + 60_000);
+  await expectUnknown();
+  await page.evaluate('scrollTo(0, 2000)');
+  expect((await page.getByText("The worker doesn't answer.").boundingBox())!.y).toBeGreaterThanOrEqual(0);
+
+  // First the answer comes late, and then promptly a second time, as from a cache.
+  for (const asked of [2, 3]) {
+    await held.at(-1)!.fulfill({ body: late });
+    await until(() => held.length >= asked, 'the next request');
+    await expectUnknown();
+  }
+  for (const button of ['Pause', 'Resume']) {
+    await page.getByRole('button', { name: button }).click();
+    await expectUnknown();
+  }
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+  await untilAnswers(page, 'Yes', 'No', 'Yes', 'None');
+
+  worker.frozenAtMs = worker.clock.nowMs() - 11_000;
+  await page.getByText("The worker's loop has stopped.").waitFor();
+  await expectUnknown();
+});
+
+test('notices, losses and an unbalanced ledger are on the list and on the page of their topic', async () => {
+  const worker = new StagedWorker();
+  worker.stage('merged', { notices: [{ code: 'unmatched_name', message: 'Did you mean tags.host?' }] });
+  const [first] = worker.stage('robbed', { offsetsLost: 117, partitions: [0] }).checkpoint!.partitions;
+  const { page, complaints } = await openPage(browser, await serve(worker));
+  await untilAnswers(page, 'Yes', 'No', '117 offsets lost', 'On 1 topic');
+  await page.getByText('Did you mean tags.host?').waitFor();
+
+  first.outputs[0].ledger.skipped = 3;
+  await untilAnswers(page, 'Yes', 'No', 'Not on 1 topic', 'On 1 topic');
+  await page.locator('#topic-robbed').click();
+  await page.getByText('3skipped').waitFor();
+  await page.getByText('117 offsets lost.').waitFor();
+  expect(await page.locator('.badge.bad').allTextContents()).toEqual(['Unbalanced', 'Unbalanced']);
+  expect(complaints).toEqual([]);
 });
 
 test('3,000 topics are searched, sorted and opened by keyboard', async () => {
@@ -79,14 +145,17 @@ test('markup in an error, a log line, a name or a group value stays text', async
   const worker = new StagedWorker({ GROUP_BY: 'sensor' });
   worker.problems = [markup];
   worker.members.push({ memberId: 'b', worker: markup, host: markup, shards: [] });
-  worker.stage('a', { fault: new Fault('schema_unusable', markup) }).notice = markup;
+  worker.stage('a', {
+    fault: new Fault('schema_unusable', markup),
+    notices: [{ code: 'unmatched_name', message: markup }],
+  }).notice = markup;
   const url = await serve(worker);
   observatory.log({ level: 'warn', source: 'schema', topic: 'a', message: markup });
   const [schemaText, records] = stagedRows('a-aggregated', [{ sensor: markup, mean_x: 1 }]);
   observatory.onRows('a', schemaText.replace('"name":"mean_x"', `$&,"units":"${markup}"`), records);
 
   const { page, complaints } = await openPage(browser, url);
-  for (const [address, count] of [['#/', 4] as const, ['#/topic/a', 6] as const]) {
+  for (const [address, count] of [['#/', 6] as const, ['#/topic/a', 7] as const]) {
     await page.goto(`${url}/${address}`);
     const shown = async () => (await page.locator('main').textContent())!.split(markup).length - 1;
     await until(async () => (await shown()) >= count, `the markup as text in ${count} places`);

@@ -9,7 +9,7 @@ import type { Checkpoint, StatusNote } from '../../src/pipeline/checkpoint';
 import { noCounts } from '../../src/pipeline/counts';
 import { shardOf } from '../../src/pipeline/names';
 import type { Clock } from '../../src/pipeline/ports/clock';
-import type { GroupMember } from '../../src/pipeline/ports/cluster';
+import type { Cluster, GroupMember } from '../../src/pipeline/ports/cluster';
 import type { OutgoingRecord } from '../../src/pipeline/ports/writer';
 import { reportOf } from '../../src/pipeline/reports';
 import type { Counts, GroupView, SourceTopic, StoredGroup, WorkerView } from '../../src/pipeline/views';
@@ -70,7 +70,10 @@ export class StagedWorker implements WorkerView {
   readonly settings: Settings;
   readonly records: Record<string, unknown>[] = [];
   readonly notices = new Map<string, Notice[]>();
-  lastTickMs = START_MS;
+  /** Since then the loop has not turned. */
+  frozenAtMs: number | undefined;
+  /** What the broker says of every partition. */
+  logEnds: { earliest?: number; latest?: number } = {};
   isReady = true;
   problems: string[] = [];
   views: Staged[] = [];
@@ -90,13 +93,24 @@ export class StagedWorker implements WorkerView {
     this.settings = { ...loadSettings({ env: { TOPIC_REGEX: '.*', ...env } }), httpPort: 0 };
   }
 
+  get lastTickMs() {
+    return this.frozenAtMs ?? this.clock.nowMs();
+  }
+
+  readonly offsets: Cluster['offsets'] = async (partitions, query) =>
+    partitions.map(() => (query === 'earliest' ? this.logEnds.earliest : this.logEnds.latest));
+
   sourceTopics = () => this.topics;
   ownGroups = () => this.views;
   totals = () => this.counts;
   noticesOf = (topic: string) => this.notices.get(topic) ?? [];
 
   serve(observatory: Observatory): Promise<string> {
-    return observatory.start(this, async () => this.members);
+    return observatory.start(
+      this,
+      async () => this.members,
+      (...query) => this.offsets(...query),
+    );
   }
 
   stage(topic: string, staging: Staging = {}): Staged {

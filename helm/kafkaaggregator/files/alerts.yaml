@@ -1,6 +1,8 @@
 # Copied from monitoring/alerts.yaml by "npm run generate".
 # Prometheus rules for kafkaaggregator. docs/runbook.md has an entry for each alert.
 # Series are combined over workers, so that an alert stays one alert when its topic moves to another worker.
+# increase() misses what a counter gathered before its first scrape. So the alerts on counters also look for a value
+# that is new, and for any value in a process that has just restarted.
 groups:
   - name: kafkaaggregator
     rules:
@@ -26,11 +28,36 @@ groups:
           summary: 'An error holds {{ $labels.topic }} at its checkpoint.'
           description: 'It gives no rows until the cause is cured. "kafkaaggregator status" names the cause and the cure.'
 
+      - alert: KafkaAggregatorTopicNotice
+        expr: max by (namespace, job, topic, code) (last_over_time(kafkaaggregator_topic_notice[2m]))
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The rows of {{ $labels.topic }} are probably not what was meant: {{ $labels.code }}.'
+          description: '"kafkaaggregator status" gives the cause and the cure. If it is meant, add the code to muted_notices.'
+
+      - alert: KafkaAggregatorLedgerUnbalanced
+        expr: max by (namespace, job, topic) (last_over_time(kafkaaggregator_ledger_unbalanced[2m]))
+        labels:
+          severity: critical
+        annotations:
+          summary: 'The ledger of {{ $labels.topic }} does not balance.'
+          description: 'Its rows may be wrong. Please report it, with the output of "kafkaaggregator report".'
+
       - alert: KafkaAggregatorRecordsDropped
         expr: |
           sum by (namespace, job, topic, reason) (
-            increase(kafkaaggregator_messages_dropped_total{reason!="tombstone"}[15m])
-          ) > 0
+            increase(kafkaaggregator_messages_dropped_total{reason!="tombstone"}[15m]) > 0
+            or (
+              last_over_time(kafkaaggregator_messages_dropped_total{reason!="tombstone"}[15m]) > 0
+              unless last_over_time(kafkaaggregator_messages_dropped_total[15m]) == last_over_time(kafkaaggregator_messages_dropped_total[1h] offset 15m)
+            )
+            or (
+              kafkaaggregator_messages_dropped_total{reason!="tombstone"} > 0
+              and on (namespace, job, instance) changes(kafkaaggregator_process_start_time_seconds[15m]) > 0
+            )
+          )
         labels:
           severity: warning
         annotations:
@@ -59,8 +86,15 @@ groups:
         expr: |
           sum by (namespace, job, topic) (
             increase(kafkaaggregator_offsets_lost_total[1h]) > 0
-            or
-            (kafkaaggregator_offsets_lost_total > 0 unless kafkaaggregator_offsets_lost_total offset 1h)
+            or (
+              last_over_time(kafkaaggregator_offsets_lost_total[1h]) > 0
+              unless last_over_time(kafkaaggregator_offsets_lost_total[1h]) == last_over_time(kafkaaggregator_offsets_lost_total[1h] offset 1h)
+            )
+            or (
+              kafkaaggregator_offsets_lost_total > 0
+              and on (namespace, job, instance) changes(kafkaaggregator_process_start_time_seconds[1h]) > 0
+            )
+            or kafkaaggregator_held_offsets_lost
           )
         labels:
           severity: critical
@@ -76,3 +110,12 @@ groups:
         annotations:
           summary: 'The worker {{ $labels.instance }} is not ready, or has a problem.'
           description: 'Its status page and its log say what is wrong.'
+
+      - alert: KafkaAggregatorWorkerDown
+        expr: up == 0 and on (namespace, job, instance) last_over_time(kafkaaggregator_ready[1d])
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'The worker {{ $labels.instance }} does not answer.'
+          description: 'It has stopped or is frozen. No other alert covers its topics until another worker has them.'

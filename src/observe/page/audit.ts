@@ -3,7 +3,12 @@ import { html, type Child } from './dom.js';
 import { clock, relative, sum, whole } from './format.js';
 import { card, choiceButton, droppedIn, note, numberColumn, table, type Column } from './parts.js';
 
-function ledgerLine(ledger: OutputLedger): Element {
+function ledgerLine(ledger: OutputLedger, isCurrent: boolean): Element {
+  const [tone, word] = !ledger.balanced
+    ? ['bad', 'Unbalanced']
+    : isCurrent
+      ? ['good', 'Balanced']
+      : ['warn', 'Unknown'];
   const term = (count: number, label: string, style?: string): Element =>
     html('span', { class: 'term' }, html('strong', { class: style }, whole(count)), label);
   const reasons = Object.entries(ledger.dropped).filter(([, count]) => count > 0);
@@ -11,26 +16,22 @@ function ledgerLine(ledger: OutputLedger): Element {
   return html(
     'div',
     { class: 'ledger' },
-    html(
-      'p',
-      {},
-      html('code', {}, ledger.output),
-      ' ',
-      html('span', { class: `badge ${ledger.balanced ? 'good' : 'bad'}` }, ledger.balanced ? 'Balanced' : 'Unbalanced'),
-    ),
+    html('p', {}, html('code', {}, ledger.output), ' ', html('span', { class: `badge ${tone}` }, word)),
     html(
       'p',
       { class: 'equation' },
       [term(ledger.read, 'read'), ledger.balanced ? '=' : '≠', term(ledger.aggregated, 'aggregated')],
+      ledger.skipped > 0 && ['+', term(ledger.skipped, 'skipped: nothing to aggregate')],
       ['+', term(ledger.pending, 'pending in open windows'), '+'],
       term(droppedIn(ledger), why ? `dropped: ${why}` : 'dropped', why ? 'level-warn' : undefined),
     ),
   );
 }
 
-export function ledgerCard({ ledgers }: SubscriptionDetail): Element {
+export function ledgerCard({ ledgers, health }: SubscriptionDetail): Element {
   const scope = html('span', { class: 'soft' }, 'All runs, as of the last checkpoint');
-  return card('Ledger', scope, ledgers.length > 0 ? ledgers.map(ledgerLine) : note('There is no checkpoint yet.'));
+  const lines = ledgers.map((ledger) => ledgerLine(ledger, health !== 'unknown'));
+  return card('Ledger', scope, lines.length > 0 ? lines : note('There is no checkpoint yet.'));
 }
 
 type NumberKey<Row> = { [Key in keyof Row]: Row[Key] extends number ? Key : never }[keyof Row];

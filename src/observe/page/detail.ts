@@ -2,8 +2,8 @@ import type { IntervalRecord, PartitionGroup, Rates, RowSeries, SpanName, Subscr
 import { ledgerCard, reportsCard } from './audit.js';
 import { chart } from './chart.js';
 import { html, type Child } from './dom.js';
-import { average, clock, duration, relative, UNKNOWN, whole } from './format.js';
-import { badge, banner, card, choiceButton, HEALTH, logTable, note, numberColumn, table } from './parts.js';
+import { average, clock, counted, duration, relative, UNKNOWN, whole } from './format.js';
+import { badge, banner, card, choiceButton, HEALTH, logTable, LOSSES, note, numberColumn, table } from './parts.js';
 import type { Column } from './parts.js';
 import { rowPlot } from './row-plot.js';
 
@@ -21,7 +21,7 @@ const SPANS: readonly { name: SpanName; label: string; seconds: number }[] = [
 function banners(detail: SubscriptionDetail, isOwn: boolean): Element {
   const { error, notice, health, workers } = detail;
   const { label, tone, meaning } = HEALTH[health];
-  const lost = detail.offsets_lost ?? 0;
+  const isExplained = error !== null || health === 'notice' || health === 'unknown';
   const elsewhere =
     `This is what its checkpoint and status note say (averages taken ${relative(detail.averages_updated, detail.time)}). ` +
     "Charts, rows and logs are on the owner's page.";
@@ -29,9 +29,12 @@ function banners(detail: SubscriptionDetail, isOwn: boolean): Element {
     'div',
     { class: 'stack' },
     error && banner('bad', error.code, error.message),
-    !error && (tone === 'bad' || tone === 'warn') && banner(tone, `${label}.`, meaning),
-    lost > 0 && banner('bad', 'Data lost.', `Retention removed ${whole(lost)} offsets before they were read.`),
-    notice && banner('plain', 'Notice.', notice),
+    !isExplained && (tone === 'bad' || tone === 'warn') && banner(tone, `${label}.`, meaning),
+    LOSSES.map(({ key, what, why }) =>
+      detail[key] ? banner('bad', `${counted(detail[key], 'offset')} ${what}.`, `${why}.`) : null,
+    ),
+    detail.notices.map(({ code, message }) => banner('warn', code, message)),
+    notice && banner('plain', 'Note.', notice),
     !isOwn && workers.length > 0 && banner('plain', `Owned by ${workers.join(', ')}.`, elsewhere),
   );
 }

@@ -1,7 +1,8 @@
 import type { Overview, RowSeries, SpanName, SubscriptionDetail } from '../api';
 import { detailView, type DetailChoices } from './detail.js';
 import { html, patch, type Child } from './dom.js';
-import { clock } from './format.js';
+import { asUnknown, Latest } from './freshness.js';
+import { clock, counted } from './format.js';
 import { overviewView, type ListChoices } from './overview.js';
 import { banner, choiceButton, note } from './parts.js';
 import { isDark, restoreTheme, switchTheme } from './theme.js';
@@ -11,17 +12,25 @@ const REFRESH_MS = 2000;
 const LONG_LIST_REFRESH_MS = 5000;
 const LONG_LIST = 500;
 const TIMEOUT_MS = 10_000;
+/** How long an answer counts as current. The worker gives the same long list for up to 10 s. */
+const [LIFE_MS, LONG_LIST_LIFE_MS] = [7000, 25_000];
+const WATCH_MS = 500;
 
 class Refused extends Error {}
+
+type Warning = readonly [title: string, text: string];
+const SILENT: Warning = ["The worker doesn't answer.", 'What is shown is out of date. The page keeps trying.'];
+const FROZEN: Warning = ["The worker's loop has stopped.", 'What is shown is out of date. Restart the worker.'];
 
 const list: ListChoices = { search: '', sort: 'health', isReversed: false, page: 0 };
 const view: DetailChoices = { span: '5m', run: 'latest' };
 let rowQuery = new URLSearchParams();
 let topic = topicInAddress();
-let overview: Overview | undefined;
-let detail: SubscriptionDetail | undefined;
+let overview = new Latest<Overview>();
+let detail = new Latest<SubscriptionDetail>();
 let rows: RowSeries | undefined;
-let failure: { title: string; text: string } | undefined;
+let failure: Warning | undefined;
+let shownDoubt: Warning | undefined;
 let isPaused = false;
 let timer: number | undefined;
 let latestRequest = 0;
@@ -40,16 +49,20 @@ async function get<T>(path: string): Promise<T> {
 
 /** Gives the step that takes the answer in, since a newer request may have overtaken this one. */
 async function load(): Promise<() => void> {
+  const askedAtMs = Date.now();
   if (topic === undefined) {
     const answer = await get<Overview>('api/subscriptions');
-    return () => (overview = answer);
+    return () => overview.take(answer, askedAtMs);
   }
   const path = `api/subscriptions/${encodeURIComponent(topic)}`;
-  const answers = await Promise.all([
+  const [answer, points] = await Promise.all([
     get<SubscriptionDetail>(path),
     get<RowSeries>(`${path}/rows?${rowQuery}`).catch(() => undefined),
   ]);
-  return () => ([detail, rows] = answers);
+  return () => {
+    detail.take(answer, askedAtMs);
+    rows = points;
+  };
 }
 
 async function refresh(): Promise<void> {
@@ -59,17 +72,32 @@ async function refresh(): Promise<void> {
     const takeIn = await load();
     if (request !== latestRequest) return;
     takeIn();
-    failure = undefined;
+    // It takes a prompt and new answer to lift the warning, and not one that is about to expire itself.
+    failure = shownDoubt === SILENT && isOlderThan(0.5) ? SILENT : undefined;
   } catch (error) {
     if (request !== latestRequest) return;
-    failure =
-      error instanceof Refused
-        ? { title: "This can't be shown.", text: error.message }
-        : { title: "The worker doesn't answer.", text: 'What is shown is out of date. The page keeps trying.' };
+    failure = error instanceof Refused ? ["This can't be shown.", error.message] : SILENT;
   }
-  const isLong = topic === undefined && (overview?.subscriptions.length ?? 0) > LONG_LIST;
-  timer = setTimeout(refreshIfWatched, isLong ? LONG_LIST_REFRESH_MS : REFRESH_MS);
+  timer = setTimeout(refreshIfWatched, isListLong() ? LONG_LIST_REFRESH_MS : REFRESH_MS);
   render();
+}
+
+function isListLong(): boolean {
+  return topic === undefined && (overview.answer?.subscriptions.length ?? 0) > LONG_LIST;
+}
+
+function isOlderThan(shareOfLife: number): boolean {
+  const { ageMs } = topic === undefined ? overview : detail;
+  return ageMs > shareOfLife * (isListLong() ? LONG_LIST_LIFE_MS : LIFE_MS);
+}
+
+/** Why what is shown can't be trusted. */
+function doubt(): Warning | undefined {
+  const latest = topic === undefined ? overview : detail;
+  if (failure) return failure;
+  if (isPaused) return shownDoubt;
+  if (isOlderThan(1)) return SILENT;
+  return latest.answer?.worker.running === false ? FROZEN : undefined;
 }
 
 function refreshIfWatched(): void {
@@ -77,7 +105,7 @@ function refreshIfWatched(): void {
 }
 
 function topBar(shown: Overview | SubscriptionDetail | undefined): Element {
-  const [tone, word] = failure ? ['bad', 'Last seen'] : isPaused ? ['plain', 'Paused at'] : ['good', 'Live'];
+  const [tone, word] = shownDoubt ? ['bad', 'Last seen'] : isPaused ? ['plain', 'Paused at'] : ['good', 'Live'];
   return html(
     'header',
     { class: 'top' },
@@ -90,27 +118,54 @@ function topBar(shown: Overview | SubscriptionDetail | undefined): Element {
 }
 
 function content(): Child {
-  if (topic === undefined && overview) return overviewView(overview, list);
-  if (topic !== undefined && detail) return detailView(detail, rows, view);
+  if (topic === undefined && overview.answer) {
+    const { subscriptions } = overview.answer;
+    const shown = { ...overview.answer, subscriptions: shownDoubt ? subscriptions.map(asUnknown) : subscriptions };
+    return overviewView(shown, list, !shownDoubt);
+  }
+  if (topic !== undefined && detail.answer) {
+    const groups = detail.answer.partition_groups;
+    const shown = shownDoubt ? { ...asUnknown(detail.answer), partition_groups: groups.map(asUnknown) } : detail.answer;
+    return detailView(shown, rows, view);
+  }
   return note(failure ? html('a', { href: '#/' }, 'All subscriptions') : 'Loading…');
 }
 
 function render(): void {
-  const shown = topic === undefined ? overview : detail;
-  const problems = shown?.worker.problems ?? [];
-  const isUnready = shown && !shown.worker.ready && problems.length === 0;
+  shownDoubt = doubt();
+  const shown = topic === undefined ? overview.answer : detail.answer;
+  const entries = !shown ? [] : 'subscriptions' in shown ? shown.subscriptions : [shown];
+  const unknown = entries.filter((entry) => entry.health === 'unknown').length;
+  const warning = shownDoubt
+    ? banner('bad', ...shownDoubt)
+    : unknown > 0 &&
+      banner(
+        'warn',
+        `There is no fresh word of ${counted(unknown, 'topic')}.`,
+        'The owner is silent, or this worker is cut off from Kafka.',
+      );
+  const { problems = [], ready = true, starting = false } = shown?.worker ?? {};
+  const isUnready = !ready && !starting && problems.length === 0;
   const alerts = [
-    failure && banner('bad', failure.title, failure.text),
     problems.map((problem) => banner('bad', 'This worker has a problem.', problem)),
+    topic === undefined &&
+      overview.answer?.other_notices.map((entry) => banner('warn', entry.code, `${entry.topic}: ${entry.message}`)),
     isUnready && banner('warn', 'This worker is not ready.', 'It is joining the group, or stopping.'),
   ];
-  const stuck = topic === undefined ? (overview?.subscriptions.filter(isStuck).length ?? 0) : 0;
-  document.title = `${stuck > 0 ? `${stuck} stuck · ` : ''}${topic ? `${topic} · ` : ''}kafkaaggregator`;
+  const stuck = topic === undefined ? entries.filter(isStuck).length : 0;
+  const headline = shownDoubt ? 'Unknown' : stuck > 0 && `${stuck} stuck`;
+  document.title = [headline, topic, 'kafkaaggregator'].filter(Boolean).join(' · ');
   patch(document.getElementById('app') ?? document.body, [
     topBar(shown),
     html(
       'main',
-      { class: failure ? 'stack stale' : 'stack' },
+      { class: shownDoubt ? 'stack stale' : 'stack' },
+      html(
+        'div',
+        { class: 'stack alerts pinned', role: 'alert' },
+        warning,
+        isPaused && banner('plain', 'Paused.', 'What is shown is not kept up to date.'),
+      ),
       html('div', { class: 'stack alerts', role: 'alert' }, alerts),
       content(),
     ),
@@ -139,7 +194,9 @@ function onChoice(name: string, value: string): void {
 async function onAddressChange(): Promise<void> {
   const cameFrom = topic;
   topic = topicInAddress();
-  [detail, rows, failure, rowQuery] = [undefined, undefined, undefined, new URLSearchParams()];
+  [detail, rows, rowQuery] = [new Latest(), undefined, new URLSearchParams()];
+  // While the worker is silent, the old list is all there is.
+  if (failure !== SILENT) [failure, overview] = [undefined, new Latest()];
   await refresh();
   scrollTo(0, 0);
   const row = topic === undefined ? document.getElementById(`topic-${cameFrom}`) : null;
@@ -166,6 +223,8 @@ document.addEventListener('input', ({ target }) => {
 document.addEventListener('keydown', onKey);
 document.addEventListener('visibilitychange', refreshIfWatched);
 addEventListener('hashchange', () => void onAddressChange());
+// A frozen worker takes the request and never answers, so the warning can't wait for a failure.
+setInterval(() => doubt() !== shownDoubt && render(), WATCH_MS);
 restoreTheme();
 render();
 void refresh();

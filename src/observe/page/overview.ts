@@ -1,9 +1,9 @@
 import type { Member, Overview, Subscription } from '../api';
 import { html, type Child } from './dom.js';
 import { average, counted, relative, UNKNOWN, whole } from './format.js';
-import { badge, card, choiceButton, droppedIn, HEALTH, logTable, note, table, topicLink } from './parts.js';
-import type { Column } from './parts.js';
-import { isStuck, verdicts, workerNames } from './verdicts.js';
+import { badge, card, choiceButton, droppedIn, HEALTH, logTable, LOSSES, note, table, topicLink } from './parts.js';
+import type { Column, Tone } from './parts.js';
+import { verdicts, workerNames } from './verdicts.js';
 
 export interface ListChoices {
   search: string;
@@ -30,11 +30,15 @@ function mostDropped(entry: Subscription): number {
 }
 
 function topicCell(entry: Subscription): Child {
-  const { error, notice } = entry;
-  const remark = error?.message ?? (isStuck(entry) ? HEALTH[entry.health].meaning : notice);
+  const { error, notice, notices, health } = entry;
+  const remark = (tone: Tone, ...text: Child[]): Element => html('div', { class: `remark ${tone}` }, text);
   return [
     topicLink(entry.topic, `topic-${entry.topic}`),
-    remark && html('div', { class: isStuck(entry) ? 'remark bad' : 'remark' }, remark),
+    HEALTH[health].tone === 'bad' && !error && remark('bad', HEALTH[health].meaning),
+    error && remark('bad', error.message),
+    LOSSES.map(({ key, what }) => (entry[key] ? remark('bad', `${counted(entry[key], 'offset')} ${what}`) : null)),
+    notices.map(({ code, message }) => remark('warn', html('code', {}, code), ' ', message)),
+    notice && remark('plain', notice),
   ];
 }
 
@@ -52,7 +56,9 @@ const COLUMNS: readonly ListColumn[] = [
   {
     name: 'health',
     title: 'Health',
-    rank: (entry) => HEALTH_ORDER.indexOf(entry.health) - (mostDropped(entry) > 0 ? 0.5 : 0),
+    rank: (entry) =>
+      HEALTH_ORDER.indexOf(entry.health) -
+      (LOSSES.some(({ key }) => entry[key]) ? 0.6 : mostDropped(entry) > 0 ? 0.5 : 0),
     cell: (entry) => badge(entry.health),
   },
   { name: 'topic', title: 'Topic', style: 'prose', rank: (entry) => entry.topic, cell: topicCell },
@@ -72,8 +78,9 @@ const COLUMNS: readonly ListColumn[] = [
 
 function matching(subscriptions: readonly Subscription[], { search, sort, isReversed }: ListChoices): Subscription[] {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const isMatch = ({ topic, outputs, workers, state, health, error }: Subscription): boolean => {
-    const text = [topic, outputs, workers, state, HEALTH[health].label, error?.code, error?.message].join(' ');
+  const isMatch = ({ topic, outputs, workers, state, health, error, notices }: Subscription): boolean => {
+    const remarks = [error, ...notices].map((entry) => entry && `${entry.code} ${entry.message}`);
+    const text = [topic, outputs, workers, state, HEALTH[health].label, remarks].join(' ');
     return words.every((word) => text.toLowerCase().includes(word));
   };
   const { rank } = COLUMNS.find((column) => column.name === sort) ?? COLUMNS[0];
@@ -85,9 +92,11 @@ function matching(subscriptions: readonly Subscription[], { search, sort, isReve
     .map(({ entry }) => entry);
 }
 
-function list({ subscriptions }: Overview, choices: ListChoices): Element {
+function list({ subscriptions, worker }: Overview, choices: ListChoices): Element {
   if (subscriptions.length === 0) {
-    const advice = 'No source topic has been found. A topic appears here once its name matches topic_regex.';
+    const advice = worker.starting
+      ? 'Looking for source topics.'
+      : 'No source topic has been found. A topic appears here once its name matches topic_regex.';
     return card('Subscriptions', null, note(advice));
   }
   const found = matching(subscriptions, choices);
@@ -136,10 +145,10 @@ function workers(overview: Overview): Element {
   return card('Workers', html('span', { class: 'soft' }, seen), body);
 }
 
-export function overviewView(overview: Overview, choices: ListChoices): Child {
+export function overviewView(overview: Overview, choices: ListChoices, isCurrent: boolean): Child {
   return [
     html('h1', { id: 'heading', tabindex: -1, class: 'unseen' }, `Group ${overview.group_id}`),
-    verdicts(overview),
+    verdicts(overview, isCurrent),
     list(overview, choices),
     html(
       'div',

@@ -1,4 +1,4 @@
-import type { Health, LogLine, OutputLedger } from '../api';
+import type { Health, LogLine, Losses, OutputLedger } from '../api';
 import { html, type Child } from './dom.js';
 import { clock, sum, whole } from './format.js';
 
@@ -7,10 +7,18 @@ export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 /** Worst first. */
 export const HEALTH: Readonly<Record<Health, { label: string; tone: Tone; meaning: string }>> = {
   error: { label: 'Error', tone: 'bad', meaning: 'An error holds the topic at its checkpoint.' },
+  unbalanced: {
+    label: 'Unbalanced',
+    tone: 'bad',
+    meaning: "Its ledger doesn't balance, so its rows may be wrong. That is a defect: please report it.",
+  },
   unowned: { label: 'No owner', tone: 'bad', meaning: 'No worker owns it. That is normal only during a rebalance.' },
   stalled: { label: 'Stalled', tone: 'bad', meaning: 'Its owner has committed nothing for over 90 s.' },
+  unknown: { label: 'Unknown', tone: 'warn', meaning: 'There is no fresh word of it.' },
   behind: { label: 'Behind', tone: 'warn', meaning: 'It has a backlog, and is read no faster than it is written.' },
   catching_up: { label: 'Catching up', tone: 'warn', meaning: 'It has a backlog, which is shrinking.' },
+  notice: { label: 'Notice', tone: 'warn', meaning: 'Its rows are probably not what was meant.' },
+  starting: { label: 'Starting', tone: 'plain', meaning: 'It is about to be read.' },
   changing: { label: 'Changing', tone: 'plain', meaning: 'It is being taken over or given up.' },
   ok: { label: 'OK', tone: 'good', meaning: 'It is keeping up.' },
 };
@@ -27,6 +35,16 @@ export function topicLink(topic: string, id?: string): Element {
 export function droppedIn(ledger: OutputLedger): number {
   return sum(Object.values(ledger.dropped));
 }
+
+export const LOSSES: readonly { key: keyof Losses; what: string; why: string }[] = [
+  { key: 'offsets_lost', what: 'lost', why: 'Retention removed them before they were read' },
+  {
+    key: 'replay_offsets_lost',
+    what: 'of open windows lost',
+    why: 'Retention removed them while the topic stood still',
+  },
+  { key: 'offsets_truncated', what: 'truncated', why: 'They were cut from the log after they were read' },
+];
 
 export function card(title: string, controls: Child, ...body: Child[]): Element {
   return html('section', { class: 'card' }, html('header', {}, html('h2', {}, title), controls), body);

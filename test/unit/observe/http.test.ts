@@ -44,6 +44,7 @@ test('a broker outage fails readiness at most, and only a silent loop fails heal
   Object.assign(worker, { isReady: false, problems: ['No broker answers.'] });
   expect(await probes()).toEqual([200, 503]);
   expect(await text('/readyz')).toContain('No broker answers.');
+  worker.frozenAtMs = worker.clock.nowMs();
   worker.clock.advance(61_000);
   expect(await probes()).toEqual([503, 503]);
 });

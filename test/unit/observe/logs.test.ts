@@ -1,4 +1,4 @@
-import { Fault } from '../../../src/core/fault';
+import { asFault, Fault } from '../../../src/core/fault';
 import { ConsumerLogs } from '../../../src/observe/consumer-logs';
 import { observe } from './staging';
 
@@ -91,4 +91,23 @@ describe('interval statistics', () => {
     for (let interval = 0; interval < 3; interval++) worker.clock.advance(60_000);
     expect(worker.records).toHaveLength(count);
   });
+});
+
+test('an unexpected error is logged with its stack and causes, without secrets, and an expected one without', async () => {
+  const { worker, observatory } = await observe({
+    ...{ KAFKA_SECURITY_PROTOCOL: 'SASL_PLAINTEXT', KAFKA_SASL_MECHANISM: 'PLAIN' },
+    ...{ KAFKA_SASL_USERNAME: 'user', KAFKA_SASL_PASSWORD: 'hunter2' },
+  });
+  const root = Object.assign(new Error('Refused hunter2.'), { source: 'hunter2', cause: undefined as unknown });
+  const thrown = new TypeError('Broken.', { cause: new AggregateError([root, 'https://me:pw@host'], 'All failed.') });
+  root.cause = thrown;
+  for (const error of [asFault(thrown), new Fault('bad_rule', 'Expected.', thrown)]) {
+    observatory.log({ level: 'error', source: 's', message: error.message, error });
+  }
+  const members = [{ message: 'Refused ***.', stack: expect.stringContaining('***') }, { message: 'https://***@host' }];
+  expect(worker.records[0].error).toMatchObject({
+    causes: [{ message: 'Broken.', stack: expect.stringContaining('logs.test.ts'), causes: [{ causes: members }] }],
+  });
+  expect(JSON.stringify(worker.records)).not.toMatch(/hunter2|too deep/);
+  expect(worker.records[1]).not.toHaveProperty('error');
 });

@@ -11,7 +11,7 @@ export async function observe(env: Record<string, string> = {}, members?: Parame
   const worker = new StagedWorker(env);
   const observatory = new Observatory(worker.settings, createLogger(worker.settings, worker.logTo), worker.clock);
   running.push(observatory);
-  const url = await (members ? observatory.start(worker, members) : worker.serve(observatory));
+  const url = await (members ? observatory.start(worker, members, worker.offsets) : worker.serve(observatory));
   const text = async (path: string) => (await fetch(url + path)).text();
   const json = async <T>(path: string) => JSON.parse(await text(path)) as T;
   return {

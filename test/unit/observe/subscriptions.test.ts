@@ -16,7 +16,15 @@ test('a subscription has every field, and numbers follow the names', async () =>
     ...{ number: 2, topic: 'b', outputs: ['b-aggregated'], consumer_id: 'kafkaaggregator', state: 'ACTIVE' },
     ...{ health: 'ok', has_error: false, error: null, notice: null, auto_position_policy: 'earliest' },
     ...{ max_concurrency: 1, partition_group_timeout_ms: 10_000, partition_count: 4, max_batch_size: 2000 },
-    ...{ workers: ['worker-a'], lag: 8, offsets_lost: 0, offsets_truncated: 0, notices: [], averages_updated: iso(0) },
+    ...{
+      workers: ['worker-a'],
+      lag: 8,
+      offsets_lost: 0,
+      offsets_truncated: 0,
+      replay_offsets_lost: 0,
+      notices: [],
+      averages_updated: iso(0),
+    },
     averages: {
       '5m': { covered_seconds: 300, ...rates },
       '1h': { covered_seconds: 600, ...rates },
@@ -47,6 +55,7 @@ test.each([
   ['a shard without a member', { owner: 'gone' }, 'NONE', 'unowned'],
 ])('%s', async (_, staging, owner, health) => {
   const { worker, detail } = await observe();
+  worker.clock.advance(30_000);
   worker.stage('a', staging);
   expect(await detail('a')).toMatchObject({ health, partition_groups: [{ owner }] });
 });
@@ -119,11 +128,12 @@ test('the run before is shown only if the note is that of the run itself', async
 test('ownership lapses once the broker has failed to confirm it for session_timeout', async () => {
   const members = jest.fn<Promise<GroupMember[]>, []>().mockRejectedValue(new Error('down'));
   const { worker, detail } = await observe({}, members);
+  worker.clock.advance(30_000);
   members.mockResolvedValueOnce([member('b', worker.stage('a', { owner: 'b' }).shard)]);
   const healths = [];
   for (const stepMs of [0, 9000, 3000]) {
     worker.clock.advance(stepMs);
     healths.push((await detail('a')).health);
   }
-  expect(healths).toEqual(['ok', 'ok', 'unowned']);
+  expect(healths).toEqual(['ok', 'ok', 'unknown']);
 });
