@@ -25,7 +25,7 @@ export interface OutputOutcome {
 /** The cause and the cure, if the output of a finished topic got no row although its source had records in the range. */
 export function whyNoRows({ spec, ledger, stampedOffsets, hasNoRows }: OutputOutcome): string | undefined {
   if (ledger.read === 0) {
-    if (!spec.timeField || stampedOffsets < MIN_STAMPED_OFFSETS) return undefined;
+    if (!spec.timeField || spec.ignoresKafkaTimestamp || stampedOffsets < MIN_STAMPED_OFFSETS) return undefined;
     return (
       `About ${stampedOffsets} records have a Kafka timestamp in the range, but no ${spec.timeField.name} lies in it ` +
       `when read in ${spec.timeField.unit} (check timestamp_field, timestamp_unit and the range).`

@@ -11,8 +11,9 @@ import { CheckpointFeed } from './checkpoint-feed';
 import { newCheckpointTopic } from './checkpoint-topic';
 import type { Bounds } from './context';
 import type { GroupRunner } from './group-runner';
+import { earliestStampOf } from './output-changes';
 import type { Clock } from './ports/clock';
-import type { Cluster } from './ports/cluster';
+import type { Cluster, OffsetQuery } from './ports/cluster';
 import type { Membership } from './ports/membership';
 import { allAnswered, partitionsOfTopic } from './start-offsets';
 import { TopicCatalog, type PlanTopics } from './topic-catalog';
@@ -91,13 +92,15 @@ export class BackfillJob {
     await catalog.refresh();
     const stretches = new Map<string, Stretch>();
     for (const [topic, entry] of catalog.entries) {
-      const at = (query: number | 'latest'): Promise<number[]> =>
+      const at = (query: OffsetQuery): Promise<number[]> =>
         persistently(clock, async () =>
           allAnswered(topic, await cluster.offsets(partitionsOfTopic(topic, entry.partitionCount), query)),
         );
-      // A payload's time may be ahead of its Kafka timestamp, by which the log is searched.
-      const leadMs = Math.max(0, ...entry.plan.outputs.map((spec) => (spec.timeField ? spec.maxFutureSkewMs : 0)));
-      const [starts, likelyEnds] = [await at(range.fromMs - leadMs), await at(range.toMs)];
+      const firstStampMs = Math.min(
+        range.fromMs,
+        ...entry.plan.outputs.map((spec) => earliestStampOf(spec, range.fromMs)),
+      );
+      const [starts, likelyEnds] = [await at(firstStampMs > 0 ? firstStampMs : 'earliest'), await at(range.toMs)];
       // What lies outside the whole windows is not wanted, and so is no sign of a mistake.
       const edgesMs = entry.plan.outputs.map((spec) => wholeWindowsOf(range, spec.windowStepMs));
       const [fromMs, toMs] = [Math.max(...edgesMs.map((e) => e.fromMs)), Math.min(...edgesMs.map((e) => e.toMs))];

@@ -10,6 +10,10 @@ function rangeOf(source: SourceTopic, fromSeconds: number, toSeconds: number) {
   return ['backfill', '--from', from, '--to', to];
 }
 
+function forgetSubject(rig: Rig, source: SourceTopic) {
+  return fetch(`${rig.sourceRegistry.url}/subjects/${source.name}-value`, { method: 'DELETE' });
+}
+
 /** The source registry, but out of order for one schema id. */
 async function registryWithout(rig: Rig, schemaId: number) {
   const port = await freePort();
@@ -101,5 +105,45 @@ test.concurrent(
     expect([await sumCount(), (await rig.rows(source.output)).length]).toEqual([6, 12]);
     const untouched = await rig.command([...words, '--json'], { TOPIC_REGEX: `${other.name}$` });
     expect(JSON.parse(untouched.stdout)).toMatchObject({ already_complete: true, rows_written: 0 });
+  }),
+);
+
+test.concurrent(
+  'a backfill that gives no row fails, says why, and can be done again with the cure',
+  withRig(async (rig) => {
+    const [source, texts] = [await rig.topic('a', { partitions: 1 }), await rig.topic('b', { partitions: 1 })];
+    for (let second = 0; second < 20; second++) {
+      source.sendRaw(second, 0, Buffer.from(JSON.stringify({ t: source.timeMsOf(second), x: 1 })));
+      texts.sendRaw(second, 0, Buffer.from(JSON.stringify({ t: source.timeMsOf(second) / 1000 })));
+    }
+    await forgetSubject(rig, source);
+    await forgetSubject(rig, texts);
+    const words = rangeOf(source, 0, 20);
+    rig.configure({ WINDOW_SIZE: 10, TIMESTAMP_FIELD: 't', TIMESTAMP_UNIT: 's', EXCLUDED_FIELD_NAMES: 't' });
+    for (let run = 0; run < 2; run++) {
+      const { code, stderr } = await rig.command(words);
+      expect(stderr).toMatch(/-a-aggregated: Of 20 records, 20 were dropped as .*timestamp_unit[^]*--again/);
+      expect(stderr).toMatch(/-b-aggregated: Of 20 records, 20 had nothing numeric/);
+      expect(code).toBe(1);
+    }
+
+    const { code, stderr } = await rig.command([...words, '--again'], { TIMESTAMP_UNIT: 'ms' });
+    expect(await rig.rows(source.output)).toMatchObject(Array(2).fill({ count: 10, mean_x: 1 }));
+    // These times are now in 1970, and so outside the range.
+    expect(stderr).toMatch(/-b-aggregated: About 20 records have a Kafka timestamp in the range, but no t/);
+    expect(stderr).not.toContain('-a-aggregated: ');
+    expect(code).toBe(1);
+  }),
+);
+
+test.concurrent(
+  'under ignore_kafka_timestamp it finds records that are stamped long before the range',
+  withRig(async (rig) => {
+    const source = await rig.topic('a', { partitions: 1 });
+    for (const x of [1, 2, 6]) source.sendRaw(-86_400, 0, Buffer.from(JSON.stringify({ t: source.timeMsOf(x), x })));
+    const settings = { WINDOW_SIZE: 10, TIMESTAMP_FIELD: 't', TIMESTAMP_UNIT: 'ms', IGNORE_KAFKA_TIMESTAMP: 'true' };
+    await forgetSubject(rig, source);
+    expect(await rig.command(rangeOf(source, 0, 10), settings)).toMatchObject({ code: 0 });
+    expect(await rig.rows(source.output)).toMatchObject([{ count: 3, mean_x: 3 }]);
   }),
 );
