@@ -20,6 +20,8 @@ export function startBroker(): Promise<KafkaServers> {
       'log.segment.delete.delay.ms': '500',
       // A backlog has fixed times, years old, so that every run reads the same bytes.
       'log.retention.ms': '-1',
+      // The harness gives every topic its partitions, and no engine may be quicker.
+      'auto.create.topics.enable': 'false',
     },
   });
 }

@@ -37,8 +37,8 @@ runScript(
     const source = await EmbeddedRegistry.start({ port: registryPort });
     const internal = await EmbeddedRegistry.start({ port: internalRegistryPort });
     console.log(`Starting Apache Kafka ${KAFKA_VERSION}…`);
-    // Unlike the tests' brokers, this one keeps Kafka's own limit of an hour on timestamps ahead of its clock.
-    const kafka = await KafkaServers.start({ port, properties: { 'log.message.timestamp.after.max.ms': '3600000' } });
+    // Unlike the tests' brokers, this one keeps Kafka's own least session timeout.
+    const kafka = await KafkaServers.start({ port, properties: { 'group.min.session.timeout.ms': '6000' } });
     defer(() => kafka.stop());
     console.log(`Ready. Ctrl-C stops it and throws the data away.
 

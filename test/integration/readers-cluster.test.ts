@@ -181,7 +181,7 @@ test('offsets and epochs follow a partition to a new leader while the old one is
 
 test("the reader that auto picks works with the demo's mock broker", async () => {
   const broker = await EmbeddedBroker.start(() => undefined);
-  const producer = await TestProducer.connect(broker.kafka.brokers[0]);
+  const producer = await TestProducer.connect(broker.kafka.brokers[0], { 'allow.auto.create.topics': true });
   const reader = await openReader('auto', broker.kafka, 'demo', () => undefined);
   try {
     const sink = new RecordingSink(reader, { topic: 'mock', topicId: undefined, partition: 1 }).start(0);

@@ -25,8 +25,13 @@ export function call<T = void>(start: (done: (error: LibrdKafkaError | null, res
   });
 }
 
-function quickReconnects(bootstrap: string): Record<string, string | number> {
-  return { 'bootstrap.servers': bootstrap, 'reconnect.backoff.max.ms': 500, log_level: 0 };
+function quickReconnects(bootstrap: string): Record<string, string | number | boolean> {
+  return {
+    'bootstrap.servers': bootstrap,
+    'reconnect.backoff.max.ms': 500,
+    log_level: 0,
+    'allow.auto.create.topics': false,
+  };
 }
 
 /** A producer that knows whether all that it was given has been stored, once and in order. */

@@ -166,6 +166,8 @@ export class KafkaServers {
     const voters = this.brokers.map(({ ports }, id) => `${id}@${LOOPBACK}:${ports.CONTROLLER}`);
     const replicas = Math.min(3, this.brokers.length);
     const inSyncReplicas = Math.max(1, replicas - 1);
+    // What a client can tell apart, such as retention, limits and the creation of topics, keeps Kafka's defaults.
+    // The rest only makes a small cluster, or a quick one.
     return {
       'process.roles': 'broker,controller',
       'node.id': index,
@@ -177,7 +179,6 @@ export class KafkaServers {
         .map((pair) => pair.join(':'))
         .join(),
       'log.dirs': this.fileOf(index, 'data'),
-      'auto.create.topics.enable': false,
       'default.replication.factor': replicas,
       'min.insync.replicas': inSyncReplicas,
       'offsets.topic.num.partitions': replicas,
@@ -190,8 +191,6 @@ export class KafkaServers {
       // A killed broker can come back, and its partitions find new leaders, only when its session has run out.
       'broker.heartbeat.interval.ms': 500,
       'broker.session.timeout.ms': 6000,
-      // Tests write records with timestamps of any age. The default also refuses those over an hour ahead.
-      'log.message.timestamp.after.max.ms': '9223372036854775807',
       'log.cleaner.backoff.ms': 1000,
       'log.cleaner.dedupe.buffer.size': 8 << 20,
       'log.index.size.max.bytes': 1 << 20,
