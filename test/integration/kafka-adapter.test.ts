@@ -103,6 +103,14 @@ test('a topic is created without tuning that the cluster refuses, but never with
   await expect(cluster.createTopic(impossible)).rejects.toMatchObject({ code: 'output_refused' });
 });
 
+test('the end of an epoch is told for each partition of each topic, in the order asked', async () => {
+  const [a, b] = await Promise.all([rig.topic(3), rig.topic(2)]);
+  await Promise.all([rig.write(a, ['x'], 0), rig.write(a, ['x', 'y'], 2), rig.write(b, ['x', 'y', 'z'], 1)]);
+  const at = (topic: string, partition: number, leaderEpoch = 0) => ({ topic, partition, leaderEpoch });
+  const asked = [at(b, 1), at(a, 2), at(a, 1), at(a, 0), at(a, 2, 9), at(a, 7), at(randomUUID(), 0)];
+  expect(await rig.cluster().epochEnds(asked)).toEqual([3, 2, 0, 1, 'unknown', undefined, undefined]);
+});
+
 describe('retention', () => {
   test('is read for thousands of topics that are asked for one by one', async () => {
     const [usual, endless, stamped] = await Promise.all([

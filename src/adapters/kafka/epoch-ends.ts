@@ -1,10 +1,10 @@
-import type { PartitionEpoch } from '../../pipeline/ports/cluster';
+import type { PartitionEpoch, TopicPartition } from '../../pipeline/ports/cluster';
 import type { BrokerLinks } from './broker-links';
 import { CALL_TIMEOUT_MS } from './client';
 import { isDenied } from './errors';
 import { keyOf } from './partition-lists';
-import { type Api, METADATA, parserOf } from './reader/batch/socket-link';
-import { platformatic } from './reader/platformatic';
+import { type Api, METADATA } from './reader/batch/socket-link';
+import { type Library, platformatic } from './reader/platformatic';
 
 const OFFSET_FOR_LEADER_EPOCH: Api = { name: 'OffsetForLeaderEpoch', key: 23, version: 4, timeoutMs: CALL_TIMEOUT_MS };
 export const EPOCH_APIS = [METADATA, OFFSET_FOR_LEADER_EPOCH];
@@ -17,6 +17,11 @@ interface Question {
   readonly entry: PartitionEpoch;
   /** A broker that is no longer the leader in this epoch refuses to answer. */
   readonly currentLeaderEpoch: number;
+}
+
+interface Answer extends TopicPartition {
+  readonly code: number;
+  readonly endOffset: number;
 }
 
 /** Leaves out the partitions whose leader gave no answer. Gives nothing where the cluster can't be asked. */
@@ -54,7 +59,6 @@ async function askLeader(
   questions: ReadonlyMap<string, Question>,
   ends: EpochEnds,
 ): Promise<void> {
-  const api = platformatic().offsetForLeaderEpochV4;
   const byTopic = new Map<string, { partitionIndex: number; currentLeaderEpoch: number; leaderEpoch: number }[]>();
   for (const { entry, currentLeaderEpoch } of questions.values()) {
     const partitions = byTopic.get(entry.topic) ?? [];
@@ -62,13 +66,25 @@ async function askLeader(
     byTopic.set(entry.topic, partitions);
   }
   const topics = [...byTopic].map(([name, partitions]) => ({ name, partitions }));
-  const request = api.createRequest(CONSUMER_REPLICA_ID, topics);
-  const response = await links.to(address).call(OFFSET_FOR_LEADER_EPOCH, request, parserOf(api));
-  for (const { topic, partitions } of response.topics) {
-    for (const { partition, errorCode, endOffset } of partitions) {
-      const entry = questions.get(keyOf({ topic, partition }))?.entry;
-      if (!entry || (errorCode !== 0 && !isDenied({ code: errorCode }))) continue;
-      ends.set(entry, errorCode === 0 && endOffset >= 0n ? Number(endOffset) : 'unknown');
-    }
+  const request = platformatic().offsetForLeaderEpochV4.createRequest(CONSUMER_REPLICA_ID, topics);
+  for (const answer of await links.to(address).call(OFFSET_FOR_LEADER_EPOCH, request, parseAnswers)) {
+    const { code, endOffset } = answer;
+    const entry = questions.get(keyOf(answer))?.entry;
+    if (entry && (code === 0 || isDenied(answer)))
+      ends.set(entry, code === 0 && endOffset >= 0 ? endOffset : 'unknown');
   }
+}
+
+/** The library's parser takes the error code and the partition in the wrong order. */
+function parseAnswers(reader: Library.Reader): Answer[] {
+  reader.readInt32(); // Throttle time.
+  const readTopic = (): Answer[] => {
+    const topic = reader.readString();
+    return reader.readArray(() => {
+      const [code, partition] = [reader.readInt16(), reader.readInt32()];
+      reader.readInt32(); // The epoch that ends there.
+      return { topic, partition, code, endOffset: Number(reader.readInt64()) };
+    });
+  };
+  return reader.readArray(readTopic).flat();
 }
