@@ -3,7 +3,7 @@ import type { RegisteredSchema } from '../../src/formats/registered-schema';
 import type { Cluster } from '../../src/pipeline/ports/cluster';
 import type { SchemaStore } from '../../src/pipeline/ports/registry';
 import type { Dice } from './dice';
-import type { FakeKafka } from './fake-kafka';
+import { DEFAULT_RETENTION_MS, type FakeKafka } from './fake-kafka';
 import type { Process } from './virtual-time';
 
 export const UNREACHABLE = new Fault('broker_unreachable', 'Kafka can not be reached.');
@@ -27,7 +27,8 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
         };
         return new Map(names.map((name) => [name, describe(name)]));
       }),
-    createTopic: ({ name, partitionCount }) => call(() => void kafka.createTopic(name, partitionCount)),
+    createTopic: ({ name, partitionCount, config, tuning }) =>
+      call(() => void kafka.createTopic(name, partitionCount, { ...tuning, ...config })),
     offsets: (partitions, query) =>
       partitions.length === 0
         ? Promise.resolve([])
@@ -35,18 +36,35 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
             partitions.map(({ topic, partition }) => {
               const log = kafka.topics.get(topic)?.logs[partition];
               if (!log) return undefined;
-              if (query === 'earliest') return 0;
+              const start = kafka.startOf(log);
+              if (query === 'earliest') return start;
               if (query === 'latest') return log.length;
               const found =
-                query === 'stable' ? -1 : log.findIndex(({ record }) => record && record.timestampMs >= query);
+                query === 'stable'
+                  ? -1
+                  : log.findIndex(({ record }, offset) => offset >= start && record && record.timestampMs >= query);
               return found < 0 ? kafka.stableEnd(log) : found;
             }),
           ),
     groupOffsets: (_, partitions) =>
       call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.get(`${topic}/${partition}`))),
-    epochEnds: (partitions) => call(() => partitions.map(() => 'unknown' as const)),
-    retentionOf: () => call(() => new Map()),
-    defaultRetention: () => call(() => undefined),
+    epochEnds: (partitions) =>
+      call(() =>
+        partitions.map(({ topic, partition, leaderEpoch }) => {
+          const log = kafka.topics.get(topic)?.logs[partition];
+          return log && kafka.epochEnd(log, leaderEpoch);
+        }),
+      ),
+    retentionOf: (names) =>
+      call(() => {
+        const shown = names.filter((name) => kafka.showsConfigs && kafka.topics.has(name));
+        const isStamped = (name: string) => kafka.configs.get(name)?.['message.timestamp.type'] === 'LogAppendTime';
+        return new Map(
+          shown.map((name) => [name, { retentionMs: kafka.retentionMsOf(name), isStampedByBroker: isStamped(name) }]),
+        );
+      }),
+    defaultRetention: () =>
+      call(() => (kafka.showsConfigs ? { retentionMs: DEFAULT_RETENTION_MS, isStampedByBroker: false } : undefined)),
     groupMembers: () => call(() => []),
     close: () => Promise.resolve(),
   };
@@ -61,6 +79,10 @@ export class FakeRegistry {
     this.schemas.set(id, { id, format: 'AVRO', text, references: [] });
     if (subject !== undefined) this.latestIds.set(subject, id);
     return id;
+  }
+
+  deleteSubject(subject: string): void {
+    this.latestIds.delete(subject);
   }
 
   textOf(id: number): string {

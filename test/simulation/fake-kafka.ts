@@ -23,12 +23,19 @@ export interface FakeTopic {
   readonly logs: Entry[][];
 }
 
-/** Logs, transactions and fencing, as far as the pipeline depends on them. */
+/** Kafka's defaults. */
+export const DEFAULT_RETENTION_MS = 7 * 86_400_000;
+const RETENTION_CHECK_MS = 300_000;
+
+/** Logs, retention, leader epochs, transactions and fencing, as far as the pipeline depends on them. */
 export class FakeKafka {
   readonly topics = new Map<string, FakeTopic>();
   readonly groupOffsets = new Map<string, number>();
   /** By topic, until when writes to it are refused. */
   readonly refusedUntilMs = new Map<string, number>();
+  readonly configs = new Map<string, Record<string, string>>();
+  /** Turned off for a user without the right DescribeConfigs. */
+  showsConfigs = true;
   downUntilMs = 0;
   /** Turned off to show that the simulation notices. */
   isFencing = true;
@@ -38,19 +45,75 @@ export class FakeKafka {
   private readonly openTransactions = new Map<string, Transaction>();
   private topicsCreated = 0;
 
-  constructor(readonly time: VirtualTime) {}
+  private readonly startOffsets = new WeakMap<readonly Entry[], number>();
+  /** The offsets at which a log's leader epochs 1, 2 and so on begin. */
+  private readonly epochStarts = new WeakMap<readonly Entry[], number[]>();
+
+  constructor(readonly time: VirtualTime) {
+    const check = () => {
+      this.applyRetention();
+      time.after(RETENTION_CHECK_MS, check);
+    };
+    time.after(RETENTION_CHECK_MS, check);
+  }
 
   isReachableFrom(process: Process): boolean {
     return this.time.nowMs() >= Math.max(this.downUntilMs, process.cutOffUntilMs);
   }
 
-  createTopic(name: string, partitionCount: number): FakeTopic {
+  createTopic(name: string, partitionCount: number, config: Record<string, string> = {}): FakeTopic {
+    if (!this.topics.has(name)) this.configs.set(name, { ...config });
     const topic = this.topics.get(name) ?? {
       id: String(++this.topicsCreated).padStart(32, '0'),
       logs: Array.from({ length: partitionCount }, (): Entry[] => []),
     };
     this.topics.set(name, topic);
     return topic;
+  }
+
+  retentionMsOf(name: string): number {
+    const config = this.configs.get(name) ?? {};
+    const retentionMs = Number(config['retention.ms'] ?? DEFAULT_RETENTION_MS);
+    return retentionMs < 0 || config['cleanup.policy'] === 'compact' ? Infinity : retentionMs;
+  }
+
+  /** Each record counts as a segment of its own. */
+  applyRetention(): void {
+    for (const [name, { logs }] of this.topics) {
+      const limitMs = this.time.nowMs() - this.retentionMsOf(name);
+      for (const log of logs) {
+        const [from, end] = [this.startOf(log), this.stableEnd(log)];
+        for (let offset = from; offset < end; offset++) {
+          const { record } = log[offset];
+          if (record && record.timestampMs >= limitMs) break;
+          if (record) this.deleteBefore(log, offset + 1);
+        }
+      }
+    }
+  }
+
+  startOf(log: readonly Entry[]): number {
+    return this.startOffsets.get(log) ?? 0;
+  }
+
+  /** The entries stay in the array, so that an index is still an offset, but no client gets them. */
+  deleteBefore(log: readonly Entry[], offset: number): void {
+    this.startOffsets.set(log, Math.max(this.startOf(log), Math.min(offset, log.length)));
+  }
+
+  /** An unclean election gives a leader whose log is shorter. */
+  electLeader(log: Entry[], endOffset = log.length): void {
+    log.length = endOffset;
+    const starts = (this.epochStarts.get(log) ?? []).map((start) => Math.min(start, endOffset));
+    this.epochStarts.set(log, [...starts, endOffset]);
+  }
+
+  leaderEpochAt(log: readonly Entry[], offset: number): number {
+    return (this.epochStarts.get(log) ?? []).filter((start) => start <= offset).length;
+  }
+
+  epochEnd(log: readonly Entry[], leaderEpoch: number): number {
+    return this.epochStarts.get(log)?.[leaderEpoch] ?? log.length;
   }
 
   /** The end for a read_committed reader. */
@@ -60,10 +123,13 @@ export class FakeKafka {
     return end;
   }
 
-  committedRecords(name: string): (NonNullable<Entry['record']> & { partition: number })[] {
+  /** It includes those that retention has since removed. */
+  committedRecords(name: string): (NonNullable<Entry['record']> & { partition: number; isRetained: boolean })[] {
     return (this.topics.get(name)?.logs ?? []).flatMap((log, partition) =>
-      log.flatMap(({ record, transaction }) =>
-        record && (transaction?.state ?? 'committed') === 'committed' ? [{ ...record, partition }] : [],
+      log.flatMap(({ record, transaction }, offset) =>
+        record && (transaction?.state ?? 'committed') === 'committed'
+          ? [{ ...record, partition, isRetained: offset >= this.startOf(log) }]
+          : [],
       ),
     );
   }

@@ -11,6 +11,8 @@ interface FakeCursor {
   offset: number | undefined;
   starts: number;
   confirmedAtMs: number;
+  /** Of the last record delivered since it was started. */
+  lastRead?: { readonly offset: number; readonly leaderEpoch: number };
 }
 
 /** Delivers partitions in random order and random portions, some of them a round late. */
@@ -36,6 +38,7 @@ export class FakeReader implements Reader {
     const moveTo = (offset: number | undefined) => {
       cursor.offset = offset;
       cursor.starts++;
+      cursor.lastRead = undefined;
     };
     this.cursors.add(cursor);
     return {
@@ -71,7 +74,14 @@ export class FakeReader implements Reader {
     const topic = this.kafka.topics.get(target.topic);
     const log = topic?.logs[target.partition];
     if (!log) return sink.onInterrupted();
-    if (from > log.length || (target.topicId !== undefined && target.topicId !== topic.id)) {
+    const { lastRead } = cursor;
+    const epochEnd = lastRead ? this.kafka.epochEnd(log, lastRead.leaderEpoch) : Infinity;
+    if (lastRead && epochEnd <= lastRead.offset) {
+      cursor.offset = undefined;
+      return sink.onStop({ kind: 'truncated', offset: epochEnd });
+    }
+    const isOutside = from < this.kafka.startOf(log) || from > log.length;
+    if (isOutside || (target.topicId !== undefined && target.topicId !== topic.id)) {
       cursor.offset = undefined;
       return sink.onStop({ kind: 'out_of_range' });
     }
@@ -83,7 +93,11 @@ export class FakeReader implements Reader {
         if (record && transaction?.state !== 'aborted') records.push({ ...record, offset });
       }
       cursor.offset = to;
-      sink.onBatch(batchOf(records, { partition: target.partition, nextOffset: to }));
+      const last = records.at(-1)?.offset;
+      cursor.lastRead =
+        last === undefined ? cursor.lastRead : { offset: last, leaderEpoch: this.kafka.leaderEpochAt(log, last) };
+      const leaderEpoch = last === undefined ? undefined : cursor.lastRead?.leaderEpoch;
+      sink.onBatch({ ...batchOf(records, { partition: target.partition, nextOffset: to }), leaderEpoch });
     }
     if (cursor.starts !== starts || (to === from && this.process.nowMs() - cursor.confirmedAtMs < 250)) return;
     cursor.confirmedAtMs = this.process.nowMs();

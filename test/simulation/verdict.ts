@@ -14,14 +14,18 @@ export type Row = Record<string, unknown>;
 
 const types = new Map<string, Type>();
 
-export function rowsOf(world: World, outputTopic: string): (Row & { outputPartition: number })[] {
-  return world.kafka.committedRecords(outputTopic).map(({ value, partition }) => {
+export function rowsOf(
+  world: World,
+  outputTopic: string,
+): (Row & { outputPartition: number; isIncomplete: boolean })[] {
+  return world.kafka.committedRecords(outputTopic).map(({ value, partition, headers = [] }) => {
     assert(value);
     const text = world.internalRegistry.textOf(value.readInt32BE(1));
     if (types.size > 200) types.clear();
     const type = types.get(text) ?? Type.forSchema(JSON.parse(text));
     types.set(text, type);
-    return { ...type.fromBuffer(value.subarray(5)), outputPartition: partition };
+    const isIncomplete = headers.some(({ name }) => name === 'incomplete');
+    return { ...type.fromBuffer(value.subarray(5)), outputPartition: partition, isIncomplete };
   });
 }
 
