@@ -37,7 +37,9 @@ function outputJson({ spec, fields, sample, reductionFactor, expectedBytes, warn
     operations: spec.operations,
     group_by: fields.groups.map((group) => group.sourceName),
     sampled_groups: sample.groupCount,
-    fields: fields.measured.map(({ name, shape, units }) => ({ name, shape, units: units ?? null })),
+    fields: fields.measured
+      .filter((field) => field.isWritten)
+      .map(({ name, shape, units }) => ({ name, shape, units: units ?? null })),
     skipped_fields: fields.skipped.map(({ name, reason }) => ({ name, reason })),
     values_per_message: sample.valuesPerMessage,
     reduction_factor: reductionFactor ?? null,
@@ -88,7 +90,13 @@ function outputLines({ spec, fields, sample, reductionFactor, expectedBytes, war
   return [
     ...labelled('windows', `${spec.windowSizeMs / 1000} s${step}: ${spec.operations.join(', ')}`),
     ...labelled('groups', groups && `${groups} (${sample.groupCount} in the sample)`),
-    ...labelled('fields', fields.measured.map(fieldText).join(', ')),
+    ...labelled(
+      'fields',
+      fields.measured
+        .filter((field) => field.isWritten)
+        .map(fieldText)
+        .join(', '),
+    ),
     ...[...skipped].flatMap(([reason, names]) => labelled('skipped', `${names.join(', ')} (${reason})`)),
     ...labelled('reduction', reductionFactor === undefined ? '' : `R = ${rounded(reductionFactor)}`),
     ...labelled('memory', expectedBytes === undefined ? '' : `about ${megabytes(expectedBytes)}`),

@@ -119,7 +119,7 @@ async function decodeSample(
   }
   if (tally.decodedCount > 0) return warnings;
   const subject = await registry.latest(`${topic}-value`);
-  if (subject) tally.decoder.addAvroSchema(subject);
+  if (subject) tally.decoder.declareAvroSchema(subject);
   else warnings.push(`It has no readable message and no subject ${topic}-value, so its fields are not known yet.`);
   return warnings;
 }

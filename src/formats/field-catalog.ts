@@ -1,13 +1,12 @@
-import type { MeasuredField } from '../core/columns';
 import { Fault } from '../core/fault';
 import type { OutputSpec, TimeField } from '../core/output-spec';
-import { type Leaf, describeType } from './avro/flatten';
+import { type Leaf, describeType, holdsNumbers } from './avro/flatten';
 import { FieldSelection, KEY_GROUP, PARTITION_GROUP, placeOf, validName } from './field-names';
+import { Evidence, FieldSlots, type Shape, type SlotField } from './field-slots';
 import { type GroupType, NO_TYPE, ONLY_NULL, groupTypeOf, holds, typeOfValue, widen } from './groups/group-type';
 import type { GroupValue } from './groups/group-value';
-import { type OutputFields, type SkippedField, type SourceField, groupFieldName } from './output-fields';
-
-export type Shape = 'scalar' | 'array';
+import { type OutputFields, type SourceField, groupFieldName } from './output-fields';
+import { type FieldNote, SelectedFields } from './selected-fields';
 
 /** Where a field's values go. -1: nowhere. */
 export interface FieldBindings {
@@ -22,14 +21,14 @@ const PARTITION_TYPE: GroupType = { isNullable: false, branches: [{ kind: 'int' 
 /** The fields that one topic has shown, over all its schema versions and formats, and their slots. */
 export class FieldCatalog implements FieldBindings {
   revision = 0;
-  scalarSlots = 0;
-  arraySlots = 0;
+  /** Of the fields with a slot, how many have shown to be numeric, and how many have only been quoted. */
+  numericCount = 0;
+  quotedCount = 0;
+  readonly slots = new FieldSlots();
   readonly selections: readonly FieldSelection[];
-  /** The shapes that earlier runs have written. Without a schema, nothing else says which is the stray. */
-  readonly writtenShapes = new Map<string, Shape>();
-  private readonly measured = new Map<string, MeasuredField>();
-  /** Fields that no output measures. A numeric one has no reason here, since each output has its own. */
-  private readonly others = new Map<string, string | undefined>();
+  private readonly outputs: readonly SelectedFields[];
+  private readonly schemaNotes = new Map<string, FieldNote>();
+  private readonly messageNotes = new Map<string, FieldNote>();
   private readonly groupTypes = new Map<string, GroupType>();
   private readonly markedNames: readonly string[];
   private newestSchemaId = -1;
@@ -37,6 +36,7 @@ export class FieldCatalog implements FieldBindings {
 
   constructor(outputs: readonly OutputSpec[], timeFields: readonly TimeField[]) {
     this.selections = outputs.map((spec) => new FieldSelection(spec));
+    this.outputs = this.selections.map((selection) => new SelectedFields(selection, this.slots));
     for (const name of this.selections.flatMap((selection) => selection.groupNames)) {
       this.groupTypes.set(name, name === KEY_GROUP ? KEY_TYPE : name === PARTITION_GROUP ? PARTITION_TYPE : NO_TYPE);
     }
@@ -48,71 +48,100 @@ export class FieldCatalog implements FieldBindings {
     return this.markedNames.length;
   }
 
-  get slotCount(): number {
-    return this.measured.size;
-  }
-
   markOf(name: string): number {
-    return this.markedNames.indexOf(name);
+    const names = this.namesOf(name);
+    return this.markedNames.findIndex((marked) => names.includes(marked));
   }
 
   slotOf(name: string, shape: Shape): number {
-    const field = this.measured.get(name);
+    const field = this.slots.find(name);
     return field?.shape === shape ? field.slot : -1;
   }
 
   isGroup(name: string): boolean {
-    return this.groupTypes.has(name);
+    return this.namesOf(name).some((one) => this.groupTypes.has(one));
   }
 
   isWanted(name: string): boolean {
-    return this.selections.some((selection) => selection.measures(name));
+    return this.selections.some((selection) => selection.measures(this.namesOf(name)));
   }
 
-  /** Whether `name` is measured already, in the other shape. */
-  conflicts(name: string, shape: Shape): boolean {
-    return (this.measured.get(name)?.shape ?? shape) !== shape;
+  hasStatistics(name: string): boolean {
+    const field = this.slots.find(name);
+    return field !== undefined && this.outputs.some((output) => output.writes(field));
   }
 
-  /** Throws a `Fault`, and then has changed nothing. */
+  /** Takes a schema's aliases, and none of its fields. */
+  addAliases(leaves: readonly Leaf[]): void {
+    const { revision } = this.slots.aliases;
+    this.slots.followAliases(leaves);
+    if (this.slots.aliases.revision !== revision) this.changed();
+  }
+
+  /** Throws a `Fault`, and then has added no field. */
   addSchema(schemaId: number, leaves: readonly Leaf[]): void {
+    this.addAliases(leaves);
     this.check(schemaId, leaves);
+    this.slots.schemas.push(leaves);
     const isNewest = schemaId > this.newestSchemaId;
     if (isNewest) this.newestSchemaId = schemaId;
-    for (const leaf of leaves) {
-      if (leaf.shape) this.addNumeric(leaf.name, leaf.shape, leaf.units, isNewest);
-      else this.addOther(leaf.name, `not numeric: ${describeType(leaf.type)}`);
-    }
+    for (const leaf of leaves) this.addLeaf(leaf, isNewest);
     for (const name of this.groupTypes.keys()) {
       if (name.startsWith('$')) continue;
-      const own = leaves.filter((leaf) => leaf.name === name);
+      const names = this.namesOf(name);
+      const own = leaves.filter((leaf) => names.includes(leaf.name));
       for (const leaf of own) this.widenGroup(name, groupTypeOf(leaf.type) ?? NO_TYPE);
       if (own.every((leaf) => leaf.isOptional)) this.widenGroup(name, ONLY_NULL);
     }
   }
 
-  addNumeric(name: string, shape: Shape, units: string | undefined, replacesUnits: boolean): void {
-    const known = this.measured.get(name);
-    if (known) {
-      if (units === undefined || units === known.units || (known.units !== undefined && !replacesUnits)) return;
-      this.measured.set(name, { ...known, units });
-    } else if (this.isWanted(name)) {
-      this.measured.set(name, {
-        name,
-        shape,
-        slot: shape === 'scalar' ? this.scalarSlots++ : this.arraySlots++,
-        units,
-      });
-      this.others.delete(name);
-    } else {
-      return this.addOther(name, undefined);
+  /** For a wanted field. One that has the other shape, on evidence as good, stays as it is. */
+  addNumeric(name: string, shape: Shape, evidence: Evidence, isNumeric: boolean): SlotField {
+    let field = this.slots.find(name);
+    if (field && field.shape !== shape && field.evidence >= evidence) return field;
+    if (field?.shape !== shape) {
+      if (!field) this.quotedCount++;
+      field = this.slots.add(name, shape, evidence);
+      this.changed();
     }
-    this.changed();
+    if (isNumeric && !field.isNumeric) {
+      field.isNumeric = true;
+      this.quotedCount--;
+      this.numericCount++;
+      this.changed();
+    }
+    // Once rows have a shape, it is too late for another.
+    const isSettled = evidence === Evidence.Quoted && this.hasStatistics(name);
+    field.evidence = isSettled ? Evidence.Certain : Math.max(field.evidence, evidence);
+    return field;
   }
 
-  addOther(name: string, reason: string | undefined): void {
-    if (this.measured.has(name) || this.others.has(name)) return;
-    this.others.set(name, reason);
+  /** What JSON has shown of a key. The first example of a reason stays. */
+  noteFromMessage(name: string, note: FieldNote): void {
+    const old = this.messageNotes.get(name);
+    if (old && old.reason === note.reason) return;
+    this.messageNotes.set(name, note);
+    // A field that an earlier run has written changes nothing by showing itself.
+    if (old || note.reason !== undefined || !this.slots.find(name)) this.changed();
+  }
+
+  /** They don't hold under another version of the subject. */
+  forgetMessageNotes(): void {
+    if (this.messageNotes.size > 0) this.changed();
+    this.messageNotes.clear();
+  }
+
+  private addLeaf({ name, shape, type, units }: Leaf, replacesUnits: boolean): void {
+    if (shape && this.isWanted(name)) {
+      const field = this.addNumeric(name, shape, Evidence.Certain, true);
+      if (units === undefined || units === field.units || (field.units !== undefined && !replacesUnits)) return;
+      field.units = units;
+    } else {
+      const unread = !shape && holdsNumbers(type) ? 'always' : undefined;
+      const old = this.schemaNotes.get(name);
+      if (old && (old.unread || !unread)) return;
+      this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${describeType(type)}`, unread });
+    }
     this.changed();
   }
 
@@ -130,11 +159,17 @@ export class FieldCatalog implements FieldBindings {
   }
 
   fieldsOf(outputIndex: number): OutputFields {
-    return (this.snapshots[outputIndex] ??= this.snapshotOf(this.selections[outputIndex]));
+    return (this.snapshots[outputIndex] ??= this.snapshotOf(this.outputs[outputIndex]));
   }
 
-  sourceFields(): SourceField[] {
-    return [...this.measured.keys(), ...this.others.keys()].map((name) => ({ name, path: [name] }));
+  sourceFields(keys: readonly SourceField[]): SourceField[] {
+    const declared = this.slots.schemas.flat().map(({ name, path }) => ({ name, path }));
+    const fields = new Map([...declared, ...keys].map((field) => [field.name, field]));
+    // Settings may also give a field's former name, or one that only earlier runs have met.
+    const names = [...fields.keys(), ...this.slots.all().map((field) => field.name)].flatMap((one) =>
+      this.namesOf(one),
+    );
+    return [...new Set(names)].map((name) => fields.get(name) ?? { name, path: [name] });
   }
 
   clashOf(name: string, firstPath: readonly string[], secondPath: readonly string[]): Fault {
@@ -143,8 +178,8 @@ export class FieldCatalog implements FieldBindings {
     return new Fault(
       'name_clash',
       `${this.placeUsing(name)}: the fields "${firstPath.join('.')}" and "${secondPath.join('.')}" both flatten to ` +
-        `${name}. Rename one at the source, or ` +
-        (isMarked ? `choose another field for ${setting}.` : `add ${name} to excluded_field_names.`),
+        `${name}. ${isMarked ? `Choose another field for ${setting}` : `Add ${name} to excluded_field_names`}, ` +
+        'or rename one at the source and move past these records with the reset command.',
     );
   }
 
@@ -167,7 +202,8 @@ export class FieldCatalog implements FieldBindings {
         );
       }
       if (!shape) continue;
-      if (this.conflicts(name, shape) || (shapes.get(name) ?? shape) !== shape) {
+      const known = this.slots.find(name);
+      if ((known?.evidence === Evidence.Certain && known.shape !== shape) || (shapes.get(name) ?? shape) !== shape) {
         throw new Fault(
           'schema_unusable',
           `${this.placeUsing(name)}: the field ${name} is ${shape === 'array' ? 'an array' : 'a single number'} in ` +
@@ -181,9 +217,13 @@ export class FieldCatalog implements FieldBindings {
 
   private placeUsing(name: string): string {
     const user =
-      this.selections.find((selection) => selection.groupNames.includes(name)) ??
-      this.selections.find((selection) => selection.measures(name));
+      this.selections.find((selection) => selection.groupsBy(this.namesOf(name))) ??
+      this.selections.find((selection) => selection.measures(this.namesOf(name)));
     return placeOf((user ?? this.selections[0]).spec);
+  }
+
+  private namesOf(name: string): readonly string[] {
+    return this.slots.aliases.namesOf(name);
   }
 
   private changed(): void {
@@ -191,23 +231,13 @@ export class FieldCatalog implements FieldBindings {
     this.snapshots = [];
   }
 
-  private snapshotOf(selection: FieldSelection): OutputFields {
-    const measured: MeasuredField[] = [];
-    const skipped: SkippedField[] = [];
-    const skip = (name: string, reason: string | undefined): void => {
-      if (reason !== undefined && !selection.groupNames.includes(name))
-        skipped.push({ name, reason, isUnreadNumber: false });
-    };
-    for (const field of this.measured.values()) {
-      const reason = selection.reasonToSkip(field.name);
-      if (reason !== undefined) skip(field.name, reason);
-      else
-        measured.push(field.shape === 'array' && selection.pools(field.name) ? { ...field, shape: 'pooled' } : field);
-    }
-    for (const [name, reason] of this.others) skip(name, reason ?? selection.reasonToSkip(name));
+  private snapshotOf(output: SelectedFields): OutputFields {
+    const { selection } = output;
+    const measured = output.measured();
+    const skipped = output.skipped([...this.schemaNotes, ...this.messageNotes]);
     const groups = selection.groupNames
       .map((name) => ({ name: groupFieldName(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
       .filter((group) => group.type.branches.length > 0);
-    return { measured, hasStatistics: measured.length > 0, groups, skipped };
+    return { measured, hasStatistics: measured.some((field) => field.isWritten), groups, skipped };
   }
 }

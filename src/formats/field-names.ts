@@ -31,7 +31,11 @@ function validGlobs(globs: readonly string[]): string[] {
   return globs.map((glob) => glob.split('*').map(validName).join('*'));
 }
 
-/** Which numeric fields one output wants statistics of. */
+function fitsAny(globs: readonly string[], names: readonly string[]): boolean {
+  return names.some((name) => fitsAnyGlob(globs, name));
+}
+
+/** Which numeric fields one output wants statistics of. A field is given by all its names, as settings may use any. */
 export class FieldSelection {
   readonly groupNames: readonly string[];
   private readonly included: readonly string[];
@@ -45,18 +49,31 @@ export class FieldSelection {
     this.pooled = validGlobs(spec.pooledFieldNames);
   }
 
-  reasonToSkip(name: string): string | undefined {
-    if (this.groupNames.includes(name)) return 'in group_by';
-    if (fitsAnyGlob(this.excluded, name)) return 'in excluded_field_names';
-    if (this.included.length > 0 && !fitsAnyGlob(this.included, name)) return 'not in included_field_names';
+  reasonToSkip(names: readonly string[]): string | undefined {
+    if (this.groupsBy(names)) return 'in group_by';
+    if (fitsAny(this.excluded, names)) return 'in excluded_field_names';
+    if (this.included.length > 0 && !fitsAny(this.included, names)) return 'not in included_field_names';
     return undefined;
   }
 
-  measures(name: string): boolean {
-    return this.reasonToSkip(name) === undefined;
+  measures(names: readonly string[]): boolean {
+    return this.reasonToSkip(names) === undefined;
   }
 
-  pools(name: string): boolean {
-    return fitsAnyGlob(this.pooled, name);
+  pools(names: readonly string[]): boolean {
+    return fitsAny(this.pooled, names);
+  }
+
+  groupsBy(names: readonly string[]): boolean {
+    return names.some((name) => this.groupNames.includes(name));
+  }
+
+  takesTimeFrom(names: readonly string[]): boolean {
+    return this.spec.timeField !== undefined && names.includes(validName(this.spec.timeField.name));
+  }
+
+  /** Whether a setting asks for statistics of the field by its name, and not by a glob. */
+  givesExactly(names: readonly string[]): boolean {
+    return names.some((name) => this.included.includes(name) || this.pooled.includes(name));
   }
 }

@@ -9,3 +9,14 @@ export class Malformed extends Error {}
 export const TOO_LARGE = new Malformed('it is over the limit of 16 MiB a message');
 export const TOO_DEEP = new Malformed(`it is over the limit of ${MAX_DEPTH} levels of nesting`);
 export const TOO_MANY_VALUES = new Malformed('it is over the limit of a million values a message');
+
+/** Whether `read` ends without throwing `Malformed`. */
+export function isWellFormed(read: () => void): boolean {
+  try {
+    read();
+    return true;
+  } catch (error) {
+    if (error instanceof Malformed) return false;
+    throw error;
+  }
+}

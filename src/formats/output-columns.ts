@@ -11,6 +11,8 @@ export interface NumberColumn {
   readonly kind: 'double' | 'long';
   readonly isArray: boolean;
   readonly units: string | undefined;
+  /** The source field's other names. The schema keeps them, so that a restart finds the column by any. */
+  readonly sourceAliases?: readonly string[];
   /** For a statistic: indexes into the measured fields and the operations. */
   readonly field: number;
   readonly operation: number;
@@ -48,7 +50,8 @@ export function outputColumnsOf(spec: OutputSpec, fields: OutputFields): Map<str
   };
   for (const name of ['time', 'window_size', 'count'] as const) add(windowColumn(name));
   for (const group of fields.groups) add({ role: 'group', ...group });
-  fields.measured.forEach(({ name, shape, units }, field) => {
+  fields.measured.forEach(({ name, shape, units, isWritten, aliases }, field) => {
+    if (!isWritten) return;
     spec.operations.forEach((operationName, operation) => {
       if (spec.operations.indexOf(operationName) < operation) return;
       add({
@@ -57,6 +60,7 @@ export function outputColumnsOf(spec: OutputSpec, fields: OutputFields): Map<str
         kind: operationName === 'count' ? 'long' : 'double',
         isArray: shape === 'array',
         units: keepsUnit(operationName) ? units : undefined,
+        sourceAliases: aliases.length > 0 ? aliases : undefined,
         field,
         operation,
       });

@@ -25,9 +25,16 @@ export interface SourceField {
   readonly path: readonly string[];
 }
 
+export interface OutputField extends MeasuredField {
+  /** False while it has only held quoted numbers. Windows keep its values, but rows have no column for it. */
+  readonly isWritten: boolean;
+  /** Its other names in the source's schemas. */
+  readonly aliases: readonly string[];
+}
+
 /** What one output makes of the fields that its topic has shown so far. */
 export interface OutputFields {
-  readonly measured: readonly MeasuredField[];
+  readonly measured: readonly OutputField[];
   /** Whether rows have any statistic. A field may be in `measured` without being written. */
   readonly hasStatistics: boolean;
   /** Those of `group_by` that the topic has, in its order. */

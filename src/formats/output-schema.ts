@@ -1,15 +1,14 @@
 import { Fault, messageOf } from '../core/fault';
-import { percentileOf } from '../core/operations';
 import type { OutputSpec } from '../core/output-spec';
 import { describeType } from './avro/flatten';
-import { type JsonObject, parseSchema } from './avro/parse-schema';
+import { type JsonObject, parseSchema, textsOf } from './avro/parse-schema';
 import { type AvroType, branchesOf, nonNullBranchesOf } from './avro/types';
-import type { Shape } from './field-catalog';
 import { FieldSelection, placeOf } from './field-names';
 import { type GroupType, ONLY_NULL, groupTypeOf, widen } from './groups/group-type';
 import { type NumberColumn, type OutputColumn, outputColumnsOf } from './output-columns';
 import { type OutputFields, groupFieldName } from './output-fields';
 import { recordHeaderOf } from './record-name';
+import { splitStatisticName } from './written-fields';
 
 interface PreviousField {
   readonly name: string;
@@ -24,31 +23,6 @@ interface PreviousField {
 export function buildOutputSchema(spec: OutputSpec, fields: OutputFields, previousText: string | undefined): string {
   const builder = new SchemaBuilder(spec, outputColumnsOf(spec, fields));
   return previousText === undefined ? builder.first() : builder.after(previousText);
-}
-
-/** By source field, whether the output's schema has it as an array. Pooled fields and foreign schemas tell nothing. */
-export function writtenShapesOf(spec: OutputSpec, schemaText: string): Map<string, Shape> {
-  const shapes = new Map<string, Shape>();
-  const selection = new FieldSelection(spec);
-  let record: AvroType;
-  try {
-    record = parseSchema(schemaText);
-  } catch {
-    return shapes;
-  }
-  for (const { name, type } of record.kind === 'record' ? record.fields : []) {
-    const { operation, source } = splitStatisticName(name);
-    if (!spec.operations.some((one) => one === operation) || selection.pools(source)) continue;
-    shapes.set(source, nonNullBranchesOf(type)[0]?.kind === 'array' ? 'array' : 'scalar');
-  }
-  return shapes;
-}
-
-function splitStatisticName(name: string): { operation: string; source: string } {
-  // `p99_9_x` is p99_9 of x, not p99 of 9_x.
-  const percentile = /^(p\d+_\d+)_/.exec(name)?.[1];
-  const operation = percentile && percentileOf(percentile) ? percentile : name.slice(0, Math.max(0, name.indexOf('_')));
-  return { operation, source: name.slice(operation.length + 1) };
 }
 
 /** Whether the encoder can write such a number into a field of this type. */
@@ -118,10 +92,18 @@ class SchemaBuilder {
       const type = this.groupJson(name, needsDefault ? widen(column.type, ONLY_NULL) : column.type, undefined);
       return needsDefault ? { type, name, default: null } : { type, name };
     }
-    const { kind, units } = column;
+    const { kind, units, sourceAliases } = column;
     if (column.isArray)
-      return { type: { type: 'array', items: kind }, name, default: needsDefault ? [] : undefined, units };
-    return needsDefault ? { type: ['null', kind], name, default: null, units } : { type: kind, name, units };
+      return {
+        type: { type: 'array', items: kind },
+        name,
+        default: needsDefault ? [] : undefined,
+        units,
+        sourceAliases,
+      };
+    return needsDefault
+      ? { type: ['null', kind], name, default: null, units, sourceAliases }
+      : { type: kind, name, units, sourceAliases };
   }
 
   /** The field's own JSON if it can stay as it is, and undefined if it goes. */
@@ -137,7 +119,7 @@ class SchemaBuilder {
   }
 
   private numberField(field: PreviousField, column: NumberColumn): JsonObject {
-    const { kind, isArray, units } = column;
+    const { kind, isArray, units, sourceAliases } = column;
     let { json } = field;
     if (!takesNumbers(field.type, kind, isArray)) {
       const promotable = kind === 'long' ? ['int'] : ['int', 'long', 'float'];
@@ -147,6 +129,7 @@ class SchemaBuilder {
       }
       json = { ...json, type: kind };
     }
+    if (String(sourceAliases) !== String(json.sourceAliases)) json = { ...json, sourceAliases };
     return units === undefined || units === json.units ? json : { ...json, units };
   }
 
@@ -180,11 +163,12 @@ class SchemaBuilder {
     return branches.length === 1 ? branches[0] : branches;
   }
 
-  private isStillSelected({ name, type }: PreviousField): boolean {
+  private isStillSelected({ name, type, json }: PreviousField): boolean {
     const { operation, source } = splitStatisticName(name);
-    if (!this.spec.operations.some((one) => one === operation) || !this.selection.measures(source)) return false;
+    const names = [source, ...textsOf(json.sourceAliases)];
+    if (!this.spec.operations.some((one) => one === operation) || !this.selection.measures(names)) return false;
     const kind = operation === 'count' ? 'long' : 'double';
-    return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(source));
+    return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
   }
 
   private refusal(problem: string): Fault {

@@ -1,6 +1,6 @@
 import { type Columns, DECODED, TOMBSTONE, UNDECODABLE } from '../core/columns';
-import { type Fault, messageOf } from '../core/fault';
-import type { OutputSpec, TimeField, TimeUnit } from '../core/output-spec';
+import { messageOf } from '../core/fault';
+import type { OutputSpec, TimeField } from '../core/output-spec';
 import type { RecordBatch } from '../core/record-batch';
 import type { AvroSource } from './avro/avro-source';
 import { AvroSources } from './avro/avro-sources';
@@ -10,20 +10,22 @@ import { flatSchemaOf } from './avro/source-schema';
 import { ColumnStore, MARK_SIZE } from './column-store';
 import { FieldCatalog } from './field-catalog';
 import { validName } from './field-names';
+import { Evidence } from './field-slots';
 import { FRAME_BYTES } from './framing';
 import { Labeller } from './groups/labeller';
 import { JsonSource } from './json/json-source';
 import { JsonScanner, OPEN_OBJECT } from './json/scanner';
 import { SubjectChecks } from './json/subject-checks';
-import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE } from './limits';
+import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, isWellFormed } from './limits';
 import type { MarkedFields } from './marked-fields';
 import type { OutputFields, SourceField } from './output-fields';
-import { writtenShapesOf } from './output-schema';
 import type { RecordFates } from './record-fates';
 import type { RegisteredSchema } from './registered-schema';
+import { type WrittenField, writtenFieldsOf } from './written-fields';
 
 export type { OutputFields } from './output-fields';
-export type DecodeNeed = { kind: 'avro_schema'; id: number } | { kind: 'json_subject' };
+/** `wasDecoded`: an earlier run has put the record in a window. */
+export type DecodeNeed = { kind: 'avro_schema'; id: number; wasDecoded?: boolean } | { kind: 'json_subject' };
 
 /** What a record is, where it has no schema id. */
 const JSON_OBJECT = -1;
@@ -55,14 +57,16 @@ function enterRecord(batch: RecordBatch, index: number): number {
 export class TopicDecoder {
   private readonly run: { -readonly [Key in keyof Columns]: Columns[Key] };
   private readonly catalog: FieldCatalog;
-  private readonly times: readonly { mark: number; unit: TimeUnit; column: Float64Array }[];
+  private readonly times: readonly (TimeField & { mark: number; column: Float64Array; oversized: number })[];
   private readonly labellers: Labeller[] = [];
   private readonly avroSources: AvroSources;
   private readonly subjectChecks = new SubjectChecks();
   private json: JsonSource | undefined;
   private subjectId: number | undefined;
-  /** Found in a message, where nothing may be thrown. It is thrown if the registry has no schema that settles it. */
-  private jsonClash: Fault | undefined;
+  private readonly written: WrittenField[] = [];
+  private boundAliasRevision = 0;
+  /** In the decoded records of the last `decode`, replayed ones aside. */
+  valuesRejected = 0;
 
   /** `columns.timesMs` follows `timeFields`, and `columns.groups` follows `outputs`. */
   constructor(
@@ -73,8 +77,10 @@ export class TopicDecoder {
     const catalog = (this.catalog = new FieldCatalog(outputs, timeFields));
     this.avroSources = new AvroSources(topic, catalog, cursor);
     this.times = timeFields.map(({ name, unit }, index) => ({
+      name: validName(name),
       mark: catalog.markOf(validName(name)),
       unit,
+      oversized: 0,
       column: store.timeColumn(index),
     }));
     const lists: string[] = [];
@@ -97,9 +103,9 @@ export class TopicDecoder {
     return this.run;
   }
 
-  /** In the decoded records of the last `decode`. */
-  get valuesRejected(): number {
-    return 0;
+  /** Whether this run has read the topic's subject, or a record by its schema id. */
+  get hasSource(): boolean {
+    return this.json !== undefined || !this.avroSources.isEmpty;
   }
 
   /** Grows whenever `fieldsOf` changes for any output, which `decode` can cause too. */
@@ -113,38 +119,64 @@ export class TopicDecoder {
 
   /** Every field that the topic has shown, numeric or not. */
   sourceFields(): SourceField[] {
-    return this.catalog.sourceFields();
+    return this.catalog.sourceFields(this.json?.undeclaredFields() ?? []);
   }
 
-  /** Throws a `Fault`, and then has changed nothing. */
+  /** The last number in that field that was too large for a date, rounded down to millions. */
+  oversizedTimeOf({ name, unit }: TimeField): number | undefined {
+    return this.times.find((time) => time.name === validName(name) && time.unit === unit)?.oversized || undefined;
+  }
+
+  /** Takes the schema of an id that records carry. It counts once one of them fits it. Throws a `Fault`. */
   addAvroSchema(schema: RegisteredSchema): void {
-    this.avroSources.add(schema);
+    this.avroSources.offer(schema);
   }
 
-  /** Has JSON without a subject keep to the shapes of an output's registered schema. */
-  expectShapesOf(spec: OutputSpec, outputSchemaText: string): void {
-    for (const [name, shape] of writtenShapesOf(spec, outputSchemaText)) this.catalog.writtenShapes.set(name, shape);
+  hasAvroSchema(id: number): boolean {
+    return this.avroSources.isFetched(id);
   }
 
-  /** Takes the latest version of `<topic>-value`. Throws a `Fault`, and then has changed nothing. */
-  setJsonSubject(schema: RegisteredSchema | undefined, nowMs: number): void {
-    if (!schema && this.jsonClash) throw this.jsonClash;
-    if (!this.json || schema?.id !== this.subjectId) {
-      const flat = schema && flatSchemaOf(schema, this.topic);
-      if (schema && flat) this.catalog.addSchema(schema.id, flat.leaves);
-      this.json = new JsonSource(this.catalog, scanner, flat);
-      this.subjectId = schema?.id;
-      this.jsonClash = undefined;
+  /** Takes the fields of a schema that is known to be the topic's own. Throws a `Fault`. */
+  declareAvroSchema(schema: RegisteredSchema): void {
+    this.avroSources.accept(schema.id, flatSchemaOf(schema, this.topic));
+  }
+
+  /** Takes only the aliases of a schema, so that settings apply to records older than it. Throws a `Fault`. */
+  addAliasesOf(schema: RegisteredSchema): void {
+    this.catalog.addAliases(flatSchemaOf(schema, this.topic).leaves);
+  }
+
+  /** Takes an output's registered schema, before any record, so that fields keep their names and shapes. */
+  recallOutput(spec: OutputSpec, outputSchemaText: string): void {
+    for (const field of writtenFieldsOf(spec, outputSchemaText)) {
+      this.written.push(field);
+      this.catalog.slots.noteWritten(field.name, field.shape, field.aliases);
     }
+  }
+
+  /** Takes the latest version of `<topic>-value`. A subject that has gone stays in force. Throws a `Fault`. */
+  setJsonSubject(schema: RegisteredSchema | undefined, nowMs: number): void {
+    if (schema && schema.id !== this.subjectId) {
+      const flat = flatSchemaOf(schema, this.topic);
+      this.catalog.addSchema(schema.id, flat.leaves);
+      this.json = new JsonSource(this.catalog, scanner, flat);
+      this.subjectId = schema.id;
+    } else if (!this.json) {
+      for (const { name, shape, isNumeric } of this.written) {
+        this.catalog.addNumeric(name, shape ?? 'array', shape ? Evidence.Certain : Evidence.Guess, isNumeric);
+      }
+      this.json = new JsonSource(this.catalog, scanner, undefined);
+    }
+    if (this.json.clash) throw this.json.clash;
     this.subjectChecks.noteAnswer(nowMs);
   }
 
-  /**
-   * Decodes the records from `from` up to `to`, or fewer: when the columns are full, or before a record that needs what
-   * is returned.
-   */
+  /** Decodes from `from` up to `to`, or until the columns are full, or up to a record that needs what is returned. */
   decode(batch: RecordBatch, from: number, to: number, fates: RecordFates, nowMs: number): DecodeNeed | undefined {
-    const { scalarSlots, arraySlots, markCount } = this.catalog;
+    if (this.boundAliasRevision !== this.catalog.slots.aliases.revision) this.bindAgain();
+    this.valuesRejected = 0;
+    const { scalarSlots, arraySlots } = this.catalog.slots;
+    const { markCount } = this.catalog;
     const { statuses } = store;
     const { unknownIds, knownBeforeOffset } = fates;
     const rows = store.begin(to - from, scalarSlots, arraySlots, markCount);
@@ -158,7 +190,8 @@ export class TopicDecoder {
     let row = 0;
     for (; row < rows && !store.isFull; row++) {
       const index = from + row;
-      const wasDecoded = batch.offsets[index] < knownBeforeOffset ? fates.wasDecoded(batch.offsets[index]) : undefined;
+      const isReplay = knownBeforeOffset > 0 && batch.offsets[index] < knownBeforeOffset;
+      const wasDecoded = isReplay ? fates.wasDecoded(batch.offsets[index]) : undefined;
       const id = wasDecoded === false ? UNREADABLE : enterRecord(batch, index);
       if (id === UNREADABLE || (unknownIds.size > 0 && batch.offsets[index] < (unknownIds.get(id) ?? -Infinity))) {
         statuses[row] = batch.valueLengths[index] < 0 ? TOMBSTONE : UNDECODABLE;
@@ -167,17 +200,16 @@ export class TopicDecoder {
       if (id !== avroId) avro = this.avroSources.get((avroId = id));
       const source = id === JSON_OBJECT ? this.json : avro;
       if (!source) {
-        need = this.needOf(id);
-        if (need) break;
+        const outcome = id === JSON_OBJECT ? 'ask' : this.avroSources.tryRecord(id);
+        if (outcome === 'proven') return this.decode(batch, from, to, fates, nowMs);
+        if (outcome === 'ask') {
+          need = id === JSON_OBJECT ? JSON_SUBJECT : { kind: 'avro_schema', id, wasDecoded };
+          break;
+        }
         statuses[row] = UNDECODABLE;
         continue;
       }
-      if (
-        isPlain &&
-        batch.offsets[index] >= knownBeforeOffset &&
-        avro?.fixedLayout &&
-        avro.program.certainScalars === scalarSlots
-      ) {
+      if (isPlain && !isReplay && avro?.fixedLayout && avro.program.certainScalars === scalarSlots) {
         const end = avro.fixedLayout.endOfRun(batch, index, from + rows, id);
         if (end > index) {
           avro.fixedLayout.read(batch, index, end, store.scalars, row * scalarSlots, scalarSlots);
@@ -195,15 +227,16 @@ export class TopicDecoder {
         if (avro) {
           runProgram(avro.program, cursor, store);
         } else if (this.json) {
-          const outcome = this.readJson(this.json, nowMs);
+          const outcome = this.readJson(this.json, wasDecoded === true, nowMs);
           if (outcome === 'new_slots') {
-            this.learnAhead(this.json, batch, index + 1, to);
+            this.learnAhead(this.json, batch, index + 1, to, fates);
             return this.decode(batch, from, to, fates, nowMs);
           }
           if (outcome === 'ask') {
             need = JSON_SUBJECT;
             break;
           }
+          if (!isReplay) this.valuesRejected += this.json.valuesRejected;
         }
         if (hasMarkedFields) this.readMarkedFields(source, batch, index, row);
         statuses[row] = DECODED;
@@ -230,7 +263,7 @@ export class TopicDecoder {
     this.beginSpareRow();
     let misfit: unknown;
     try {
-      if (id === JSON_OBJECT) this.json?.read(spareStore);
+      if (id === JSON_OBJECT) this.json?.read(spareStore, false);
       else if (avro) runProgram(avro.program, cursor, spareStore);
       else misfit = this.avroSources.misfitOf(id);
     } catch (error) {
@@ -242,49 +275,58 @@ export class TopicDecoder {
       : `the source registry did not know its schema id ${id} (check SCHEMA_REGISTRY_URL)`;
   }
 
-  /** For a record that has no source yet. Undefined if it is known to be undecodable. */
-  private needOf(id: number): DecodeNeed | undefined {
-    if (id === JSON_OBJECT) return JSON_SUBJECT;
-    if (this.avroSources.misfitOf(id)) return undefined;
-    this.avroSources.noteWaiting(id);
-    return { kind: 'avro_schema', id };
+  /** Whether that record is valid JSON, or fits a schema that has been fetched. It changes nothing. */
+  isReadable(batch: RecordBatch, index: number): boolean {
+    cursor.bytes = batch.bytes;
+    const id = enterRecord(batch, index);
+    if (id !== JSON_OBJECT) return this.avroSources.isFetched(id) && !this.avroSources.misfitOf(id);
+    return isWellFormed(() => {
+      scanner.skipValue(0);
+      scanner.expectEnd();
+    });
   }
 
-  private readJson(json: JsonSource, nowMs: number): 'read' | 'ask' | 'new_slots' {
-    json.read(store);
+  private bindAgain(): void {
+    this.boundAliasRevision = this.catalog.slots.aliases.revision;
+    this.avroSources.compileAgain();
+    if (this.json) this.json = new JsonSource(this.catalog, scanner, this.json.schema);
+    for (const time of this.times) time.mark = this.catalog.markOf(time.name);
+    for (const labeller of this.labellers) labeller.bind();
+  }
+
+  private readJson(json: JsonSource, wasDecoded: boolean, nowMs: number): 'read' | 'ask' | 'new_slots' {
+    json.read(store, wasDecoded);
     if (json.hasNews && json.learn()) {
-      if (!json.hasSubject) return 'new_slots';
+      if (!json.schema) return 'new_slots';
       this.subjectChecks.noteNewNumber();
     }
-    const { clash } = json;
-    this.jsonClash ??= clash;
-    const isInDoubt = !json.hasSubject || json.hasUndeclaredNumber;
-    return clash || this.subjectChecks.mustAsk(isInDoubt, nowMs) ? 'ask' : 'read';
+    // A subject may settle a clash. If none does, `setJsonSubject` throws it.
+    return json.clash || this.subjectChecks.mustAsk(!json.schema || json.hasUndeclaredNumber, nowMs) ? 'ask' : 'read';
   }
 
   /** New slots mean decoding the run again and a new output schema, so once does for the whole batch. */
-  private learnAhead(json: JsonSource, batch: RecordBatch, from: number, to: number): void {
+  private learnAhead(json: JsonSource, batch: RecordBatch, from: number, to: number, fates: RecordFates): void {
     for (let index = from; index < to; index++) {
+      const offset = batch.offsets[index];
+      if (offset < fates.knownBeforeOffset && fates.wasDecoded(offset) === false) continue;
       if (enterRecord(batch, index) !== JSON_OBJECT) continue;
       this.beginSpareRow();
-      try {
-        json.read(spareStore);
-        json.learn();
-      } catch (error) {
-        if (!(error instanceof Malformed)) throw error;
-      }
+      if (isWellFormed(() => json.read(spareStore, false))) json.learn();
     }
   }
 
   private beginSpareRow(): void {
-    spareStore.begin(1, this.catalog.scalarSlots, this.catalog.arraySlots, this.catalog.markCount);
+    spareStore.begin(1, this.catalog.slots.scalarSlots, this.catalog.slots.arraySlots, this.catalog.markCount);
   }
 
   private readMarkedFields(source: MarkedFields, batch: RecordBatch, index: number, row: number): void {
     const { marks } = store;
-    for (const { mark, unit, column } of this.times) {
+    for (const time of this.times) {
+      const { mark, unit, column } = time;
       const at = mark * MARK_SIZE;
       column[row] = marks[at] < 0 ? NaN : source.timeMsAt(marks[at], marks[at + 1], marks[at + 2], unit);
+      if (marks[at] < 0 || !Number.isNaN(column[row])) continue;
+      time.oversized = source.timeMsAt(marks[at], marks[at + 1], marks[at + 2], 'ns') * 1e6 || time.oversized;
     }
     for (const labeller of this.labellers) labeller.column[row] = labeller.labelOf(batch, index, source, marks);
   }

@@ -1,14 +1,16 @@
+import { Fault } from '../../core/fault';
 import type { FieldCatalog } from '../field-catalog';
 import { Malformed } from '../limits';
 import type { RegisteredSchema } from '../registered-schema';
 import { AvroSource } from './avro-source';
 import { ByteCursor } from './byte-cursor';
 import { compile } from './compile';
+import type { FlatSchema } from './flatten';
 import { flatSchemaOf } from './source-schema';
 import type { AvroType } from './types';
 import { checkRecord } from './values';
 
-const MAX_UNPROVEN_SCHEMAS = 100;
+const MAX_UNPROVEN_SCHEMAS = 2000;
 
 const checker = new ByteCursor();
 
@@ -31,9 +33,12 @@ function problemOf(body: Buffer, type: AvroType): Malformed | undefined {
  */
 export class AvroSources {
   private readonly sources = new Map<number, AvroSource>();
-  private readonly unproven = new Map<number, AvroType>();
-  /** A copy of the record whose schema was last asked for. */
+  private readonly proven = new Map<number, FlatSchema>();
+  private readonly unproven = new Map<number, FlatSchema>();
+  /** A copy of the record that last asked for a schema. If it fits, its partition is spared one more reading. */
   private waiting: { readonly id: number; readonly body: Buffer } | undefined;
+  /** Schemas that a record has fitted, but that can't be used. */
+  private readonly refused = new Set<number>();
 
   constructor(
     private readonly topic: string,
@@ -41,35 +46,71 @@ export class AvroSources {
     private readonly cursor: ByteCursor,
   ) {}
 
+  get isEmpty(): boolean {
+    return this.sources.size === 0;
+  }
+
   get(id: number): AvroSource | undefined {
     return this.sources.get(id);
   }
 
-  /** Why the record at the cursor doesn't fit its schema, where that has been fetched but has no source. */
+  isFetched(id: number): boolean {
+    return this.proven.has(id) || this.unproven.has(id);
+  }
+
+  /** Why the record at the cursor doesn't fit its schema, where that has been fetched. */
   misfitOf(id: number): Malformed | undefined {
-    const type = this.unproven.get(id);
-    return type && problemOf(this.bodyAtCursor(), type);
+    const flat = this.proven.get(id) ?? this.unproven.get(id);
+    return flat && problemOf(this.bodyAtCursor(), flat.type);
   }
 
-  /** The record at the cursor waits for its schema. */
-  noteWaiting(id: number): void {
-    this.waiting = { id, body: Buffer.from(this.bodyAtCursor()) };
+  /** For the record at the cursor, whose id has no source. On `ask` it waits for `offer`, which may throw. */
+  tryRecord(id: number): 'proven' | 'misfit' | 'ask' {
+    const flat = this.unproven.get(id);
+    if (!flat) {
+      this.waiting = { id, body: Buffer.from(this.bodyAtCursor()) };
+      return 'ask';
+    }
+    if (this.misfitOf(id)) return 'misfit';
+    try {
+      this.accept(id, flat);
+      return 'proven';
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      this.refused.add(id);
+      return 'ask';
+    }
   }
 
-  /** Throws a `Fault`, and then has changed nothing. */
-  add(schema: RegisteredSchema): void {
+  /** Throws a `Fault` if the schema can't be used. */
+  offer(schema: RegisteredSchema): void {
     const { id } = schema;
-    if (this.sources.has(id)) return;
+    if (this.proven.has(id)) return;
     const flat = flatSchemaOf(schema, this.topic);
-    if (this.waiting?.id === id && problemOf(this.waiting.body, flat.type)) {
-      if (this.unproven.size >= MAX_UNPROVEN_SCHEMAS) this.unproven.clear();
-      this.unproven.set(id, flat.type);
+    if (this.refused.has(id) || (this.waiting?.id === id && !problemOf(this.waiting.body, flat.type))) {
+      this.accept(id, flat);
     } else {
-      this.catalog.addSchema(id, flat.leaves);
-      this.sources.set(id, new AvroSource(compile(flat, this.catalog), this.cursor));
-      this.unproven.delete(id);
+      if (this.unproven.size >= MAX_UNPROVEN_SCHEMAS) this.unproven.clear();
+      this.unproven.set(id, flat);
     }
     if (this.waiting?.id === id) this.waiting = undefined;
+  }
+
+  /** Lets a schema count. Throws a `Fault`, and then has added no field. */
+  accept(id: number, flat: FlatSchema): void {
+    this.catalog.addSchema(id, flat.leaves);
+    this.sources.set(id, this.sourceOf(flat));
+    this.proven.set(id, flat);
+    this.unproven.delete(id);
+  }
+
+  /** After an alias has changed what names mean. */
+  compileAgain(): void {
+    for (const [id, flat] of this.proven) this.sources.set(id, this.sourceOf(flat));
+  }
+
+  private sourceOf(flat: FlatSchema): AvroSource {
+    return new AvroSource(compile(flat, this.catalog), this.cursor);
   }
 
   private bodyAtCursor(): Buffer {

@@ -43,6 +43,11 @@ function textOf(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
+/** The texts in a list. Anything else has none. */
+export function textsOf(value: unknown): string[] {
+  return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : [];
+}
+
 function listOf(value: unknown, what: string): unknown[] {
   if (!Array.isArray(value)) throw new SchemaError(`${what} are not a list`);
   return value;
@@ -105,7 +110,12 @@ class SchemaParser {
       if (names.has(field.name)) throw new SchemaError(`${name} has two fields named ${field.name}`);
       names.add(field.name);
       const units = textOf(field.units) ?? (isJsonObject(field.type) ? textOf(field.type.units) : undefined);
-      fields.push({ name: field.name, type: this.parse(field.type, namespace, depth + 1), units });
+      fields.push({
+        name: field.name,
+        type: this.parse(field.type, namespace, depth + 1),
+        units,
+        aliases: textsOf(field.aliases),
+      });
     }
     return record;
   }

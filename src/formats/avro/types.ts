@@ -28,6 +28,7 @@ export interface RecordField {
   readonly name: string;
   readonly type: AvroType;
   readonly units: string | undefined;
+  readonly aliases: readonly string[];
 }
 
 export interface RecordType {

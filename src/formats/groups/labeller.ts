@@ -15,7 +15,7 @@ const cache = new LabelCache();
 /** Labels the records of one topic for one `group_by` list. */
 export class Labeller {
   /** Per name: a mark, `KEY` or `PARTITION`. */
-  private readonly origins: readonly number[];
+  private origins: readonly number[] = [];
 
   constructor(
     private readonly index: number,
@@ -23,8 +23,13 @@ export class Labeller {
     private readonly catalog: FieldCatalog,
     readonly column: GroupLabel[],
   ) {
-    this.origins = names.map((name) =>
-      name === KEY_GROUP ? KEY : name === PARTITION_GROUP ? PARTITION : catalog.markOf(name),
+    this.bind();
+  }
+
+  /** Again whenever an alias has changed what names mean. */
+  bind(): void {
+    this.origins = this.names.map((name) =>
+      name === KEY_GROUP ? KEY : name === PARTITION_GROUP ? PARTITION : this.catalog.markOf(name),
     );
   }
 

@@ -8,33 +8,32 @@ import { numberToMs, textToMs } from '../event-time';
 import type { FieldCatalog } from '../field-catalog';
 import { groupTypeOf } from '../groups/group-type';
 import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
-import { Malformed } from '../limits';
 import { type MarkedFields, newTag } from '../marked-fields';
-import { type KeyNode, KeyTree } from './key-tree';
-import { NOT_NUMERIC, NUMBER, ObjectReader, type Sighting, quotedNumber } from './object-reader';
+import type { SourceField } from '../output-fields';
+import { FieldLearner } from './field-learner';
+import { KeyTree } from './key-tree';
+import { ObjectReader } from './object-reader';
+import { quotedNumber } from './quoted-number';
 import type { JsonScanner } from './scanner';
 
-/** Keys may be ids or times, and then there is no end to them. */
-export const MAX_LEARNT_FIELDS = 2000;
+const FURTHER_KEYS = '(further keys)';
 
 /** The JSON objects of one topic, under one version of its subject or without one. */
 export class JsonSource implements MarkedFields {
   readonly tag = newTag();
   private readonly tree: KeyTree;
   private readonly reader: ObjectReader;
-  private readonly claims = new Map<string, KeyNode['claim']>();
+  private readonly learner: FieldLearner;
 
   constructor(
     private readonly catalog: FieldCatalog,
     private readonly scanner: JsonScanner,
-    private readonly schema: FlatSchema | undefined,
+    readonly schema: FlatSchema | undefined,
   ) {
+    catalog.forgetMessageNotes();
     this.tree = new KeyTree(catalog, schema?.root);
     this.reader = new ObjectReader(this.tree, scanner);
-  }
-
-  get hasSubject(): boolean {
-    return this.schema !== undefined;
+    this.learner = new FieldLearner(catalog, this.tree, schema !== undefined);
   }
 
   /** The last record showed something new, which `learn` takes in. */
@@ -47,59 +46,42 @@ export class JsonSource implements MarkedFields {
     return this.reader.hasUndeclaredNumber;
   }
 
-  /** Of the last record. */
-  get clash(): Fault | undefined {
-    const { clash } = this.reader;
-    return clash && this.catalog.clashOf(clash[0].name, clash[0].path, clash[1].path);
+  /** In the last record. */
+  get valuesRejected(): number {
+    return this.reader.valuesRejected;
   }
 
-  /** Reads the object at the scanner into the store's current row. Throws `Malformed`, and then has changed nothing. */
-  read(store: ColumnStore): void {
+  get clash(): Fault | undefined {
+    return this.learner.clash;
+  }
+
+  undeclaredFields(): SourceField[] {
+    return this.tree.undeclaredFields();
+  }
+
+  /**
+   * Reads the object at the scanner into the store's current row. Throws `Malformed`, and then has changed nothing.
+   * A value that doesn't fit the subject is missing if the record `wasDecoded` by an earlier run.
+   */
+  read(store: ColumnStore, wasDecoded: boolean): void {
     try {
-      this.reader.read(store);
-      if (!this.schema) for (const sighting of this.reader.sightings) this.checkShape(sighting);
+      this.reader.read(store, this.schema !== undefined && !wasDecoded);
     } catch (error) {
       this.tree.forgetNewKeys();
       throw error;
     }
     this.tree.keepNewKeys();
-    if (this.tree.isFull) this.catalog.addOther('(further keys)', 'the messages have too many different keys');
+    if (this.reader.hasUnlistedNumber) {
+      this.catalog.noteFromMessage(FURTHER_KEYS, { reason: 'the keys are too many or too long', unread: 'always' });
+    }
   }
 
   /** Says whether there was a new number among the news. Without a subject, that gives it a slot. */
   learn(): boolean {
     let hasNewNumber = false;
-    for (const { node, what, kind } of this.reader.sightings) {
-      node.seen |= what;
-      if (what === NOT_NUMERIC) {
-        this.catalog.addOther(node.name, `not numeric: ${kind === 'array' ? 'array of other things' : kind}`);
-        continue;
-      }
-      hasNewNumber ||= node.isWanted;
-      if (!this.schema) this.bind(node, what === NUMBER ? 'scalar' : 'array');
-      else this.catalog.addOther(node.name, "not in the subject's schema");
-    }
+    for (const sighting of this.reader.sightings)
+      if (this.learner.learn(sighting, this.scanner.bytes)) hasNewNumber = true;
     return hasNewNumber;
-  }
-
-  private checkShape({ node, what, kind }: Sighting): void {
-    if (what === NOT_NUMERIC || !node.isWanted) return;
-    const shape = what === NUMBER ? 'scalar' : 'array';
-    if (this.catalog.conflicts(node.name, shape) || (this.catalog.writtenShapes.get(node.name) ?? shape) !== shape) {
-      throw new Malformed(`its field ${node.name} holds an unexpected ${kind}`);
-    }
-  }
-
-  private bind(node: KeyNode, shape: 'scalar' | 'array'): void {
-    const { catalog } = this;
-    if (node.isWanted && catalog.slotOf(node.name, shape) < 0 && catalog.slotCount >= MAX_LEARNT_FIELDS) {
-      return catalog.addOther(node.name, `over the limit of ${MAX_LEARNT_FIELDS} fields without a subject`);
-    }
-    catalog.addNumeric(node.name, shape, undefined, false);
-    node.scalarSlot = catalog.slotOf(node.name, 'scalar');
-    node.arraySlot = catalog.slotOf(node.name, 'array');
-    node.claim = this.claims.get(node.name) ?? { node: undefined, record: 0 };
-    this.claims.set(node.name, node.claim);
   }
 
   timeMsAt(start: number, end: number, markedIndex: number, givenUnit: TimeUnit): number {

@@ -1,7 +1,8 @@
-import type { Leaf, Part } from '../avro/flatten';
+import { type Leaf, MAX_PARTS, type Part } from '../avro/flatten';
 import { type AvroType, branchesOf } from '../avro/types';
 import type { FieldCatalog } from '../field-catalog';
 import { flattenedName } from '../field-names';
+import type { SourceField } from '../output-fields';
 
 /** Keys that no schema declares. Beyond these, new ones are passed over. */
 const MAX_UNDECLARED_KEYS = 10_000;
@@ -29,10 +30,12 @@ export class KeyNode {
   leaf: Leaf | undefined = undefined;
   /** The branch names that Avro's JSON encoding may wrap the value in. */
   wrappers: readonly string[] | undefined = undefined;
-  /** Which `Sighting`s have been dealt with. */
+  /** The bits of `Held` that have been dealt with. */
   seen = 0;
-  /** Shared by the keys that flatten to one name. */
-  claim: { node: KeyNode | undefined; record: number } | undefined = undefined;
+  /** Those and the current record's, which may repeat a key a million times. */
+  sighted = 0;
+  /** Without a subject: some output writes it, so a value that doesn't fit is a rejected one. */
+  hasStatistics = false;
 
   constructor(readonly path: readonly string[]) {
     this.name = flattenedName(path);
@@ -51,11 +54,12 @@ export class KeyTree {
   readonly root = new KeyNode([]);
   readonly marked: KeyNode[] = [];
   private readonly added: { parent: KeyNode; key: string; node: KeyNode }[] = [];
+  private declaredCount = 0;
   private undeclaredCount = 0;
 
   constructor(
     private readonly catalog: FieldCatalog,
-    schema: Part | undefined,
+    private readonly schema: Part | undefined,
   ) {
     if (schema) this.declare(this.root, schema);
   }
@@ -76,6 +80,21 @@ export class KeyTree {
     const node = this.addChild(parent, key);
     this.added.push({ parent, key, node });
     return node;
+  }
+
+  /** Without a subject, a key's values go wherever its name has a slot. */
+  bind(node: KeyNode): void {
+    node.scalarSlot = this.catalog.slotOf(node.name, 'scalar');
+    node.arraySlot = this.catalog.slotOf(node.name, 'array');
+    node.hasStatistics = this.catalog.hasStatistics(node.name);
+  }
+
+  /** The undeclared keys that have held anything but objects with members. */
+  undeclaredFields(parent = this.root): SourceField[] {
+    return [...(parent.children?.values() ?? [])].flatMap((node) => {
+      const isField = !node.isDeclared && (node.seen !== 0 || !node.children);
+      return [...(isField ? [{ name: node.name, path: node.path }] : []), ...this.undeclaredFields(node)];
+    });
   }
 
   keepNewKeys(): void {
@@ -99,6 +118,7 @@ export class KeyTree {
     if (node.mark >= 0) node.markedIndex = this.marked.push(node) - 1;
     node.isGroup = this.catalog.isGroup(node.name);
     node.isWanted = this.catalog.isWanted(node.name);
+    if (!this.schema) this.bind(node);
     (parent.children ??= new Map()).set(key, node);
     return node;
   }
@@ -106,8 +126,12 @@ export class KeyTree {
   private declare(node: KeyNode, part: Part): void {
     node.isDeclared = true;
     if (part.kind === 'fields') {
-      for (const { name, part: child } of part.fields) {
-        this.declare(node.children?.get(name) ?? this.addChild(node, name), child);
+      for (const { name, aliases, part: child } of part.fields) {
+        const formerKeys = aliases.filter((alias) => part.fields.every((field) => field.name !== alias));
+        // The aliases of nested records multiply, so there is a limit.
+        for (const key of this.declaredCount++ < MAX_PARTS ? [name, ...formerKeys] : [name]) {
+          this.declare(node.children?.get(key) ?? this.addChild(node, key), child);
+        }
       }
       return;
     }

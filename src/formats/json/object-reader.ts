@@ -1,35 +1,13 @@
 import { type ColumnStore, MARK_SIZE } from '../column-store';
-import { isDecimalNumber } from '../event-time';
 import { Malformed } from '../limits';
 import type { KeyNode, KeyTree } from './key-tree';
-import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, END, type JsonScanner, NOT_JSON, QUOTE, type ValueKind } from './scanner';
+import { mayBeNumber, quotedNumber } from './quoted-number';
+import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, type JsonScanner, NOT_JSON, QUOTE, type ValueKind } from './scanner';
+import { Held, type Sighting } from './sightings';
 
-/** What an undeclared key has held. They are bits of `KeyNode.seen`. */
-export const NUMBER = 1;
-export const NUMBERS = 2;
-export const NOT_NUMERIC = 4;
-
-export interface Sighting {
-  readonly node: KeyNode;
-  readonly what: typeof NUMBER | typeof NUMBERS | typeof NOT_NUMERIC;
-  readonly kind: ValueKind;
-}
-
-const NON_FINITE = /^([+-]?)(?:(nan)|inf(?:inity)?)$/i;
 const ITEM_WRAPPERS = ['double', 'float', 'int', 'long'];
-
-/** Undefined where the text is no number. An empty text is a missing value. */
-export function quotedNumber(rawText: string): number | undefined {
-  const text = rawText.trim();
-  if (isDecimalNumber(text)) return Number(text);
-  const match = NON_FINITE.exec(text);
-  if (!match) return text === '' ? NaN : undefined;
-  return match[2] ? NaN : match[1] === '-' ? -Infinity : Infinity;
-}
-
-function wrongShape(node: KeyNode, found: string): Malformed {
-  return new Malformed(`its field ${node.name} holds an unexpected ${found}`);
-}
+const PLACEHOLDER = /^"(?:n\\?\/?a|null|none|nil|unknown|unavailable|-+)"$/i;
+const LONGEST_PLACEHOLDER_BYTES = 16;
 
 /** Walks one JSON object along a topic's keys, fills the store's current row, and notes what is new. */
 export class ObjectReader {
@@ -37,23 +15,25 @@ export class ObjectReader {
   readonly sightings: Sighting[] = [];
   /** The last record had a number that no schema declares and some output would measure. */
   hasUndeclaredNumber = false;
-  /** Two keys of the last record that flatten to one name. */
-  clash: readonly [KeyNode, KeyNode] | undefined = undefined;
-  private record = 0;
+  /** The last record had a number under a key for which there is no room. */
+  hasUnlistedNumber = false;
+  /** The values of the last record that didn't fit, and were taken as missing. */
+  valuesRejected = 0;
+  private isStrict = false;
 
   constructor(
     private readonly tree: KeyTree,
     private readonly scanner: JsonScanner,
   ) {}
 
-  /** The scanner stands at the opening brace. Throws `Malformed`. */
-  read(store: ColumnStore): void {
-    if (this.sightings.length > 0) this.sightings.length = 0;
-    this.hasUndeclaredNumber = false;
-    this.clash = undefined;
-    this.record++;
+  /** The scanner stands at the opening brace. Throws `Malformed`, with `isStrict` also for a value that doesn't fit. */
+  read(store: ColumnStore, isStrict: boolean): void {
+    for (let last = this.sightings.pop(); last; last = this.sightings.pop()) last.node.sighted = last.node.seen;
+    this.hasUndeclaredNumber = this.hasUnlistedNumber = false;
+    this.valuesRejected = 0;
+    this.isStrict = isStrict;
     this.readValue(this.tree.root, store, 0);
-    if (this.scanner.peek() !== END) throw NOT_JSON;
+    this.scanner.expectEnd();
   }
 
   private readValue(node: KeyNode, store: ColumnStore, depth: number): void {
@@ -62,10 +42,13 @@ export class ObjectReader {
     const start = scanner.position;
     if (kind === 'object' && node.wrappers && this.opensWrapper(node.wrappers, node, depth)) {
       this.readValue(node, store, depth + 1);
-      return scanner.expect(CLOSE_OBJECT);
+      return this.closeWrapper(depth);
     }
-    if (kind === 'object' && !node.leaf) return this.readMembers(node, store, depth);
-    if (node.isGroup && (kind === 'object' || kind === 'array')) throw wrongShape(node, kind);
+    if (kind === 'object' && !node.leaf) {
+      if (node.hasStatistics || node.isGroup) this.valuesRejected++;
+      return this.readMembers(node, store, depth);
+    }
+    if (node.isGroup && (kind === 'object' || kind === 'array')) return this.reject(node, kind, depth);
     if (kind === 'null') scanner.skipValue(depth);
     else if (node.isDeclared) this.readDeclared(node, kind, store, depth);
     else this.readUndeclared(node, kind, store, depth);
@@ -88,7 +71,7 @@ export class ObjectReader {
       }
       scanner.expect(COLON);
       if (node) this.readValue(node, store, depth + 1);
-      else scanner.skipValue(depth + 1);
+      else this.hasUnlistedNumber = this.skipsNumber(depth + 1) || this.hasUnlistedNumber;
       previous = node ?? previous;
     }
   }
@@ -108,6 +91,30 @@ export class ObjectReader {
     return false;
   }
 
+  private closeWrapper(depth: number): void {
+    const { scanner } = this;
+    while (scanner.more(CLOSE_OBJECT)) {
+      if (this.isStrict) throw NOT_JSON;
+      scanner.skipString();
+      scanner.expect(COLON);
+      scanner.skipValue(depth + 1);
+    }
+  }
+
+  /** Passes the value at the scanner, which doesn't fit its field. */
+  private reject(node: KeyNode, kind: ValueKind, depth: number): void {
+    if (this.isStrict) throw new Malformed(`its field ${node.name} holds an unexpected ${kind}`);
+    this.valuesRejected++;
+    this.scanner.skipValue(depth);
+  }
+
+  /** Passes the value at the scanner, and says whether a number was in it. */
+  private skipsNumber(depth: number): boolean {
+    this.scanner.hasSkippedNumber = false;
+    this.scanner.skipValue(depth);
+    return this.scanner.hasSkippedNumber;
+  }
+
   private readDeclared(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
     const { scanner } = this;
     if (node.scalarSlot >= 0) {
@@ -118,12 +125,12 @@ export class ObjectReader {
       for (let more = scanner.open(CLOSE_ARRAY, depth); more; more = scanner.more(CLOSE_ARRAY)) {
         const isWrapped = scanner.peekKind() === 'object' && this.opensWrapper(ITEM_WRAPPERS, node, depth + 1);
         this.readDeclaredNumber(node, scanner.peekKind(), depth + 1);
-        if (isWrapped) scanner.expect(CLOSE_OBJECT);
+        if (isWrapped) this.closeWrapper(depth + 1);
         store.roomForElements(1)[store.elementCount++] = scanner.number;
       }
       store.endArray(node.arraySlot, start);
     } else if (node.arraySlot >= 0 || !node.leaf) {
-      throw wrongShape(node, kind);
+      this.reject(node, kind, depth);
     } else {
       scanner.skipValue(depth);
     }
@@ -133,56 +140,79 @@ export class ObjectReader {
   private readDeclaredNumber(node: KeyNode, kind: ValueKind, depth: number): void {
     const { scanner } = this;
     if (kind === 'number') return scanner.readNumber(true);
+    const start = scanner.position;
     if (kind === 'null') scanner.skipValue(depth);
     const value = kind === 'null' ? NaN : kind === 'string' ? quotedNumber(scanner.readString()) : undefined;
     // A time field may be declared as a number and still be written as an ISO 8601 time.
-    if (value === undefined && !(kind === 'string' && node.mark >= 0)) throw wrongShape(node, kind);
+    if (value === undefined && !(kind === 'string' && node.mark >= 0)) {
+      scanner.position = start;
+      this.reject(node, kind, depth);
+    }
     scanner.number = value ?? NaN;
   }
 
-  /** With no schema to say otherwise, what is not a number is a missing value. */
+  /** With no schema to say otherwise, what doesn't fit is a missing value. */
   private readUndeclared(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
     const { scanner } = this;
-    let what: Sighting['what'] | undefined = NOT_NUMERIC;
-    if (kind === 'number') {
-      what = NUMBER;
-      scanner.readNumber(node.scalarSlot >= 0);
-      if (node.scalarSlot >= 0) store.scalars[store.scalarBase + node.scalarSlot] = scanner.number;
-    } else if (kind === 'array') {
-      what = this.readUndeclaredArray(node, store, depth);
-    } else {
-      scanner.skipValue(depth);
+    const start = scanner.position;
+    let held: number = Held.Number;
+    if (kind === 'number') scanner.readNumber(node.scalarSlot >= 0);
+    else if (kind === 'array') held = this.readUndeclaredArray(node, store, depth);
+    else held = this.readOther(node, kind, depth);
+    if ((node.sighted & held) !== held) {
+      node.sighted |= held;
+      this.sightings.push({ node, held, kind, start, end: scanner.position });
     }
-    if (what === undefined) return;
-    if ((node.seen & what) === 0) this.sightings.push({ node, what, kind });
-    if (what === NOT_NUMERIC || !node.isWanted) return;
-    this.hasUndeclaredNumber = true;
-    if (what === NUMBER ? node.arraySlot >= 0 : node.scalarSlot >= 0) throw wrongShape(node, kind);
-    if (!node.claim) return;
-    if (node.claim.record === this.record && node.claim.node && node.claim.node !== node) {
-      this.clash = [node.claim.node, node];
+    if (held & (Held.Scalar | Held.Array) && node.isWanted) this.hasUndeclaredNumber = true;
+    if (held & Held.Scalar && node.scalarSlot >= 0) store.scalars[store.scalarBase + node.scalarSlot] = scanner.number;
+    else if (node.hasStatistics && held !== 0 && !(held & Held.Array && node.arraySlot >= 0)) {
+      // A time may well be a number in one record and text in the next.
+      if (kind !== 'string' || node.mark < 0) this.valuesRejected++;
     }
-    node.claim.node = node;
-    node.claim.record = this.record;
+  }
+
+  /** Gives bits of `Held` for what is neither a bare number nor null. A quoted one is left in `scanner.number`. */
+  private readOther(node: KeyNode, kind: ValueKind, depth: number): number {
+    const { scanner } = this;
+    if (kind !== 'string') return this.skipsNumber(depth) ? Held.NestedNumbers : Held.Other;
+    const { bytes, position: start } = scanner;
+    const hasEscapes = scanner.skipString();
+    const end = scanner.position;
+    if (!node.isWanted) return Held.Other;
+    if (mayBeNumber(bytes, start + 1, end - 1)) {
+      scanner.position = hasEscapes ? start : end;
+      const text = hasEscapes ? scanner.readString() : bytes.toString('latin1', start + 1, end - 1);
+      const value = quotedNumber(text);
+      scanner.number = value ?? NaN;
+      if (Number.isFinite(value)) return Held.QuotedNumber | Held.Digits;
+      if (value !== undefined) return text.trim() === '' ? 0 : Held.QuotedNumber;
+    }
+    if (node.seen & Held.Other || end - start > LONGEST_PLACEHOLDER_BYTES) return Held.Other;
+    return PLACEHOLDER.test(bytes.toString('latin1', start, end)) ? Held.Placeholder : Held.Other;
   }
 
   /** An array without items, or with only nulls, says nothing of its kind yet. */
-  private readUndeclaredArray(node: KeyNode, store: ColumnStore, depth: number): Sighting['what'] | undefined {
+  private readUndeclaredArray(node: KeyNode, store: ColumnStore, depth: number): number {
     const { scanner } = this;
     const start = store.elementCount;
     const isCopied = node.arraySlot >= 0;
-    let hasNumbers = false;
-    let hasOthers = false;
+    let items = 0;
+    let misfits = 0;
     for (let more = scanner.open(CLOSE_ARRAY, depth); more; more = scanner.more(CLOSE_ARRAY)) {
       const kind = scanner.peekKind();
+      let held: number = kind === 'null' ? 0 : Held.Number;
       if (kind === 'number') scanner.readNumber(isCopied);
-      else scanner.skipValue(depth + 1);
-      hasNumbers ||= kind === 'number';
-      hasOthers ||= kind !== 'number' && kind !== 'null';
-      if (isCopied) store.roomForElements(1)[store.elementCount++] = kind === 'number' ? scanner.number : NaN;
+      else if (kind === 'null') scanner.skipValue(depth + 1);
+      else held = this.readOther(node, kind, depth + 1);
+      items |= held;
+      if (held !== 0 && !(held & Held.Scalar)) misfits++;
+      if (isCopied) store.roomForElements(1)[store.elementCount++] = held & Held.Scalar ? scanner.number : NaN;
     }
-    if (hasOthers) store.elementCount = start;
+    const numbers = items & Held.Number ? Held.Numbers : items & Held.QuotedNumber ? Held.QuotedNumbers : 0;
+    // Without a number in it, it is one missing value, and doesn't make the window's array longer.
+    if (numbers === 0 && misfits > 0) store.elementCount = start;
+    else if (isCopied && node.hasStatistics) this.valuesRejected += misfits;
     if (isCopied) store.endArray(node.arraySlot, start);
-    return hasOthers ? NOT_NUMERIC : hasNumbers ? NUMBERS : undefined;
+    return numbers | (items & ~Held.Scalar);
   }
 }

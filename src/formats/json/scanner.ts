@@ -13,7 +13,7 @@ const MINUS = 0x2d;
 const PLUS = 0x2b;
 const POINT = 0x2e;
 const ZERO = 0x30;
-export const END = -1;
+const END = -1;
 /** Fifteen digits are always exact in a double. */
 const FULL_HEAD = 1e14;
 const MOST_TAIL_DIGITS = 4;
@@ -36,6 +36,8 @@ export class JsonScanner {
   end = 0;
   /** Of the last `readNumber`. A field, since returning it would put it on the heap. */
   number = NaN;
+  /** Whether `skipValue` has passed a number since this was last cleared. */
+  hasSkippedNumber = false;
   private valuesLeft = 0;
 
   begin(bytes: Buffer, start: number, end: number): void {
@@ -68,7 +70,7 @@ export class JsonScanner {
       case 0x66:
         return 'boolean';
       case 0x6e:
-        return 'null';
+        return this.bytes[this.position + 1] === 0x75 ? 'null' : 'number';
       default:
         return 'number';
     }
@@ -77,6 +79,12 @@ export class JsonScanner {
   expect(byte: number): void {
     if (this.peek() !== byte) throw NOT_JSON;
     this.position++;
+  }
+
+  /** Programs in C often send a string's terminator too. */
+  expectEnd(): void {
+    while (this.peek() === 0) this.position++;
+    if (this.position < this.end) throw NOT_JSON;
   }
 
   /** Enters an object or array that has `depth` others around it, and says whether it holds anything. */
@@ -191,10 +199,22 @@ export class JsonScanner {
   }
 
   private readNonFinite(start: number, isNegative: boolean): void {
-    this.position = start;
-    if (this.takes(INFINITY)) this.number = isNegative ? -Infinity : Infinity;
-    else if (this.takes(NAN)) this.number = NaN;
-    else throw NOT_JSON;
+    this.position = !isNegative && this.bytes[start] === PLUS ? start + 1 : start;
+    if (this.takesLetters(NAN)) this.number = NaN;
+    else if (this.takesLetters(INF)) {
+      this.takesLetters(INITY);
+      this.number = isNegative ? -Infinity : Infinity;
+    } else throw NOT_JSON;
+  }
+
+  /** Like `takes`, in any letter case. */
+  private takesLetters(word: Uint8Array): boolean {
+    const { bytes, position } = this;
+    if (word.length > this.end - position) return false;
+    for (let index = 0; index < word.length; index++)
+      if ((bytes[position + index] | 0x20) !== word[index]) return false;
+    this.position += word.length;
+    return true;
   }
 
   skipValue(depth: number): void {
@@ -213,6 +233,7 @@ export class JsonScanner {
         this.skipString();
         return;
       case 'number':
+        this.hasSkippedNumber = true;
         return this.readNumber(false);
       default:
         if (!this.takes(NULL) && !this.takes(TRUE) && !this.takes(FALSE)) throw NOT_JSON;
@@ -221,6 +242,6 @@ export class JsonScanner {
 }
 
 const ESCAPES = Buffer.from('"\\/bfnrt');
-const [NULL, TRUE, FALSE, NAN, INFINITY] = ['null', 'true', 'false', 'NaN', 'Infinity'].map((word) =>
+const [NULL, TRUE, FALSE, NAN, INF, INITY] = ['null', 'true', 'false', 'nan', 'inf', 'inity'].map((word) =>
   Buffer.from(word),
 );

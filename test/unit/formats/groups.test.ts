@@ -119,7 +119,7 @@ test("the hash is that of Kafka's producer", () => {
 
 test('labels are shared while the cache holds them, and stay right after it has overflowed', () => {
   const decoder = new TopicDecoder('wind', [specOf({ groupBy: ['$key'] })], []);
-  decoder.addAvroSchema(registered(1, recordOf({ x: 'int' })));
+  decoder.declareAvroSchema(registered(1, recordOf({ x: 'int' })));
   const value = framed(1, varint(1));
   const labelsOf = (keys: string[]) => {
     decoder.decode(batchOf(keys.map((key) => ({ key, value }))), 0, keys.length, liveFates(), 0);

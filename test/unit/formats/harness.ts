@@ -2,7 +2,7 @@ import { type Schema, Type, types } from 'avsc';
 import { DECODED, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
-import { liveFates } from '../../../src/formats/record-fates';
+import { buildOutputSchema } from '../../../src/formats/output-schema';
 import { TopicDecoder } from '../../../src/formats/topic-decoder';
 import { type TestRecord, batchOf, framed } from '../../support/batches';
 
@@ -82,10 +82,14 @@ export class Topic {
   readonly decoder: TopicDecoder;
   readonly schemas = new Map<number, RegisteredSchema>();
   subject: RegisteredSchema | undefined;
+  outputSchema: string | undefined;
   subjectRequests = 0;
   nowMs = 0;
   /** Of the last `read`. */
   problems: string[] = [];
+  valuesRejected = 0;
+  /** What an earlier run made of the records of the next `read`. */
+  earlier: (boolean | undefined)[] = [];
 
   constructor(
     readonly spec = specOf(),
@@ -96,6 +100,24 @@ export class Topic {
 
   get fields() {
     return this.decoder.fieldsOf(0);
+  }
+
+  /** The next run, which finds the output's schema as this one leaves it. */
+  restart(spec = this.spec): Topic {
+    const next = new Topic(spec);
+    next.outputSchema = buildOutputSchema(this.spec, this.fields, this.outputSchema);
+    next.decoder.recallOutput(spec, next.outputSchema);
+    for (const [id, schema] of this.schemas) next.schemas.set(id, schema);
+    return next;
+  }
+
+  get columnNames(): string[] {
+    const { fields } = JSON.parse(buildOutputSchema(this.spec, this.fields, this.outputSchema));
+    return fields.slice(3).map((field: { name: string }) => field.name);
+  }
+
+  get unread(): string[] {
+    return this.fields.skipped.filter((field) => field.isUnreadNumber).map((field) => field.name);
   }
 
   /** Gives the id. */
@@ -118,9 +140,12 @@ export class Topic {
     const unknownIds = new Map<number, number>();
     const results: ReturnType<Topic['read']> = [];
     this.problems = [];
+    this.valuesRejected = 0;
+    const fates = { unknownIds, knownBeforeOffset: this.earlier.length, wasDecoded: (at: number) => this.earlier[at] };
     for (let calls = 0; results.length < batch.count; calls++) {
       if (calls > 4 * batch.count) throw new Error('The decoder makes no progress.');
-      const need = this.decoder.decode(batch, results.length, batch.count, liveFates(unknownIds), this.nowMs);
+      const need = this.decoder.decode(batch, results.length, batch.count, fates, this.nowMs);
+      this.valuesRejected += this.decoder.valuesRejected;
       for (let row = 0; row < this.decoder.columns.count; row++) {
         const status = this.decoder.columns.statuses[row];
         if (status !== DECODED && status !== TOMBSTONE)
@@ -154,11 +179,13 @@ export class Topic {
   private recordAt(row: number): DecodedRecord {
     const { scalars, scalarSlots, arraySlots, arrayStarts, arrayLengths, elements, timesMs, groups } =
       this.decoder.columns;
-    const entries = this.fields.measured.map(({ name, shape, slot }) => {
-      if (shape === 'scalar') return [name, scalars[row * scalarSlots + slot]];
-      const start = arrayStarts[row * arraySlots + slot];
-      return [name, Array.from(elements.subarray(start, start + arrayLengths[row * arraySlots + slot]))];
-    });
+    const entries = this.fields.measured
+      .filter((field) => field.isWritten)
+      .map(({ name, shape, slot }) => {
+        if (shape === 'scalar') return [name, scalars[row * scalarSlots + slot]];
+        const start = arrayStarts[row * arraySlots + slot];
+        return [name, Array.from(elements.subarray(start, start + arrayLengths[row * arraySlots + slot]))];
+      });
     return { values: Object.fromEntries(entries), timeMs: timesMs[0]?.[row], group: groups[0]?.[row] };
   }
 }

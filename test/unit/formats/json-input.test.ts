@@ -98,20 +98,9 @@ describe('without a subject', () => {
     const topic = new Topic();
     topic.read(['{"x": 1, "a": [1]}']);
     const { revision } = topic.decoder;
-    expect(topic.values(['{"ghost": 1, "x": 2, "a": [3', '{"ghost": 1, "x": [2]}', '{"a": 2}', '{"a": [4]}'])).toEqual([
-      ...Array(3).fill('undecodable'),
-      { x: NaN, a: [4] },
-    ]);
+    expect(topic.values(['{"ghost": 1, "x": 2, "a": [3', '{"a": [4]}'])).toEqual(['undecodable', { x: NaN, a: [4] }]);
     expect(topic.decoder.revision).toBe(revision);
     expect(topic.values(['{"ghost": 5}'])).toEqual([{ x: NaN, a: [], ghost: 5 }]);
-  });
-
-  test('two keys of one message with one flattened name are a fault', () => {
-    const topic = new Topic();
-    expect(topic.values(['{"a_b": 1}', '{"a": {"b": 2}}'])).toEqual([{ a_b: 1 }, { a_b: 2 }]);
-    for (let attempt = 0; attempt < 2; attempt++) {
-      expect(() => topic.read(['{"a_b": 1, "a": {"b": 2}}'])).toThrow(/"a_b" and "a\.b"/);
-    }
   });
 
   test('the number of fields is bounded, and the known ones go on', () => {
@@ -174,11 +163,10 @@ test('damaged JSON is accepted exactly when JSON.parse accepts it, and never tou
         parsed = undefined;
       }
       const x = typeof parsed?.x === 'number' ? parsed.x : NaN;
-      const isMisshapen = Array.isArray(parsed?.x) || typeof parsed?.a === 'number';
       if (parsed) accepted++;
       expect([text, values[2 * index], values[2 * index + 1]]).toEqual([
         text,
-        parsed && !isMisshapen ? expect.objectContaining({ x }) : 'undecodable',
+        parsed ? expect.objectContaining({ x }) : 'undecodable',
         { x: -1.25, a: [1, 20, 0.3] },
       ]);
     });

@@ -10,7 +10,7 @@ import { Dice } from './random-avro';
 
 function fieldsFor(spec: OutputSpec, ...schemas: unknown[]) {
   const topic = new Topic(spec);
-  schemas.forEach((schema, index) => topic.decoder.addAvroSchema(registered(index + 1, schema)));
+  schemas.forEach((schema, index) => topic.decoder.declareAvroSchema(registered(index + 1, schema)));
   return topic.fields;
 }
 

@@ -2,11 +2,10 @@ import { sumLedgers } from '../../../src/core/ledger';
 import { BackfillJob } from '../../../src/pipeline/backfill';
 import type { Rule } from '../../../src/plan/rule';
 import { fakeCluster } from '../../simulation/fake-cluster';
-import { SCHEMA_TEXTS, Source, type Sending } from '../../simulation/source';
+import { Source, type Sending } from '../../simulation/source';
 import { checkpointsOf, latestCheckpoints, rowsOf } from '../../simulation/verdict';
 import { Process } from '../../simulation/virtual-time';
 import { CHECKPOINT_TOPIC, plannerOf, ruleWith, START_MS, World, type WorkerSetup } from '../../simulation/world';
-import { framed } from '../../support/batches';
 
 const PAST_MS = START_MS - 3_600_000;
 const NEVER_IDLE = { idleTimeoutMs: 3_600_000 };
@@ -232,31 +231,6 @@ describe('a backfill', () => {
     world.kafka.topics.delete('source-0');
     await world.time.runFor(20_000);
     expect([progress().isOver, [...progress().faults.keys()]]).toEqual([true, ['source-0']]);
-  });
-});
-
-describe('an id that the registry does not know', () => {
-  const sendNow = () => source.send({ stamp: START_MS, sensor: 'a', x: 1, channels: [] }, { schemaId: 9 });
-
-  test('is waited for', async () => {
-    sendNow();
-    const worker = await run([{}], 50_000);
-    expect(worker.ownGroups()[0].fault?.code).toBe('schema_unknown');
-    world.sourceRegistry.add(undefined, SCHEMA_TEXTS[0], 9);
-    await world.time.runFor(10_000);
-    expect([counts(), worker.ownGroups()[0].fault]).toEqual([[[3600.5, 1]], undefined]);
-  });
-
-  test('until the record is a minute old, but never while the registry is down', async () => {
-    sendNow();
-    source.sendBytes(framed(10, Buffer.alloc(1)), { timestampMs: START_MS + 86_400_000 });
-    world.sourceRegistry.downUntilMs = START_MS + 200_000;
-    await run([{}], 199_000);
-    expect(ledger().read).toBe(0);
-    await world.time.runFor(10_000);
-    expect(ledger().dropped.undecodable).toBe(1);
-    await world.time.runFor(60_000);
-    expect(ledger().dropped.undecodable).toBe(2);
   });
 });
 

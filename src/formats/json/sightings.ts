@@ -1,0 +1,33 @@
+import type { KeyNode } from './key-tree';
+import type { ValueKind } from './scanner';
+
+/** What an undeclared key has held. They are bits of `KeyNode.seen`. */
+export const enum Held {
+  Number = 1,
+  /** An array with a bare number in it. */
+  Numbers = 2,
+  QuotedNumber = 4,
+  QuotedNumbers = 8,
+  /** It comes with the two above unless all was nan or inf, which may be just words. */
+  Digits = 16,
+  /** A word that stands for no value, such as n/a. */
+  Placeholder = 32,
+  /** Numbers in a list of objects or of lists. */
+  NestedNumbers = 64,
+  Other = 128,
+  Bare = Number | Numbers,
+  Quoted = QuotedNumber | QuotedNumbers,
+  Scalar = Number | QuotedNumber,
+  Array = Numbers | QuotedNumbers,
+}
+
+/** A key holds something for the first time. */
+export interface Sighting {
+  readonly node: KeyNode;
+  /** Bits of `Held`. */
+  readonly held: number;
+  readonly kind: ValueKind;
+  /** Where the value lies in the scanner's bytes. */
+  readonly start: number;
+  readonly end: number;
+}

@@ -1,0 +1,57 @@
+import type { RecordBatch } from '../../core/record-batch';
+import { schemaIdOf } from '../../formats/framing';
+
+const MAX_IDS_PER_PARTITION = 1000;
+
+interface Hand {
+  /** The record at which the partition stands, or a little before it, and the end of its batch. */
+  offset: number;
+  readonly nextOffset: number;
+  readonly counts: Map<number, number>;
+}
+
+/** The schema ids of the records that a topic's partitions have fetched and not yet taken. */
+export class IdsInHand {
+  private readonly hands = new Map<number, Hand>();
+  /** Per partition, the records with one id that were given up with no other between them. */
+  private readonly runs = new Map<number, { id: number; count: number; nextOffset: number }>();
+
+  /** The partition stands at the record at `index`, which carries `id`. */
+  survey(id: number, batch: RecordBatch, index: number): void {
+    const { partition, nextOffset, bytes, valueStarts, valueLengths } = batch;
+    const offset = batch.offsets[index];
+    const run = this.runs.get(partition);
+    if (run?.id !== id || run.nextOffset !== offset) this.runs.delete(partition);
+    const hand = this.hands.get(partition);
+    // A shorter batch of the same records must not make them look stray.
+    if (hand && hand.nextOffset >= nextOffset && hand.offset <= offset && hand.counts.has(id)) return;
+    const counts = new Map<number, number>();
+    for (let at = index; at < batch.count; at++) {
+      const one = schemaIdOf(bytes.subarray(valueStarts[at], valueStarts[at] + Math.max(0, valueLengths[at])));
+      if (one === undefined || (counts.size >= MAX_IDS_PER_PARTITION && !counts.has(one))) continue;
+      counts.set(one, (counts.get(one) ?? 0) + 1);
+    }
+    this.hands.set(partition, { offset, nextOffset, counts });
+  }
+
+  idsOf(partition: number): number[] {
+    return [...(this.hands.get(partition)?.counts.keys() ?? [])];
+  }
+
+  /** It includes the partition's unbroken run, since slow or large records are never many at once. */
+  countOf(id: number, partition: number): number {
+    let count = this.runs.get(partition)?.count ?? 0;
+    for (const hand of this.hands.values()) count += hand.counts.get(id) ?? 0;
+    return count;
+  }
+
+  /** For the record that was last surveyed. */
+  noteGivenUp(id: number, partition: number, offset: number): void {
+    const hand = this.hands.get(partition);
+    if (hand) {
+      hand.offset = offset + 1;
+      hand.counts.set(id, (hand.counts.get(id) ?? 1) - 1);
+    }
+    this.runs.set(partition, { id, count: (this.runs.get(partition)?.count ?? 0) + 1, nextOffset: offset + 1 });
+  }
+}
