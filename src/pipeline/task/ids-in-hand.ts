@@ -4,9 +4,9 @@ import { schemaIdOf } from '../../formats/framing';
 const MAX_IDS_PER_PARTITION = 1000;
 
 interface Hand {
-  /** The record at which the partition stands, or a little before it, and the end of its batch. */
+  /** The record at which the partition stands, or a little before it, and the end of what has been seen. */
   offset: number;
-  readonly nextOffset: number;
+  nextOffset: number;
   readonly counts: Map<number, number>;
 }
 
@@ -18,20 +18,30 @@ export class IdsInHand {
 
   /** The partition stands at the record at `index`, which carries `id`. */
   survey(id: number, batch: RecordBatch, index: number): void {
-    const { partition, nextOffset, bytes, valueStarts, valueLengths } = batch;
+    const { partition, nextOffset } = batch;
     const offset = batch.offsets[index];
     const run = this.runs.get(partition);
     if (run?.id !== id || run.nextOffset !== offset) this.runs.delete(partition);
     const hand = this.hands.get(partition);
     // A shorter batch of the same records must not make them look stray.
     if (hand && hand.nextOffset >= nextOffset && hand.offset <= offset && hand.counts.has(id)) return;
-    const counts = new Map<number, number>();
-    for (let at = index; at < batch.count; at++) {
-      const one = schemaIdOf(bytes.subarray(valueStarts[at], valueStarts[at] + Math.max(0, valueLengths[at])));
-      if (one === undefined || (counts.size >= MAX_IDS_PER_PARTITION && !counts.has(one))) continue;
-      counts.set(one, (counts.get(one) ?? 0) + 1);
+    this.hands.set(partition, { offset, nextOffset: offset, counts: new Map() });
+    this.extend(batch);
+  }
+
+  /** Adds the records of `batch` that lie beyond those of its partition's last survey. */
+  extend(batch: RecordBatch): void {
+    const { bytes, offsets, valueStarts, valueLengths } = batch;
+    const hand = this.hands.get(batch.partition);
+    if (!hand) return;
+    const { counts } = hand;
+    for (let at = 0; at < batch.count; at++) {
+      if (offsets[at] < hand.nextOffset) continue;
+      const id = schemaIdOf(bytes.subarray(valueStarts[at], valueStarts[at] + Math.max(0, valueLengths[at])));
+      if (id === undefined || (counts.size >= MAX_IDS_PER_PARTITION && !counts.has(id))) continue;
+      counts.set(id, (counts.get(id) ?? 0) + 1);
     }
-    this.hands.set(partition, { offset, nextOffset, counts });
+    hand.nextOffset = Math.max(hand.nextOffset, batch.nextOffset);
   }
 
   idsOf(partition: number): number[] {

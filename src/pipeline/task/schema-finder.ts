@@ -4,6 +4,7 @@ import type { RecordBatch } from '../../core/record-batch';
 import type { DecodeNeed, TopicDecoder } from '../../formats/topic-decoder';
 import type { WorkerContext } from '../context';
 import { IdsInHand } from './ids-in-hand';
+import { LookAhead } from './look-ahead';
 import { SubjectFinder } from './subject-finder';
 
 /** So many records with one id are no accident. */
@@ -30,6 +31,7 @@ interface Waiter {
   readonly partition: number;
   readonly offset: number;
   readonly wasDecoded: boolean;
+  hasLookedAhead?: boolean;
 }
 
 const HOLD_REASONS = {
@@ -42,6 +44,8 @@ type Verdict = 'wait' | 'give_up' | 'denied' | keyof typeof HOLD_REASONS;
 
 /** Fetches what a topic's decoder asks for, and tells a stray id from a registry that is wrong, behind or denying. */
 export class SchemaFinder {
+  /** The task opens its cursors through this. */
+  readonly lookAhead: LookAhead;
   private readonly subjects: SubjectFinder;
   private readonly inHand = new IdsInHand();
   private readonly absences = new Map<number, Absence>();
@@ -60,6 +64,7 @@ export class SchemaFinder {
     private hasDecoded: boolean,
     private readonly context: WorkerContext,
   ) {
+    this.lookAhead = new LookAhead(context);
     this.subjects = new SubjectFinder(topic, specs, decoder, context);
     this.waitMs = Math.max(...specs.map((spec) => spec.schemaWaitMs));
     this.drops = specs.every((spec) => spec.unknownSchemaAction === 'drop');
@@ -86,11 +91,7 @@ export class SchemaFinder {
     const waiter = { id, partition, offset: batch.offsets[index], wasDecoded: need.wasDecoded === true };
     this.inHand.survey(id, batch, index);
     const absence = this.absences.get(id);
-    let verdict = absence ? this.judge(waiter, absence) : 'wait';
-    if (absence && (verdict === 'nothing_decoded' || verdict === 'denied')) {
-      this.lookForReadable(batch, index);
-      verdict = this.judge(waiter, absence);
-    }
+    const verdict = absence ? this.judge(waiter, absence) : 'wait';
     if (absence && verdict === 'give_up' && nowMs - absence.confirmedMs <= ANSWER_LIFETIME_MS) {
       this.faults.delete(partition);
       this.inHand.noteGivenUp(id, partition, waiter.offset);
@@ -102,7 +103,9 @@ export class SchemaFinder {
   /** Resolves when the partition is worth reading again. `judged` is the verdict on its batch, at `judgedMs`. */
   private async waitOn(waiter: Waiter, judged: Verdict, judgedMs: number): Promise<void> {
     const { id, partition } = waiter;
-    if (await this.lookUp(id)) await this.lookUpOthers(partition, judged === 'give_up');
+    if (!(await this.lookUp(id))) return;
+    if (!waiter.hasLookedAhead && judged !== 'give_up') await this.readAhead(waiter);
+    else await this.lookUpOthers(partition, judged === 'give_up');
     // The others may have taken long enough for the first answer to be old.
     const absence = this.absences.has(id) ? await this.lookUp(id) : undefined;
     if (!absence) return;
@@ -124,9 +127,24 @@ export class SchemaFinder {
     return this.hasDecoded ? 'give_up' : 'nothing_decoded';
   }
 
+  /** Where the records behind bring a schema, they are read once more, to see whether one fits it. */
+  private async readAhead(waiter: Waiter): Promise<void> {
+    const { id, partition, offset } = waiter;
+    const { inHand, lookAhead } = this;
+    const isSettled = !this.drops && inHand.countOf(id, partition) >= MANY_RECORDS;
+    const visit = (batch: RecordBatch): void => {
+      inHand.extend(batch);
+      this.lookForReadable(batch);
+    };
+    waiter.hasLookedAhead = true;
+    if (!isSettled) await lookAhead.read(partition, offset, visit);
+    await this.lookUpOthers(partition, false);
+    if (!isSettled && !this.hasDecoded && this.isServed) await lookAhead.read(partition, offset, visit);
+  }
+
   /** Good records behind a stray first one can't decode until that is given up. */
-  private lookForReadable(batch: RecordBatch, from: number): void {
-    let index = from;
+  private lookForReadable(batch: RecordBatch): void {
+    let index = 0;
     while (index < batch.count && !this.decoder.isReadable(batch, index)) index++;
     if (index < batch.count) this.hasDecoded = this.isServed = true;
   }

@@ -307,7 +307,7 @@ export class Task implements BufferUser {
       onStop: (reason) => this.guarded(() => this.onStop(partition, reason)),
     };
     const target = { topic: this.topic, topicId: this.entry.id, partition: partition.id };
-    partition.cursor = this.exists(partition) ? this.context.reader.open(target, sink) : undefined;
+    partition.cursor = this.exists(partition) ? this.processor.schemas.lookAhead.open(target, sink) : undefined;
     if (!partition.cursor) {
       partition.nextOffset = partition.position;
       this.processor.gaps.isSourceGone = true;

@@ -185,7 +185,7 @@ test('a stray shape in JSON without a subject is passed over, also as the first 
   send(1, '{"x": 2}');
   const worker = await run([{}], 8000);
   expect(rowsOf(world, 'source-1-out').map((row) => row.sum_x)).toEqual([1, 2]);
-  expect(worker.totals().get('source-1')?.dropped.undecodable).toBe(1);
+  expect(worker.totals().get('source-1')).toMatchObject({ valuesRejected: 1, dropped: { undecodable: 0 } });
 });
 
 describe('a backfill', () => {

@@ -66,7 +66,7 @@ test('the waits for stray ids overlap, also before the first good record', async
   send(1);
   const fault = start();
   expect(await after(55)).toEqual([0, 0]);
-  expect([await after(115), fault()]).toEqual([[60, 59], undefined]);
+  expect([await after(25), fault()]).toEqual([[60, 59], undefined]);
 });
 
 test('the wait begins with the first answer, and not during an outage', async () => {

@@ -3,7 +3,8 @@ import { BYTES_PER_MB, arrivalsIn, forecastOutput, overallWarnings, ratePerSecon
 import { specOf } from '../formats/harness';
 
 const FIELDS = {
-  measured: [{ name: 'x', shape: 'scalar' as const, slot: 0, units: undefined }],
+  measured: [{ name: 'x', shape: 'scalar' as const, slot: 0, units: undefined, isWritten: true, aliases: [] }],
+  hasStatistics: true,
   groups: [],
   skipped: [],
 };
