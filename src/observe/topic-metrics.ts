@@ -6,6 +6,8 @@ import { lagOf, ownGroupsByTopic } from './own-groups';
 
 export const PREFIX = 'kafkaaggregator_';
 
+const REASON_LABELS = LEDGER_REASONS.map((reason) => `,reason="${reason}"`);
+
 interface OwnTopic {
   readonly views: readonly GroupView[];
   readonly totals: Readonly<Counts> | undefined;
@@ -67,7 +69,7 @@ const FAMILIES: readonly Family[] = [
     name: 'messages_dropped_total',
     help: 'Messages that reached no row, by reason.',
     // Zeros too: increase() can't see the first step of a series that appears with it.
-    read: ({ totals }) => LEDGER_REASONS.map((reason) => [`,reason="${reason}"`, totals?.dropped[reason] ?? 0]),
+    read: ({ totals }) => LEDGER_REASONS.map((reason, index) => [REASON_LABELS[index], totals?.dropped[reason] ?? 0]),
   },
   {
     name: 'values_rejected_total',
@@ -166,7 +168,8 @@ function headerOf(name: string, help: string): string[] {
 function noticesText(worker: WorkerView, ownGroups: ReadonlyMap<string, readonly GroupView[]>): string {
   const lines = headerOf('topic_notice', 'The rows are probably not what was meant. Absent once the cause has gone.');
   for (const topic of [...worker.sourceTopics().keys(), ...formerTopicsOf(worker)]) {
-    const notices = worker.noticesOf(topic).concat(...(ownGroups.get(topic) ?? []).map((view) => view.notices));
+    let notices = worker.noticesOf(topic);
+    for (const view of ownGroups.get(topic) ?? []) if (view.notices.length > 0) notices = notices.concat(view.notices);
     if (notices.length === 0) continue;
     for (const code of new Set(notices.map((notice) => notice.code))) {
       lines.push(`${PREFIX}topic_notice{topic="${escaped(topic)}",code="${code}"} 1`);
@@ -193,10 +196,11 @@ export function topicMetricsText(worker: WorkerView, nowMs: number): string {
     const lines = headerOf(name, help);
     for (const topic of topics) {
       const found = read(topic);
-      const samples: readonly Sample[] = typeof found === 'number' ? [['', found]] : (found ?? []);
-      for (const [labels, value] of samples) {
-        if (value !== null) lines.push(`${fullName}${topic.label}${labels}} ${value}`);
-      }
+      if (typeof found === 'number') lines.push(`${fullName}${topic.label}} ${found}`);
+      else
+        found?.forEach(
+          ([labels, value]) => value !== null && lines.push(`${fullName}${topic.label}${labels}} ${value}`),
+        );
     }
     return `${lines.join('\n')}\n`;
   });

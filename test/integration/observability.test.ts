@@ -13,7 +13,11 @@ import { until, withRig, type Rig } from '../support/rig';
 const MONITORING = join(__dirname, '..', '..', 'monitoring');
 const ALERTS = join(MONITORING, 'alerts.yaml');
 
-const ONLY_IN_TROUBLE = ['kafkaaggregator_held_offsets_lost', 'kafkaaggregator_ledger_unbalanced'];
+const ONLY_IN_TROUBLE = [
+  'kafkaaggregator_held_offsets_lost',
+  'kafkaaggregator_ledger_unbalanced',
+  'kafkaaggregator_topic_notice',
+];
 
 const rules: { alert: string; expr: string }[] = parse(readFileSync(ALERTS, 'utf8')).groups[0].rules;
 const dashboard: { panels: { targets: { expr: string }[] }[]; templating: { list: { query: string }[] } } = JSON.parse(
@@ -62,7 +66,8 @@ async function checkPrometheus(rig: Rig, worker: ProductProcess, topic: string) 
     }
     for (const { expr } of dashboard.panels.flatMap((panel) => panel.targets)) {
       const expression = expr.replace(/\$__\w+/g, '1m').replace(/\$(job|topic)/g, '.*');
-      expect([expr, await query(expression)]).not.toEqual([expr, []]);
+      const found = await query(expression);
+      if (!ONLY_IN_TROUBLE.some((name) => expr.includes(name))) expect([expr, found]).not.toEqual([expr, []]);
     }
     // The record was dropped before Prometheus started.
     const { expr } = rules.find(({ alert }) => alert === 'KafkaAggregatorRecordsDropped')!;
@@ -112,6 +117,13 @@ test(
     await checkPrometheus(rig, worker, healthy.name);
     await checkPage(worker, healthy.name);
     expect(await printed(rig, 'status')).toMatch(new RegExp(`${held.name}: over_max_groups: .*max_groups`));
+
+    // The records that are left still hold the topic.
+    await rig.kafka.deleteRecords(held.name, 0, 2);
+    const lost = async () => JSON.parse((await worker.get(`/api/subscriptions/${held.name}`)).body).offsets_lost;
+    await until(async () => (await lost()) === 2, 'the loss of the held topic');
+    expect(await printed(rig, 'status')).toContain(`${held.name}: 2 offsets lost`);
+    expect(await printed(rig, 'report', held.name)).toContain('2 offsets lost');
   }),
 );
 

@@ -48,7 +48,7 @@ function pace(overview: Overview): Verdict {
   const input = average(total((entry) => entry.averages?.['5m'].input_rate));
   const processed = average(total((entry) => entry.averages?.['5m'].processing_rate));
   const lag = total((entry) => entry.lag);
-  const details = [`Lag: ${counted(lag, 'message')}`, `${input}/s in, ${processed}/s processed (5-minute average)`];
+  const details = [`Lag: ${counted(lag, 'message')}`, `${input}/s in, ${processed}/s processed (5 min)`];
   const stuck = subscriptions.filter(isStuck).length;
   const count = (health: Health): number => subscriptions.filter((entry) => entry.health === health).length;
   const slow = stuck + count('behind');
