@@ -6,7 +6,7 @@ import { shownName } from '../settings/given';
 import { loadSettings, SettingsError } from '../settings/load';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
-import { closest, didYouMean } from '../settings/suggest';
+import { closest, didYouMean } from '../core/suggest';
 import { type Arguments, operandsFor, parseArguments } from './arguments';
 import { type Command, UsageError } from './command';
 import { type CommandEntry, commandNamed, COMMANDS } from './commands';

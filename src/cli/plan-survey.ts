@@ -6,6 +6,7 @@ import type { SchemaSource } from '../pipeline/ports/registry';
 import { type TopicForecast, forecastOutput } from '../plan/forecast';
 import { SampleTally } from '../plan/forecast-sample';
 import type { TopicPlan } from '../plan/rule';
+import { type KnownRetentions, retentionsOf, sampleNotices } from './plan-notices';
 import type { PartitionRange, Sampler, TopicSample } from './plan-sampler';
 
 const SAMPLED_RECORDS = 200;
@@ -19,6 +20,8 @@ export interface SurveyTools {
   readonly sampler: Sampler;
   readonly sourceRegistry: SchemaSource;
   readonly internalRegistry: SchemaSource;
+  readonly existingTopics: ReadonlySet<string>;
+  readonly groupId: string;
   readonly maxBufferBytes: number;
   readonly signal: AbortSignal;
 }
@@ -28,8 +31,13 @@ export async function surveyTopics(plans: readonly TopicPlan[], tools: SurveyToo
   const forecasts: TopicForecast[] = [];
   for (let first = 0; first < plans.length; first += TOPICS_PER_WAVE) {
     const wave = plans.slice(first, first + TOPICS_PER_WAVE);
-    const logs = await logsOf(wave, tools.cluster);
-    forecasts.push(...(await Promise.all(wave.map((plan, index) => surveyTopic(plan, logs[index], tools)))));
+    const [logs, retentions] = await Promise.all([
+      logsOf(wave, tools.cluster),
+      retentionsOf(wave, tools.existingTopics, tools.groupId, tools.cluster),
+    ]);
+    forecasts.push(
+      ...(await Promise.all(wave.map((plan, index) => surveyTopic(plan, logs[index], retentions, tools)))),
+    );
     if (tools.signal.aborted) throw new Error('The plan was interrupted.');
   }
   return forecasts;
@@ -68,7 +76,12 @@ async function logsOf(plans: readonly TopicPlan[], cluster: Cluster): Promise<To
   });
 }
 
-async function surveyTopic(plan: TopicPlan, log: TopicLog, tools: SurveyTools): Promise<TopicForecast> {
+async function surveyTopic(
+  plan: TopicPlan,
+  log: TopicLog,
+  retentions: KnownRetentions,
+  tools: SurveyTools,
+): Promise<TopicForecast> {
   const { topic, outputs } = plan;
   const faults: Fault[] = plan.fault ? [plan.fault] : [];
   const hasGroups = outputs.some((output) => output.groupBy.length > 0);
@@ -99,7 +112,14 @@ async function surveyTopic(plan: TopicPlan, log: TopicLog, tools: SurveyTools): 
       faults.push(asFault(error));
     }
   }
-  return { topic, ...load, outputs: forecasts, warnings, faults };
+  return {
+    topic,
+    ...load,
+    outputs: forecasts,
+    warnings,
+    faults,
+    ...sampleNotices(plan, log.ranges, sample, tally, retentions),
+  };
 }
 
 /** Falls back to the topic's subject where no message shows the fields. Gives warnings, and throws faults. */

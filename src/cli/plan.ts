@@ -5,7 +5,8 @@ import { overallWarnings } from '../plan/forecast';
 import { planTopics } from '../plan/topic-plans';
 import type { Settings } from '../settings/settings';
 import { type Command, UsageError } from './command';
-import { type PlanReport, planJson, planLines } from './plan-report';
+import { withRuleNotices } from './plan-notices';
+import { distinctNotices, type PlanReport, planJson, planLines } from './plan-report';
 import { Sampler } from './plan-sampler';
 import { surveyTopics } from './plan-survey';
 import { type KafkaAccess, withKafka } from './wiring';
@@ -17,7 +18,10 @@ export const planCommand: Command = {
     'Shows per topic its outputs, fields, input rate f, reduction factor R and expected memory, from its last ' +
     'messages. It writes nothing, and exits with 1 if a fault would hold a topic.',
   operands: ['[TOPIC]'],
-  options: { json: { type: 'boolean', help: 'Print JSON.' } },
+  options: {
+    json: { type: 'boolean', help: 'Print JSON.' },
+    strict: { type: 'boolean', help: 'Exit with 1 on any notice too.' },
+  },
   async run({ settings, options, operands, signal, print }): Promise<void> {
     const report = await withKafka(settings, (kafka) => makeReport(settings, kafka, operands[0], signal));
     if (options.json) print(JSON.stringify(planJson(report), undefined, 2));
@@ -26,6 +30,12 @@ export const planCommand: Command = {
     if (held.length > 0) {
       throw new Error(
         `A worker would hold ${held.length} of ${report.topics.length} topics. The first: ${held[0].faults[0].message}`,
+      );
+    }
+    const codes = new Set(distinctNotices(report.topics).map((notice) => notice.code));
+    if (options.strict && codes.size > 0) {
+      throw new Error(
+        `The plan has notices: ${[...codes].join(', ')}. Cure them, or list those that are meant in muted_notices.`,
       );
     }
   },
@@ -56,8 +66,17 @@ async function makeReport(
   const internalRegistry = new RegistryClient(settings.internalRegistry);
   try {
     const sampler = new Sampler(cluster, reader, signal);
-    const tools = { cluster, sampler, sourceRegistry, internalRegistry, maxBufferBytes, signal };
-    const topics = await surveyTopics(plans, tools);
+    const tools = {
+      cluster,
+      sampler,
+      sourceRegistry,
+      internalRegistry,
+      maxBufferBytes,
+      signal,
+      groupId,
+      existingTopics: new Set(names),
+    };
+    const topics = withRuleNotices(await surveyTopics(plans, tools), all.values());
     return { topics, maxBufferBytes, warnings: overallWarnings(topics, maxBufferBytes) };
   } finally {
     sourceRegistry.close();

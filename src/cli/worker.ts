@@ -26,7 +26,7 @@ export interface WorkerRunOptions {
 }
 
 export async function runWorker(settings: Settings, options: WorkerRunOptions): Promise<void> {
-  const { kafka, groupId, sessionTimeoutMs } = settings;
+  const { kafka, groupId, rulesFingerprint, sessionTimeoutMs } = settings;
   const name = `${hostname()}-${process.pid}`;
   const observer = new Observatory(settings, createLogger(settings, options.logTo), clock);
   const { log } = observer;
@@ -47,6 +47,7 @@ export async function runWorker(settings: Settings, options: WorkerRunOptions): 
       maxBufferBytes: settings.maxBufferBytes,
       plan: plannerFor(settings),
       noMatchMessage: noMatchMessage(settings),
+      ownRules: { groupId, fingerprint: rulesFingerprint },
       findStart: startOffsets(cluster, clock, groupId),
     },
     {
@@ -54,7 +55,7 @@ export async function runWorker(settings: Settings, options: WorkerRunOptions): 
       clock,
       cluster,
       observer,
-      membership: new GroupMembership({ kafka, groupId, workerName: name, sessionTimeoutMs, log }),
+      membership: new GroupMembership({ kafka, groupId, workerName: name, rulesFingerprint, sessionTimeoutMs, log }),
       openReader: readerFor(settings, log),
       openWriter: writersFor(settings, groupId, name, log),
     },

@@ -50,6 +50,10 @@ export interface OutputSettings extends AggregationSettings {
   readonly schemaWaitMs: number;
   readonly unknownSchemaAction: 'hold' | 'drop';
   readonly mutedNotices: readonly NoticeCode[];
+  /** The messages of `ambiguous_setting`. */
+  readonly ambiguities?: readonly string[];
+  /** The keys whose values the rule has from the top level. */
+  readonly inheritedSettings?: readonly string[];
 }
 
 /** One rule applied to one source topic. */

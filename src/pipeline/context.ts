@@ -2,6 +2,7 @@ import type { TimeRange } from '../core/aggregation';
 import type { CheckpointFeed } from './checkpoint-feed';
 import type { Claims } from './claims';
 import type { MemoryBudget } from './memory-budget';
+import type { NoticeWatch } from './notices/notice-watch';
 import type { Clock } from './ports/clock';
 import type { Cluster } from './ports/cluster';
 import type { Observer } from './ports/observer';
@@ -39,6 +40,7 @@ export interface WorkerContext extends Ports {
   readonly catalog: TopicCatalog;
   readonly budget: MemoryBudget;
   readonly claims: Claims;
+  readonly notices: NoticeWatch;
   readonly findStart: FindStart;
   /** For lookups that many topics make at once. */
   readonly findOffsets: Cluster['offsets'];

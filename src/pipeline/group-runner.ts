@@ -3,6 +3,7 @@ import type { Meter } from '../core/meter';
 import type { Checkpoint, SubscriptionState } from './checkpoint';
 import type { WorkerContext } from './context';
 import { addCounts, noCounts } from './counts';
+import { pendingCountOf, withPendingLost } from './deleted-sources';
 import { Hold } from './hold';
 import { agreesWith, firstGeneration, found, isBequestNeeded, nextStep, type Position } from './layout';
 import { LogWatch } from './log-watch';
@@ -51,6 +52,8 @@ export class GroupRunner {
   freshAtMs: number;
   /** There is nothing left for it to do, and the shard forgets it. */
   isRetired = false;
+  /** Set once the broker has confirmed it, for a group whose checkpoint has pending records. */
+  isSourceDeleted = false;
   private entry: CatalogEntry | undefined = undefined;
   private isLookingUp = false;
   private isStopping = false;
@@ -111,7 +114,7 @@ export class GroupRunner {
     this.stall = nowMs - (this.stuckSinceMs ?? nowMs) > LONG_WAIT_MS ? (this.stall ?? this.stallFault()) : undefined;
     if (run && entry) return this.stepRun(run, entry, isChanged, nowMs);
     if (this.inFlight || this.toWrite || this.isLookingUp) return;
-    if (!entry || entry.presence === 'missing') this.retire();
+    if (!entry || entry.presence === 'missing') this.giveUpPending();
     else if (isChanged || this.restored || nowMs >= this.holding.retryAtMs) this.tryToStart(entry);
   }
 
@@ -299,6 +302,12 @@ export class GroupRunner {
     this.endRun('failure');
     this.restored = undefined;
     this.holding.begin(fault, this.context.clock.nowMs());
+  }
+
+  private giveUpPending(): void {
+    const own = this.isSourceDeleted ? this.home.checkpointOf(this.topic, this.group) : undefined;
+    if (own && !(own instanceof Fault) && pendingCountOf(own) > 0) this.toWrite = withPendingLost(own);
+    else this.retire();
   }
 
   private retire(): void {

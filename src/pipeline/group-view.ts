@@ -43,7 +43,7 @@ export function viewOf(
     state,
     fault: runner.fault ?? shardFault,
     notice: run?.task.processor.notice,
-    notices: [],
+    notices: context.notices.checksOf(runner).notices,
     partitions: partitionsOf(runner, context),
     counts,
     traffic: runner.watch.traffic,
@@ -56,15 +56,19 @@ export function viewOf(
   };
 }
 
-export function noteOf(runner: GroupRunner, { workerName, clock }: WorkerContext): StatusNote {
+export function noteOf(runner: GroupRunner, { workerName, clock, notices }: WorkerContext): StatusNote {
   const { fault, state, previousRun } = runner;
+  const checks = notices.checksOf(runner);
   return {
     worker: workerName,
     writtenAtMs: clock.nowMs(),
     state,
     error: fault && { code: fault.code, message: fault.message },
     notice: runner.run?.task.processor.notice,
-    notices: [],
+    notices: checks.notices,
+    nameFits: checks.nameFits,
+    rowKeys: checks.rowKeys,
+    missingState: notices.missingState?.noteOf(runner.topic),
     lag: lagOf(runner),
     averages: runner.watch.traffic.averages(),
     previousRun,

@@ -25,12 +25,12 @@ export class Problems {
     return this.bySource.has(source);
   }
 
-  raise(source: string, message: string): void {
+  raise(source: string, message: string, error?: unknown): void {
     const [known, nowMs] = [this.bySource.get(source), this.clock.nowMs()];
     // The text of a lasting fault varies in details, such as how long an attempt took.
     if (known && nowMs - known.loggedAtMs < REPEAT_MS && known.message.slice(0, 40) === message.slice(0, 40)) return;
     this.bySource.set(source, { message, loggedAtMs: nowMs });
-    this.log({ level: 'warn', source, message: `${message} The worker waits and tries again.` });
+    this.log({ level: 'warn', source, message: `${message} The worker waits and tries again.`, error });
   }
 
   clear(source: string): void {

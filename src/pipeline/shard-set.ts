@@ -1,4 +1,5 @@
 import type { WorkerContext } from './context';
+import type { DeletedSource } from './deleted-sources';
 import type { GroupRunner } from './group-runner';
 import { viewOf } from './group-view';
 import { shardOf } from './names';
@@ -55,6 +56,15 @@ export class ShardSet {
   /** Resolves when the writers of the shards given up have closed. */
   async closed(): Promise<void> {
     await Promise.all(this.closings);
+  }
+
+  /** Books the pending records of a deleted source as lost. Gives whether the group is this worker's, and not running. */
+  writeOff({ plan, group, shard: id }: DeletedSource): boolean {
+    const shard = this.shards.get(id);
+    shard?.adopt(plan.topic, group);
+    const runner = shard?.runners.get(`${plan.topic}/${group}`);
+    if (!runner || runner.run) return false;
+    return (runner.isSourceDeleted = true);
   }
 
   /** Takes on the topics that have appeared, without waiting for the next tick. */

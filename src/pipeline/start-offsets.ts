@@ -7,15 +7,15 @@ import type { Start } from './standing';
 /** Where a topic without a checkpoint starts, by partition. Rejects with a `Fault`. */
 export type FindStart = (topic: LiveTopic) => Promise<number[]>;
 
-type Lookup = (partitions: readonly TopicPartition[]) => Promise<(number | undefined)[]>;
+type Lookup<T = number | undefined> = (partitions: readonly TopicPartition[]) => Promise<T[]>;
 
 export function partitionsOfTopic(topic: string, partitionCount: number): TopicPartition[] {
   return Array.from({ length: partitionCount }, (_, partition) => ({ topic, partition }));
 }
 
 /** Joins the lookups made in one turn of the loop into one request: thousands of topics start together. */
-function batched(clock: Clock, lookUp: Lookup): Lookup {
-  let batch: { readonly partitions: TopicPartition[]; readonly answers: ReturnType<Lookup> } | undefined;
+export function batched<T>(clock: Clock, lookUp: Lookup<T>): Lookup<T> {
+  let batch: { readonly partitions: TopicPartition[]; readonly answers: Promise<T[]> } | undefined;
   return async (partitions) => {
     if (!batch) {
       const joined: TopicPartition[] = [];

@@ -14,6 +14,8 @@ interface Told {
   state: string;
   error: string | undefined;
   notice: string | undefined;
+  noticeRevision: number;
+  recordsLost: number;
   nextAtMs: number;
   intervalMs: number;
   loggedError: string | undefined;
@@ -32,6 +34,11 @@ export class StatusNotes {
   logChange(runner: GroupRunner, nowMs: number): void {
     const told = this.toldOf(runner);
     const { fault, topic } = runner;
+    // A runner whose source is gone may retire before the next round of notices.
+    const { recordsLostWithSource } = runner;
+    const plan = recordsLostWithSource > told.recordsLost ? this.context.catalog.entries.get(topic)?.plan : undefined;
+    if (plan) this.context.notices.missingState?.onSourceDeleted(plan, recordsLostWithSource);
+    told.recordsLost = recordsLostWithSource;
     told.faultSinceMs = fault && (told.faultSinceMs ?? nowMs);
     if (fault?.message === told.loggedError) return;
     if (fault?.code === 'schema_unknown' && nowMs - (told.faultSinceMs ?? nowMs) < FAULT_PATIENCE_MS) return;
@@ -41,6 +48,7 @@ export class StatusNotes {
       source: 'subscription',
       topic,
       message: fault ? `${topic} is held, and will be tried again. ${fault.message}` : `${topic} is no longer held.`,
+      error: fault,
       details: { group: runner.group, code: fault?.code },
     });
   }
@@ -49,9 +57,10 @@ export class StatusNotes {
   takeDue(runner: GroupRunner, nowMs: number): OutgoingRecord | undefined {
     const told = this.toldOf(runner);
     const [error, notice] = [runner.fault?.message, runner.run?.task.processor.notice];
-    if (nowMs < told.nextAtMs && told.state === runner.state && told.error === error && told.notice === notice)
-      return undefined;
-    Object.assign(told, { state: runner.state, error, notice, nextAtMs: nowMs + told.intervalMs });
+    const noticeRevision = this.context.notices.checksOf(runner).revision;
+    const isSame = told.state === runner.state && told.error === error && told.notice === notice;
+    if (nowMs < told.nextAtMs && isSame && told.noticeRevision === noticeRevision) return undefined;
+    Object.assign(told, { state: runner.state, error, notice, noticeRevision, nextAtMs: nowMs + told.intervalMs });
     told.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * told.intervalMs);
     const { place } = this.context.feed.table;
     const key = Buffer.from(noteKey(place, runner.topic, runner.group));
@@ -65,6 +74,8 @@ export class StatusNotes {
         state: runner.state,
         error: undefined,
         notice: undefined,
+        noticeRevision: 0,
+        recordsLost: 0,
         nextAtMs: this.context.clock.nowMs() + FIRST_INTERVAL_MS,
         intervalMs: FIRST_INTERVAL_MS,
         loggedError: undefined,

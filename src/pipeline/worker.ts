@@ -1,4 +1,5 @@
 import { asFault, Fault } from '../core/fault';
+import type { Notice } from '../core/notices/notice';
 import { backoffMs } from './backoff';
 import { CheckpointFeed } from './checkpoint-feed';
 import { newCheckpointTopic } from './checkpoint-topic';
@@ -6,8 +7,11 @@ import { shardsChanged } from './checkpoints/checkpoint-table';
 import { Claims } from './claims';
 import type { Bounds, Ports, WorkerContext } from './context';
 import { noCounts } from './counts';
+import { findDeletedSources } from './deleted-sources';
 import type { GroupRunner } from './group-runner';
 import { MemoryBudget } from './memory-budget';
+import type { OwnRules } from './notices/members';
+import { NoticeWatch } from './notices/notice-watch';
 import { sleep, within } from './ports/clock';
 import type { Membership, ShardListener } from './ports/membership';
 import type { Reader } from './ports/reader';
@@ -41,6 +45,8 @@ export interface WorkerOptions {
   /** What to say while no topic matches. */
   readonly noMatchMessage: string;
   readonly findStart: FindStart;
+  /** Absent in a backfill, which is in no group. */
+  readonly ownRules?: OwnRules;
   readonly bounds?: Bounds;
 }
 
@@ -53,6 +59,7 @@ export class Worker implements WorkerView {
   private reader: Reader | undefined = undefined;
   private feed: CheckpointFeed | undefined = undefined;
   private shards: ShardSet | undefined = undefined;
+  private context: WorkerContext | undefined = undefined;
   private topicsInUse = new Set<string>();
   private hasJoined = false;
   private isStopping = false;
@@ -96,8 +103,8 @@ export class Worker implements WorkerView {
     return this.catalog.entries;
   }
 
-  noticesOf(): [] {
-    return [];
+  noticesOf(topic: string): Notice[] {
+    return this.context?.notices.sharedOf(topic) ?? [];
   }
 
   ownGroups(): GroupView[] {
@@ -124,6 +131,7 @@ export class Worker implements WorkerView {
     this.isStopping = true;
     const { shards } = this;
     const { clock, membership } = this.ports;
+    if (this.context?.bounds) await within(clock, CLOSING_LIMIT_MS, this.context.notices.finish());
     await shards?.giveUp(shards.ids, fault ? 'failure' : 'shutdown');
     this.cancelTick();
     this.feed?.close();
@@ -141,7 +149,9 @@ export class Worker implements WorkerView {
     this.cancelTick();
     this.cancelTick = clock.after(Math.min(this.options.commitIntervalMs, LONGEST_TICK_MS), () => this.tick());
     this.lastTickMs = clock.nowMs();
-    if (!this.isStopping) this.shards?.tick(this.lastTickMs);
+    if (this.isStopping) return;
+    this.shards?.tick(this.lastTickMs);
+    if (this.hasJoined) this.context?.notices.tick(this.lastTickMs);
   }
 
   private async connect(): Promise<void> {
@@ -163,23 +173,34 @@ export class Worker implements WorkerView {
     const feed = (this.feed = new CheckpointFeed(place, cluster, reader, clock));
     await this.persist(() => feed.catchUp());
     feed.table.checkShardCount();
-    const shards = (this.shards = new ShardSet(membership, this.contextOf(reader, feed)));
+    this.context = this.contextOf(reader, feed);
+    const shards = (this.shards = new ShardSet(membership, this.context));
     await this.persist(() => membership.join(options.checkpointTopic, this.listenerFor(shards)));
   }
 
   private contextOf(reader: Reader, feed: CheckpointFeed): WorkerContext {
     const { name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, maxBufferBytes } = this.options;
-    return {
+    const context = {
       ...this.ports,
       ...{ workerName: name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, reader, feed },
       catalog: this.catalog,
       claims: new Claims(),
       findOffsets: batchedOffsets(this.ports.cluster, this.ports.clock),
       budget: new MemoryBudget(maxBufferBytes),
-      totalsOf: (topic): Counts => {
+      totalsOf: (topic: string): Counts => {
         const counts = this.counts.get(topic) ?? noCounts();
         this.counts.set(topic, counts);
         return counts;
+      },
+    };
+    const { ownRules, discoveryIntervalMs } = this.options;
+    const notices = new NoticeWatch(ownRules, discoveryIntervalMs, () => this.runners(), context);
+    return {
+      ...context,
+      notices,
+      findStart: async (topic): ReturnType<FindStart> => {
+        await notices.missingState?.beforeFirstStart(topic);
+        return findStart(topic);
       },
     };
   }
@@ -190,6 +211,7 @@ export class Worker implements WorkerView {
       onAssigned: (ids): void => {
         this.hasJoined = true;
         this.troubles.clear('group');
+        this.context?.notices.members?.onRebalance();
         if (this.isStopping || ids.length === 0) return;
         observer.onRebalance('assigned');
         this.log('info', `Took over the shards ${ids.join(', ')}.`);
@@ -219,6 +241,16 @@ export class Worker implements WorkerView {
       this.shards?.wake();
       for (const topic of this.counts.keys()) if (!catalog.entries.has(topic)) this.counts.delete(topic);
       await this.checkCheckpointTopic();
+      await this.writeOffDeletedSources();
+    }
+  }
+
+  private async writeOffDeletedSources(): Promise<void> {
+    const { context, options } = this;
+    const missingState = context?.notices.missingState;
+    if (!context || !missingState) return;
+    for (const source of await this.persist(() => findDeletedSources(options.plan, context))) {
+      if (this.shards?.writeOff(source)) missingState.onSourceDeleted(source.plan, source.pendingCount);
     }
   }
 
@@ -260,7 +292,7 @@ export class Worker implements WorkerView {
         this.troubles.clear('broker');
         if (!this.isStopping) return result;
       } catch (error) {
-        if (!this.isStopping) this.troubles.raise('broker', asFault(error).message);
+        if (!this.isStopping) this.troubles.raise('broker', asFault(error).message, error);
         await sleep(this.ports.clock, backoffMs(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS));
       }
     }

@@ -1,5 +1,5 @@
-import { DECODED, UNDECODABLE } from '../core/columns';
-import type { OutputSpec } from '../core/output-spec';
+import { type Columns, DECODED, UNDECODABLE } from '../core/columns';
+import type { OutputSpec, TimeField } from '../core/output-spec';
 import type { RecordBatch } from '../core/record-batch';
 import { liveFates } from '../formats/record-fates';
 import { type DecodeNeed, TopicDecoder } from '../formats/topic-decoder';
@@ -8,6 +8,7 @@ import type { OutputSample } from './forecast';
 /** Decodes sampled messages as a worker would, and keeps count of what they hold. */
 export class SampleTally {
   readonly decoder: TopicDecoder;
+  readonly timeFields: readonly TimeField[];
   decodedCount = 0;
   undecodableCount = 0;
   firstProblem: string | undefined;
@@ -23,7 +24,7 @@ export class SampleTally {
     private readonly outputs: readonly OutputSpec[],
   ) {
     this.timedOutputs = outputs.filter((output) => output.timeField);
-    const timeFields = outputs.flatMap((output) => output.timeField ?? []);
+    const timeFields = (this.timeFields = outputs.flatMap((output) => output.timeField ?? []));
     this.decoder = new TopicDecoder(topic, outputs, timeFields);
     this.groupIds = outputs.map(() => new Set());
     this.untimedCounts = timeFields.map(() => 0);
@@ -46,6 +47,11 @@ export class SampleTally {
       timesMs.forEach((times, index) => (this.untimedCounts[index] += Number(Number.isNaN(times[0]))));
     }
     return undefined;
+  }
+
+  /** Decodes a record again, without counting it. Absent if a fault kept it from being added. */
+  columnsOf(record: RecordBatch): Columns | undefined {
+    return this.decoder.decode(record, 0, 1, liveFates(this.unknownIds), 0) ? undefined : this.decoder.columns;
   }
 
   sampleOf(outputIndex: number): OutputSample {

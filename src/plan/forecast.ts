@@ -1,7 +1,9 @@
 import { estimateBufferBytes } from '../core/memory-estimate';
+import type { Notice } from '../core/notices/notice';
 import { isQuantile } from '../core/operations';
 import type { OutputSpec } from '../core/output-spec';
 import type { OutputFields } from '../formats/output-fields';
+import type { NameFit } from './notices/field-names';
 
 export const BYTES_PER_MB = 2 ** 20;
 
@@ -45,6 +47,8 @@ export interface TopicForecast {
   readonly messagesPerSecond: number | undefined;
   readonly outputs: readonly OutputForecast[];
   readonly warnings: readonly string[];
+  readonly notices: readonly Notice[];
+  readonly nameFits: readonly NameFit[];
   /** What would hold the topic in a worker. */
   readonly faults: readonly { readonly code: string; readonly message: string }[];
 }

@@ -116,6 +116,8 @@ function outputSpecOf({ rule, source, output }: Route): OutputSpec {
     schemaWaitMs: rule.schemaWaitMs,
     unknownSchemaAction: rule.unknownSchemaAction,
     mutedNotices: rule.mutedNotices,
+    ambiguities: rule.ambiguities,
+    inheritedSettings: rule.inheritedSettings,
     maxPartitionDelayMs: rule.maxPartitionDelayMs,
     ignoresKafkaTimestamp: rule.ignoresKafkaTimestamp,
     windowSizeMs: rule.windowSizeMs,

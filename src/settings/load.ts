@@ -1,8 +1,9 @@
 import { NO_CONFIG_FILE, readConfigFile } from './config-file';
 import { type Environment, environmentLayer, flagLayer } from './environment';
+import { fingerprintOf } from './fingerprint';
 import { buildKafka } from './kafka';
 import { buildRegistries } from './registry';
-import { buildRules } from './rules';
+import { buildRules, defaultRule } from './rules';
 import { IGNORED_KEYS, KEYS } from './schema';
 import type { Settings } from './settings';
 import { Findings, SettingsError } from './settings-error';
@@ -46,6 +47,7 @@ export function loadSettings(sources: SettingsSources): Settings {
     sourceRegistry: registries.source,
     internalRegistry: registries.internal,
     rules,
+    rulesFingerprint: fingerprintOf(rules, defaultRule()),
     groupId: values.get('group_id'),
     shards: values.get('shards'),
     processingGuarantee: values.get('processing_guarantee'),

@@ -1,10 +1,11 @@
+import { durationText } from '../core/duration';
 import { groupNamesOf, literalsOf, placeholdersOf, SOURCE_TOPIC_NAME, WINDOW_SIZE } from '../plan/rename';
 import type { Rule } from '../plan/rule';
-import { durationText } from './value-formats/numbers';
 import { spellsOneTopic } from './value-formats/python-regex';
 import type { Layer } from './given';
 import { RULE_KEYS } from './schema';
-import { closest, didYouMean } from './suggest';
+import { closest, didYouMean } from '../core/suggest';
+import { Findings } from './settings-error';
 import { Values } from './values';
 
 /** Each record is added to every window that covers it. */
@@ -12,10 +13,12 @@ const MAX_STEPS_PER_WINDOW = 10_000;
 
 /** One rule per entry, with `top` for defaults, or the top level as the only rule. */
 export function buildRules(top: Values, topLayers: readonly Layer[], entries: readonly Layer[]): Rule[] {
-  if (entries.length === 0) return [checkedRule(top, undefined, top.get('group_id'))];
+  if (entries.length === 0)
+    return [{ ...checkedRule(top, undefined, top.get('group_id')), ambiguities: [...top.doubts.values()] }];
   if (top.isSet('topic_regex')) {
     top.findings.notices.add(`${top.describe('topic_regex')} has no effect: each rule has its own.`);
   }
+  const ruleKeys: readonly string[] = RULE_KEYS;
   const firstOfOutput = new Map<string, Rule>();
   return entries.map((entry, index) => {
     const values = new Values(RULE_KEYS, [...topLayers, entry], top.findings);
@@ -31,8 +34,17 @@ export function buildRules(top: Values, topLayers: readonly Layer[], entries: re
         firstOfOutput.set(outputSignatureOf(rule), rule);
       }
     }
-    return rule;
+    const ofWorker = [...top.doubts].filter(([key]) => !ruleKeys.includes(key));
+    return {
+      ...rule,
+      ambiguities: [...new Map([...values.doubts, ...ofWorker]).values()],
+      inheritedSettings: RULE_KEYS.filter((key) => top.isSet(key) && !entry.has(key)),
+    };
   });
+}
+
+export function defaultRule(): Rule {
+  return checkedRule(new Values(RULE_KEYS, [], new Findings()), undefined, '');
 }
 
 /** Equal for rules that are sure to clash. Other clashes depend on the topics, and are found when those are. */

@@ -76,6 +76,8 @@ export interface Settings {
   readonly internalRegistry: RegistrySettings;
   /** Never empty. */
   readonly rules: readonly Rule[];
+  /** Members of a group compare it. */
+  readonly rulesFingerprint: string;
   readonly groupId: string;
   readonly shards: number;
   readonly processingGuarantee: 'exactly_once' | 'at_least_once';
@@ -90,7 +92,7 @@ export interface Settings {
   readonly statsIntervalMs: number;
   readonly logEmptyStats: boolean;
   readonly example: ExampleSettings;
-  /** Lines to log once at start-up, such as which settings were accepted and ignored. */
+  /** Lines to log once at start-up, such as which settings were accepted and ignored. They have no code. */
   readonly notices: readonly string[];
   /** Every secret's value, so that text from libraries can be cleaned before it is shown. */
   readonly secrets: readonly string[];

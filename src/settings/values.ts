@@ -7,6 +7,8 @@ import type { Findings } from './settings-error';
 /** The settings of some layers, each parsed by its format. A wrong one is recorded, and its default stands in. */
 export class Values {
   private readonly parsed = new Map<Key, unknown>();
+  /** By key, what may be misunderstood in a value that is accepted. */
+  readonly doubts = new Map<Key, string>();
   private readonly faulty = new Set<Key>();
 
   /** Later layers override earlier ones. */
@@ -70,6 +72,8 @@ export class Values {
     const { format, default: fallback } = definitionOf(key);
     try {
       this.parsed.set(key, format.parse(raw));
+      const doubt = typeof raw === 'string' ? format.doubt?.(raw) : undefined;
+      if (doubt !== undefined) this.doubts.set(key, `${this.describe(key)}: ${doubt}`);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.refuse(key, `${error.message} Allowed: ${format.allowed}.`.trim());

@@ -48,6 +48,8 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
           ),
     groupOffsets: (_, partitions) =>
       call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.get(`${topic}/${partition}`))),
+    areOwnOffsets: (_, partitions) =>
+      call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.has(`${topic}/${partition}`))),
     epochEnds: (partitions) =>
       call(() =>
         partitions.map(({ topic, partition, leaderEpoch }) => {

@@ -1,3 +1,4 @@
+import type { Cluster } from '../../src/pipeline/ports/cluster';
 import type { LogEntry, Observer } from '../../src/pipeline/ports/observer';
 import { soleMembership, type BackfillJob } from '../../src/pipeline/backfill';
 import { startOffsets } from '../../src/pipeline/start-offsets';
@@ -26,6 +27,9 @@ export interface WorkerSetup {
   readonly shardCount?: number;
   readonly maxBufferBytes?: number;
   readonly backfill?: BackfillJob;
+  readonly rulesFingerprint?: string;
+  /** In place of the fake's answers. */
+  readonly answers?: Partial<Cluster>;
 }
 
 export function ruleWith(changes: Partial<Rule> = {}): Rule {
@@ -91,11 +95,11 @@ export class World {
     return this.started.filter(({ process }) => !process.isDead);
   }
 
-  startWorker({ rules, shardCount = 3, maxBufferBytes = 64 << 20, backfill }: WorkerSetup): RunningWorker {
+  startWorker({ rules, shardCount = 3, maxBufferBytes = 64 << 20, backfill, ...more }: WorkerSetup): RunningWorker {
     const { kafka, dice } = this;
     const process = new Process(this.time);
     const name = `worker-${this.started.length}`;
-    const cluster = fakeCluster(kafka, process, dice);
+    const cluster = { ...fakeCluster(kafka, process, dice), ...more.answers };
     const worker = new Worker(
       {
         ...{ name, shardCount, maxBufferBytes, checkpointTopic: CHECKPOINT_TOPIC, keyPrefix: '' },
@@ -103,6 +107,7 @@ export class World {
         plan: plannerOf(rules),
         noMatchMessage: 'No topic matches.',
         findStart: startOffsets(cluster, process, 'group'),
+        ownRules: backfill ? undefined : { groupId: 'group', fingerprint: more.rulesFingerprint ?? 'same' },
         ...backfill?.workerOptions,
       },
       {

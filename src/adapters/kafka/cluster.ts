@@ -22,10 +22,11 @@ import type { KafkaSettings } from '../../settings/settings';
 import { AdminLane } from './admin-lane';
 import { needsLibrdkafka } from './broker-links';
 import { CALL_TIMEOUT_MS, ClientEvents } from './client';
-import { committedOffsets } from './committed-offsets';
+import { committedOffsets, OWN_OFFSET_MARK } from './committed-offsets';
 import { DirectAdmin } from './direct-admin';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from './errors';
 import { groupMembers } from './group-members';
+import { parseMemberClientId } from './member-id';
 import { chunksOf, keyOf } from './partition-lists';
 
 const CREATION_LANES = 3;
@@ -159,8 +160,13 @@ export class KafkaCluster implements Cluster {
     return this.direct.defaultRetention();
   }
 
-  groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]> {
-    return committedOffsets(groupId, partitions, this.kafka, this.log);
+  async groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]> {
+    return (await committedOffsets(groupId, partitions, this.kafka, this.log)).map((each) => each?.offset);
+  }
+
+  async areOwnOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<boolean[]> {
+    const offsets = await committedOffsets(groupId, partitions, this.kafka, this.log);
+    return offsets.map((each) => each?.metadata === OWN_OFFSET_MARK);
   }
 
   async groupMembers(groupId: string): Promise<GroupMember[]> {
@@ -180,7 +186,7 @@ export class KafkaCluster implements Cluster {
     if (error) throw kafkaFault(doing, error, this.kafka);
     return members.map((member) => ({
       memberId: member.memberId,
-      worker: member.clientId,
+      ...parseMemberClientId(member.clientId),
       host: member.clientHost.replace(/^\//, ''),
       shards: (member.assignment?.topicPartitions ?? []).map((entry) => entry.partition),
     }));

@@ -7,13 +7,18 @@ import { clientConfig } from './client-config';
 import { kafkaFault } from './errors';
 import { chunksOf, keyOf } from './partition-lists';
 
+/** The metadata of the offsets that a worker commits. */
+export const OWN_OFFSET_MARK = 'kafkaaggregator';
+
+type CommittedOffset = TopicPartitionOffset & { readonly metadata?: string };
+
 /** It asks through a consumer that never joins: the admin call for this can crash while a coordinator is moving. */
 export async function committedOffsets(
   groupId: string,
   partitions: readonly TopicPartition[],
   kafka: KafkaSettings,
   log: Log,
-): Promise<(number | undefined)[]> {
+): Promise<(CommittedOffset | undefined)[]> {
   const consumer = new KafkaConsumer({
     ...clientConfig(kafka),
     'group.id': groupId,
@@ -21,14 +26,14 @@ export async function committedOffsets(
     'enable.auto.commit': false,
   });
   await connect(consumer, kafka, log);
-  const found = new Map<string, number>();
+  const found = new Map<string, CommittedOffset>();
   try {
     for (const chunk of chunksOf(partitions.map(({ topic, partition }) => ({ topic, partition })))) {
       const answers = await called<TopicPartitionOffset[]>((done) => consumer.committed(chunk, CALL_TIMEOUT_MS, done));
       for (const answer of answers) {
         // A partition's error comes in its place. Taken for "nothing committed", it would have history aggregated again.
         if (answer.topic === undefined) throw answer;
-        if (answer.offset >= 0) found.set(keyOf(answer), answer.offset);
+        if (answer.offset >= 0) found.set(keyOf(answer), answer);
       }
     }
   } catch (error) {

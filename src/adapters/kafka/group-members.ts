@@ -3,6 +3,7 @@ import type { GroupMember } from '../../pipeline/ports/cluster';
 import type { KafkaSettings } from '../../settings/settings';
 import { CALL_TIMEOUT_MS } from './client';
 import { asKafkaError, ERRORS, kafkaFault } from './errors';
+import { parseMemberClientId } from './member-id';
 import { SocketLink, type Api } from './reader/batch/socket-link';
 import { platformatic, type Library } from './reader/platformatic';
 
@@ -50,10 +51,15 @@ function parseGroup(reader: Library.Reader): { code: number; members: GroupMembe
   const members = reader.readArray((): GroupMember => {
     const memberId = reader.readString();
     reader.readNullableString(); // Instance id.
-    const [worker, host] = [reader.readString(), reader.readString().replace(/^\//, '')];
+    const [clientId, host] = [reader.readString(), reader.readString().replace(/^\//, '')];
     reader.readBytes(); // Subscription.
     const assignment = reader.readBytes();
-    return { memberId, worker, host, shards: protocolType === 'consumer' ? shardsIn(assignment) : [] };
+    return {
+      memberId,
+      ...parseMemberClientId(clientId),
+      host,
+      shards: protocolType === 'consumer' ? shardsIn(assignment) : [],
+    };
   });
   return { code, members };
 }

@@ -6,7 +6,9 @@ import type { Log } from '../../pipeline/ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from './client';
 import { clientConfig } from './client-config';
+import { OWN_OFFSET_MARK } from './committed-offsets';
 import { asKafkaError, ERRORS, kafkaFault } from './errors';
+import { memberClientId } from './member-id';
 
 const POLL_MS = 500;
 // Others learn of a rebalance at their next heartbeat, so this sets the length of a handover.
@@ -24,6 +26,7 @@ export interface MembershipOptions {
   readonly kafka: KafkaSettings;
   readonly groupId: string;
   readonly workerName: string;
+  readonly rulesFingerprint?: string;
   readonly sessionTimeoutMs: number;
   readonly log: Log;
 }
@@ -39,11 +42,11 @@ export class GroupMembership implements Membership {
   constructor(private readonly options: MembershipOptions) {}
 
   async join(checkpointTopic: string, listener: ShardListener): Promise<void> {
-    const { kafka, groupId, workerName, sessionTimeoutMs, log } = this.options;
+    const { kafka, groupId, workerName, rulesFingerprint, sessionTimeoutMs, log } = this.options;
     const consumer = new KafkaConsumer({
       'reconnect.backoff.max.ms': 2000,
       ...clientConfig(kafka),
-      'client.id': workerName,
+      'client.id': memberClientId(workerName, rulesFingerprint),
       'group.id': groupId,
       'group.protocol': 'classic',
       'partition.assignment.strategy': 'cooperative-sticky',
@@ -73,7 +76,7 @@ export class GroupMembership implements Membership {
       return await new Promise<boolean>((resolve) => {
         this.onOffsetsAnswered = resolve;
         timer = setTimeout(resolve, CALL_TIMEOUT_MS, false);
-        this.consumer?.commit([...offsets]);
+        this.consumer?.commit(offsets.map((offset) => ({ ...offset, metadata: OWN_OFFSET_MARK })));
       });
     } catch {
       return false;

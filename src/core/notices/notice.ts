@@ -21,3 +21,15 @@ export interface Notice {
   /** The cause, an example and the cure. */
   readonly message: string;
 }
+
+/** What a check has found at one moment. A worker makes it a notice once it has lasted. */
+export interface Finding extends Notice {
+  /** Tells it from others of its code. Unlike the message, it stays the same while the cause does. */
+  readonly subject: string;
+  /** How long it must last, where that is not the usual moment. */
+  readonly patienceMs?: number;
+}
+
+export function unmuted<T extends Notice>(notices: readonly (T | undefined)[], muted: readonly NoticeCode[]): T[] {
+  return notices.filter((notice): notice is T => notice !== undefined && !muted.includes(notice.code));
+}

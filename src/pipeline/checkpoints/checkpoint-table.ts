@@ -74,6 +74,11 @@ export class CheckpointTable implements StoredState {
     return stored instanceof Fault ? undefined : stored;
   }
 
+  noteOf(topic: string, group: number): StatusNote | undefined {
+    const noted = this.entries.get(noteKey(this.place, topic, group));
+    return noted && (noted.note ??= decodeNote(Buffer.from(noted.bytes, 'latin1')));
+  }
+
   groupCountOf(topic: string): number {
     return (this.splitTopics.has(topic) && this.readableCheckpointOf(topic, 0)?.layout.groupCount) || 1;
   }
@@ -87,13 +92,12 @@ export class CheckpointTable implements StoredState {
     const generation = first instanceof Fault ? undefined : first?.layout.generation;
     return Array.from({ length: this.groupCountOf(topic) }, (_, group) => {
       const stored = this.checkpointOf(topic, group);
-      const noted = this.entries.get(noteKey(this.place, topic, group));
       return {
         group,
         shard: shardOf(topic, group, this.place.shardCount),
         checkpoint: stored instanceof Fault || stored?.layout.generation !== generation ? undefined : stored,
         fault: stored instanceof Fault ? stored : undefined,
-        note: noted && (noted.note ??= decodeNote(Buffer.from(noted.bytes, 'latin1'))),
+        note: this.noteOf(topic, group),
       };
     });
   }

@@ -1,7 +1,8 @@
 import type { Notice, NoticeCode } from '../../core/notices/notice';
 import type { FaultCode } from '../../core/fault';
 import type { Averages } from '../../core/traffic';
-import type { StatusNote } from '../checkpoint';
+import type { NameFit } from '../../plan/notices/field-names';
+import type { RowKeysNote, StatusNote } from '../checkpoint';
 import type { CheckpointRow, ConsumptionRow, ProductionRow, RunReport } from '../reports';
 import { finite, listOf, mapped, object, objectOf, oneOf, optional, text, whole } from './shapes';
 
@@ -34,6 +35,19 @@ const runReport = objectOf<RunReport>({
   production: listOf(objectOf<ProductionRow>({ output: text, partition: whole, messages_written: whole })),
 });
 
+const nameFit = objectOf<NameFit>({
+  setting: text,
+  name: text,
+  fit: oneOf('exact', 'near', 'none'),
+  meant: optional(text),
+});
+
+const rowKeys = objectOf<RowKeysNote>({
+  generation: whole,
+  partitions: listOf(whole),
+  outputs: listOf(objectOf({ topic: text, keys: listOf(text) })),
+});
+
 const note = objectOf<StatusNote>({
   worker: text,
   writtenAtMs: finite,
@@ -44,6 +58,9 @@ const note = objectOf<StatusNote>({
     optional(listOf(objectOf<Notice>({ code: mapped(text, (code) => code as NoticeCode), message: text }))),
     (list) => list ?? [],
   ),
+  nameFits: optional(listOf(nameFit)),
+  rowKeys: optional(rowKeys),
+  missingState: optional(objectOf({ message: text, untilMs: finite })),
   lag: optional(finite),
   averages: objectOf({ '5m': averages, '1h': averages, '24h': averages }),
   previousRun: optional(runReport),

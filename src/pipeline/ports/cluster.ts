@@ -38,8 +38,10 @@ export type OffsetQuery = 'earliest' | 'latest' | 'stable' | number;
 
 export interface GroupMember {
   readonly memberId: string;
-  /** The member's `client.id`, which a worker sets to its name. */
+  /** From the member's `client.id`, which a worker begins with its name. */
   readonly worker: string;
+  /** Absent for an older release. */
+  readonly rulesFingerprint?: string;
   readonly host: string;
   readonly shards: readonly number[];
 }
@@ -56,6 +58,8 @@ export interface Cluster {
   offsets(partitions: readonly TopicPartition[], query: OffsetQuery): Promise<(number | undefined)[]>;
   /** In the order asked, with a gap where the group has committed nothing. */
   groupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]>;
+  /** In the order asked, whether a worker committed the group's offset, and not another program or an older release. */
+  areOwnOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<boolean[]>;
   /**
    * Where each leader epoch ends in today's log, in the order asked. A position beyond that shows that the log was cut.
    * It is `unknown` where the cluster can't tell, and there is a gap for each partition that gave no answer.

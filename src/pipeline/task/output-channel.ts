@@ -1,4 +1,5 @@
 import type { WindowRow } from '../../core/columns';
+import { KeySample, reliesOnKeys } from '../../core/notices/spread-groups';
 import type { OutputSpec } from '../../core/output-spec';
 import { gridOf, type WindowGrid } from '../../core/windows/window-grid';
 import { buildOutputSchema } from '../../formats/output-schema';
@@ -22,6 +23,7 @@ export class OutputChannel {
   readonly runRows: number[] = [];
   /** The lowest Kafka timestamp of the rows written since this was last set to infinity. */
   oldestRowStampMs = Infinity;
+  readonly keySample: KeySample | undefined;
   private readonly grid: WindowGrid;
   /** Absent while the source has nothing numeric: there is then no topic, no schema and no row. */
   private destination: Destination | undefined = undefined;
@@ -31,6 +33,7 @@ export class OutputChannel {
     private readonly outbox: Outbox,
   ) {
     this.grid = gridOf(spec);
+    this.keySample = reliesOnKeys(spec) ? new KeySample() : undefined;
   }
 
   /** Registers the schema and creates the topic. It is done before a record is taken, so closing a window never waits. */
@@ -57,6 +60,7 @@ export class OutputChannel {
     const { encoder, schemaText, partitionCount } = this.destination;
     const key = encoder.keyOf(row.group);
     const partition = key === undefined ? 0 : key.hash % partitionCount;
+    if (key) this.keySample?.add(key);
     const timestampMs = this.timestampOf(row);
     this.oldestRowStampMs = Math.min(this.oldestRowStampMs, timestampMs ?? Infinity);
     this.outbox.add(

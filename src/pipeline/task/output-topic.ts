@@ -1,4 +1,5 @@
 import type { OutputSpec } from '../../core/output-spec';
+import { newOutputRetentionMs } from '../../plan/output-retention';
 import type { WorkerContext } from '../context';
 
 /** Gives the partition count of the output's topic, which is created if it is missing and never altered. */
@@ -11,7 +12,6 @@ export async function ensureOutputTopic(spec: OutputSpec, context: WorkerContext
   return context.catalog.ensureTopic({ name, partitionCount: topicPartitions, config });
 }
 
-/** Retention counts from a row's timestamp, which is as old as the window when the row is written. */
 async function retentionFor(spec: OutputSpec, { cluster, observer }: WorkerContext): Promise<string> {
   const { sourceTopic, outputTopic } = spec;
   const [ofSource, ofBroker] = await Promise.all([cluster.retentionOf([sourceTopic]), cluster.defaultRetention()]);
@@ -27,7 +27,6 @@ async function retentionFor(spec: OutputSpec, { cluster, observer }: WorkerConte
     });
     return '-1';
   }
-  const longestOpenMs = spec.windowSizeMs + spec.windowExpiresMs + spec.idleTimeoutMs + (spec.maxPartitionDelayMs ?? 0);
-  const retentionMs = Math.max(sourceMs, ofBroker.retentionMs) + longestOpenMs;
+  const retentionMs = newOutputRetentionMs(spec, sourceMs, ofBroker.retentionMs);
   return Number.isSafeInteger(retentionMs) ? String(retentionMs) : '-1';
 }

@@ -9,6 +9,8 @@ export interface Format<T> {
   readonly collection?: 'list' | 'map';
   /** Throws `Refusal`. */
   parse(raw: Raw): T;
+  /** For a value that it accepts: a sentence on how that may be misunderstood. */
+  readonly doubt?: (text: string) => string | undefined;
   /** Hides the part of a value that may be secret. */
   mask?(text: string): string;
 }

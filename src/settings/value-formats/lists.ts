@@ -1,6 +1,6 @@
 import { NOTICE_CODES } from '../../core/notices/notice';
 import { isOperation, NAMED_OPERATIONS, type Operation } from '../../core/operations';
-import { closest, didYouMean } from '../suggest';
+import { closest, didYouMean } from '../../core/suggest';
 import { type Format, Refusal } from './format';
 import { keyword } from './words';
 
@@ -39,7 +39,13 @@ export const operationList = withoutRepeats(
   listFormat(`${NAMED_OPERATIONS.join(', ')}, and percentiles such as p95 or p99_9`, operationOf),
 );
 
-export const noticeCodes = listFormat(NOTICE_CODES.join(', '), keyword(NOTICE_CODES).parse);
+export const noticeCodes = listFormat(NOTICE_CODES.join(', '), (item) => {
+  try {
+    return keyword(NOTICE_CODES).parse(item);
+  } catch {
+    throw new Refusal(`${JSON.stringify(item)} is no notice.${didYouMean(closest(item, NOTICE_CODES))}`);
+  }
+});
 
 /** A YAML list, or text with commas. Every wrong item is named. */
 function listFormat<T>(items: string, parseItem: (item: string) => T): Format<readonly T[]> {

@@ -1,8 +1,8 @@
+import { UNIT_MS } from '../../core/duration';
 import { type Format, Refusal, scalarFormat } from './format';
 
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;
 const DURATION = /^\+?(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(?:e([+-]?\d{1,2}))?\s*(ms|s|m|h|d)?$/;
-const UNIT_MS: Readonly<Record<string, number>> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
 export function decimal(min: number, max: number): Format<number> {
   return scalarFormat(`a number from ${min} to ${max}`, (text) => numberWithin(text, min, max));
@@ -19,21 +19,24 @@ export function integer(min: number, max: number, allowed = `a whole number from
 /** Gives whole milliseconds. The bounds are written as durations too. */
 export function duration(min: string, max: string): Format<number> {
   const [minMs, maxMs] = [millisecondsOf(min), millisecondsOf(max)];
-  return scalarFormat(`seconds, or a number with ms, s, m, h or d, from ${min} to ${max}`, (text) => {
+  const format = scalarFormat(`seconds, or a number with ms, s, m, h or d, from ${min} to ${max}`, (text) => {
     const ms = millisecondsOf(text);
     if (ms < minMs || ms > maxMs) throw new Refusal();
     return ms;
   });
+  return { ...format, doubt: doubtOfDuration };
 }
 
 export function optionalDuration(min: string, max: string): Format<number | undefined> {
-  const { allowed, parse } = duration(min, max);
-  return scalarFormat(`none, or ${allowed}`, (text) => (/^(?:none|null|)$/i.test(text) ? undefined : parse(text)));
+  const { allowed, parse, doubt } = duration(min, max);
+  const isNone = (text: string): boolean => /^(?:none|null|)$/i.test(text);
+  return { ...scalarFormat(`none, or ${allowed}`, (text) => (isNone(text) ? undefined : parse(text))), doubt };
 }
 
-export function durationText(ms: number): string {
-  const [unit, unitMs] = Object.entries(UNIT_MS).find(([, each]) => ms % each === 0) ?? ['ms', 1];
-  return `${ms / unitMs}${unit}`;
+function doubtOfDuration(text: string): string | undefined {
+  const number = /^(.*\d\.?)\s*M$/.exec(text.trim())?.[1];
+  if (number === undefined) return undefined;
+  return `M means minutes here, not months. Write ${number}m for minutes, or give the length in days.`;
 }
 
 function numberWithin(text: string, min: number, max: number): number {

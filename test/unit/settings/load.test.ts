@@ -62,7 +62,11 @@ describe('defaults', () => {
   test('stand in for every empty variable but excluded_field_names', () => {
     const env = Object.fromEntries(KEYS.map((key) => [variableOf(key), ' ']));
     const expected = loadSettings({ env: {} });
-    expect(loadSettings({ env })).toEqual({ ...expected, rules: [{ ...expected.rules[0], excludedFieldNames: [] }] });
+    expect(loadSettings({ env })).toEqual({
+      ...expected,
+      rulesFingerprint: expect.any(String),
+      rules: [{ ...expected.rules[0], excludedFieldNames: [] }],
+    });
   });
 });
 

@@ -1,0 +1,149 @@
+import { asFault } from '../../core/fault';
+import type { Finding, Notice } from '../../core/notices/notice';
+import type { NameFit } from '../../plan/notices/field-names';
+import { RuleChecks, type SharedFinding } from '../../plan/notices/rule-checks';
+import type { WorkerContext } from '../context';
+import type { GroupRunner } from '../group-runner';
+import { GroupChecks } from './group-checks';
+import { Members, type OwnRules } from './members';
+import { MissingState } from './missing-state';
+import { NoticeBoard } from './notice-board';
+import { Retentions } from './retentions';
+
+const ROUND_INTERVAL_MS = 1000;
+/** With thousands of topics a round takes several ticks, so that none is long. */
+const GROUPS_PER_TICK = 100;
+
+/** Finds a worker's notices, in rounds over its partition groups. It only reads what the pipeline keeps anyway. */
+export class NoticeWatch {
+  readonly missingState: MissingState | undefined;
+  readonly members: Members | undefined;
+  private readonly retentions: Retentions;
+  private readonly board = new NoticeBoard<SharedFinding>((finding) =>
+    this.log(finding, finding.topics.length === 1 ? finding.topics[0] : undefined),
+  );
+  private readonly groups = new WeakMap<GroupRunner, GroupChecks>();
+  private rules: { readonly revision: number; readonly checks: RuleChecks } | undefined = undefined;
+  private sharedByTopic = new Map<string, SharedFinding[]>();
+  private unchecked: GroupRunner[] = [];
+  private roundAtMs = 0;
+  private isAskingForSubject = false;
+
+  /** A backfill has no `own`: it is in no group. */
+  constructor(
+    own: OwnRules | undefined,
+    discoveryIntervalMs: number,
+    private readonly runners: () => GroupRunner[],
+    private readonly context: Omit<WorkerContext, 'notices'>,
+  ) {
+    this.members = own && new Members(own, discoveryIntervalMs, context);
+    this.missingState = own && new MissingState(own.groupId, context);
+    this.retentions = new Retentions(context.cluster);
+  }
+
+  /** Those that need no owner. */
+  sharedOf(topic: string): Notice[] {
+    return (this.sharedByTopic.get(topic) ?? []).map(({ code, message }) => ({ code, message }));
+  }
+
+  checksOf(runner: GroupRunner): GroupChecks {
+    const { topic, group } = runner;
+    let checks = this.groups.get(runner);
+    if (!checks) {
+      const note = this.context.feed.table.noteOf(topic, group);
+      this.missingState?.restore(topic, note?.missingState);
+      checks = new GroupChecks(runner, note?.nameFits ?? [], (finding) => this.log(finding, topic), this.context);
+      this.groups.set(runner, checks);
+    }
+    return checks;
+  }
+
+  tick(nowMs: number): void {
+    this.guarded(() => {
+      if (this.unchecked.length === 0 && nowMs >= this.roundAtMs) {
+        this.roundAtMs = nowMs + ROUND_INTERVAL_MS;
+        this.unchecked = this.runners();
+        this.checkShared(this.unchecked, nowMs, false);
+      }
+      for (const runner of this.unchecked.splice(-GROUPS_PER_TICK)) this.checkGroup(runner, nowMs, false);
+      // With many topics, one request serves a whole round.
+      if (this.unchecked.length === 0) void this.retentions.refresh(nowMs);
+    });
+  }
+
+  /** A backfill may be over before any finding has lasted. */
+  async finish(): Promise<void> {
+    const nowMs = this.context.clock.nowMs();
+    const checkGroups = (): void => this.runners().forEach((runner) => this.checkGroup(runner, nowMs, true));
+    this.guarded(checkGroups);
+    await this.retentions.refresh(nowMs);
+    this.guarded(checkGroups);
+    this.guarded(() => this.checkShared(this.runners(), nowMs, true));
+  }
+
+  private checkShared(runners: readonly GroupRunner[], nowMs: number, isLast: boolean): void {
+    const { catalog } = this.context;
+    if (this.rules?.revision !== catalog.revision) {
+      const plans = [...catalog.entries.values()].map((entry) => entry.plan);
+      this.rules = { revision: catalog.revision, checks: new RuleChecks(plans) };
+    }
+    const own = new Map(runners.map((runner) => [`${runner.topic}/${runner.group}`, this.groups.get(runner)]));
+    const findings = [
+      ...this.rules.checks.check((topic) => this.fitsOf(topic, own)),
+      ...(this.missingState?.check(nowMs) ?? []),
+      ...(this.members?.check(nowMs) ?? []).flatMap((finding) => this.withoutMuted(finding)),
+    ];
+    this.board.update(findings, nowMs, isLast);
+    this.sharedByTopic = new Map();
+    for (const finding of this.board.shown) {
+      for (const topic of finding.topics) {
+        if (!this.sharedByTopic.get(topic)?.push(finding)) this.sharedByTopic.set(topic, [finding]);
+      }
+    }
+  }
+
+  /** The best fits come first, since any partition group may have seen a field. */
+  private fitsOf(topic: string, own: ReadonlyMap<string, GroupChecks | undefined>): NameFit[] | undefined {
+    const { table } = this.context.feed;
+    const fits: NameFit[] = [];
+    for (let group = table.groupCountOf(topic) - 1; group >= 0; group--) {
+      const known = own.get(`${topic}/${group}`)?.nameFits ?? table.noteOf(topic, group)?.nameFits;
+      if (!known) return undefined;
+      fits.push(...known);
+    }
+    return fits.sort((a, b) => Number(a.fit === 'none') - Number(b.fit === 'none'));
+  }
+
+  private withoutMuted(finding: SharedFinding): SharedFinding[] {
+    const { entries } = this.context.catalog;
+    const topics = finding.topics.filter((topic) =>
+      entries.get(topic)?.plan.outputs.some((spec) => !spec.mutedNotices.includes(finding.code)),
+    );
+    return topics.length === 0 && finding.topics.length > 0 ? [] : [{ ...finding, topics }];
+  }
+
+  private checkGroup(runner: GroupRunner, nowMs: number, isLast: boolean): void {
+    const { topic } = runner;
+    const plan = this.context.catalog.entries.get(topic)?.plan;
+    if (!plan) return;
+    const checks = this.checksOf(runner);
+    checks.check(plan, this.sharedByTopic.get(topic) ?? [], this.retentions, nowMs, isLast);
+    const isSilent = checks.nameFits.length === 0 && !checks.hasAskedForSubject;
+    if (!isSilent || !this.rules?.checks.isInDoubt || this.isAskingForSubject) return;
+    this.isAskingForSubject = true;
+    void checks.askForSubject(plan).then(() => (this.isAskingForSubject = false));
+  }
+
+  private log({ code, message }: Finding, topic: string | undefined): void {
+    this.context.observer.log({ level: 'warn', source: 'notice', topic, message, details: { code } });
+  }
+
+  /** Looking must never bring the worker down. */
+  private guarded(action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      this.context.observer.log({ level: 'error', source: 'notice', message: asFault(error).message, error });
+    }
+  }
+}

@@ -1,0 +1,7 @@
+import type { OutputSpec } from '../core/output-spec';
+
+/** Retention counts from a row's timestamp, which is as old as the window when the row is written. */
+export function newOutputRetentionMs(spec: OutputSpec, ofSourceMs: number, ofBrokerMs: number): number {
+  const longestOpenMs = spec.windowSizeMs + spec.windowExpiresMs + spec.idleTimeoutMs + (spec.maxPartitionDelayMs ?? 0);
+  return Math.max(ofSourceMs, ofBrokerMs) + longestOpenMs;
+}
