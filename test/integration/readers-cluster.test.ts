@@ -215,6 +215,14 @@ test('both readers deliver every record once across the loss of a leader', async
   await writeRound();
   await Promise.all(sinks.map((sink) => sink.untilEnd(end)));
 
+  // Each admin client is told of a random broker as the controller, so some of these will lose theirs.
+  const clusters = Array.from({ length: 5 }, () => rig.cluster());
+  const describeByAll = async () => {
+    for (const cluster of clusters)
+      await until(() => cluster.describeTopics([topic]).catch(() => undefined), 'an answer', 60_000);
+  };
+  await describeByAll();
+
   const [description] = await call<{ partitions: { leader: { id: number } | null }[] }[]>((done) =>
     rig.client.admin.describeTopics([topic], { timeout: 30_000 }, done),
   );
@@ -222,6 +230,7 @@ test('both readers deliver every record once across the loss of a leader', async
   await writeRound();
   await Promise.all(sinks.map((sink) => sink.untilEnd(end)));
   for (const sink of sinks) expect([sink.values, sink.stops]).toEqual([numbered(0, end), []]);
+  await describeByAll();
   expect(sinks[0].interruptions).toBeGreaterThan(0);
   expect(sinks.slice(0, 3).map(({ records }) => records)).toEqual(sinks.slice(3).map(({ records }) => records));
 });

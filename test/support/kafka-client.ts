@@ -172,7 +172,7 @@ export class KafkaClient {
   /** Every message that a read_committed consumer can see by now. None if there is no such topic yet. */
   async messages(topic: string): Promise<Message[]> {
     const askEnds = (): Promise<number[] | undefined> =>
-      this.endOffsets(topic, IsolationLevel.READ_COMMITTED).catch(() => undefined);
+      this.endOffsets(topic, IsolationLevel.READ_COMMITTED).catch(() => this.refreshLeaders());
     const ends = await until(askEnds, `the end offsets of ${topic}`);
     if (ends.length === 0) return [];
     const tail = await this.follow(topic, ends.length);
@@ -210,6 +210,7 @@ export class KafkaClient {
 
   /** Of a topic's first partition. */
   async replicasOf(topic: string): Promise<{ leader: number | undefined; inSync: number[] }> {
+    await this.refreshLeaders();
     const [{ partitions }] = await call<TopicDescription[]>((done) =>
       this.admin.describeTopics([topic], { timeout: TIMEOUT_MS }, done),
     );
@@ -241,6 +242,11 @@ export class KafkaClient {
     const consumer = await this.consumer;
     if (consumer) await call((done) => consumer.disconnect((error) => done(error)));
     this.admin.disconnect();
+  }
+
+  /** The admin client keeps asking a former leader or controller until it has listed the topics. */
+  private async refreshLeaders(): Promise<undefined> {
+    await call<string[]>((done) => this.admin.listTopics({ timeout: TIMEOUT_MS }, done)).catch(() => undefined);
   }
 
   private async untilServed(topic: string, partitions: number): Promise<void> {

@@ -7,8 +7,9 @@ import {
 } from '@confluentinc/kafka-javascript';
 import { Fault } from '../../core/fault';
 import type { KafkaSettings } from '../../settings/settings';
-import { called, type ClientEvents } from './client';
+import { called, CALL_TIMEOUT_MS, type ClientEvents } from './client';
 import { clientConfig } from './client-config';
+import { asKafkaError, ERRORS } from './errors';
 
 /** The admin client inherits `getMetadata`, though its declared type lacks it. */
 export interface Admin extends IAdminClient {
@@ -35,6 +36,20 @@ export class AdminLane {
     const result = this.last.then(() => called<T>((done) => start(this.client(), done)));
     this.last = result.catch(() => undefined);
     return result;
+  }
+
+  /** For calls that go to the broker which was last named as the controller. Only fresh metadata names another. */
+  async callController<T = void>(start: Start<T>): Promise<T> {
+    try {
+      return await this.call(start);
+    } catch (error) {
+      if (asKafkaError(error).code === ERRORS.ERR__TIMED_OUT) void this.metadata().catch(() => undefined);
+      throw error;
+    }
+  }
+
+  metadata(): Promise<Metadata> {
+    return this.call<Metadata>((admin, done) => admin.getMetadata({ allTopics: true, timeout: CALL_TIMEOUT_MS }, done));
   }
 
   /**

@@ -1,7 +1,6 @@
 import type {
   GroupDescriptions,
   ListOffsetsResult,
-  Metadata,
   TopicDescription as KafkaTopicDescription,
   Uuid,
 } from '@confluentinc/kafka-javascript';
@@ -73,7 +72,7 @@ export class KafkaCluster implements Cluster {
   }
 
   async listTopics(): Promise<Map<string, number>> {
-    const { topics } = await this.attempt('list the topics', this.metadata(this.topicLane));
+    const { topics } = await this.attempt('list the topics', this.topicLane.metadata());
     return new Map(topics.filter((t) => t.partitions.length > 0).map((t) => [t.name, t.partitions.length]));
   }
 
@@ -82,7 +81,9 @@ export class KafkaCluster implements Cluster {
     for (const chunk of chunksOf([...new Set(names)])) {
       const topics = await this.attempt(
         'describe the topics',
-        this.topicLane.call<KafkaTopicDescription[]>((admin, done) => admin.describeTopics(chunk, { timeout }, done)),
+        this.topicLane.callController<KafkaTopicDescription[]>((admin, done) =>
+          admin.describeTopics(chunk, { timeout }, done),
+        ),
       );
       for (const { name, error, topicId, partitions } of topics) {
         if (!error) found.set(name, { id: hexOf(topicId), partitionCount: partitions.length });
@@ -97,7 +98,7 @@ export class KafkaCluster implements Cluster {
     const create = (settings: Record<string, string>): Promise<void> => {
       const topic = { topic: name, num_partitions: partitionCount, replication_factor: -1, config: settings };
       const lane = this.creationLanes[this.creations++ % CREATION_LANES];
-      return lane.call((admin, done) => admin.createTopic(topic, timeout, done));
+      return lane.callController((admin, done) => admin.createTopic(topic, timeout, done));
     };
     try {
       await create({ ...tuning, ...config }).catch(async (error: unknown) => {
@@ -222,16 +223,12 @@ export class KafkaCluster implements Cluster {
   }
 
   private async byLeader(partitions: readonly TopicPartition[]): Promise<TopicPartition[][]> {
-    const { topics, brokers } = await this.attempt('look up offsets', this.metadata(this.offsetLane));
+    const { topics, brokers } = await this.attempt('look up offsets', this.offsetLane.metadata());
     const leaders = new Map<string, number>();
     for (const { name, partitions: known } of topics) {
       for (const { id, leader } of known) leaders.set(keyOf({ topic: name, partition: id }), leader);
     }
     return brokers.map(({ id }) => partitions.filter((entry) => leaders.get(keyOf(entry)) === id));
-  }
-
-  private metadata(lane: AdminLane): Promise<Metadata> {
-    return lane.call<Metadata>((admin, done) => admin.getMetadata({ allTopics: true, timeout }, done));
   }
 
   private async attempt<T>(doing: string, call: Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 import type { PartitionEpoch, TopicPartition } from '../../pipeline/ports/cluster';
 import type { BrokerLinks } from './broker-links';
 import { CALL_TIMEOUT_MS } from './client';
-import { isDenied } from './errors';
+import { ERRORS, isDenied } from './errors';
 import { keyOf } from './partition-lists';
 import { type Api, METADATA } from './reader/batch/socket-link';
 import { type Library, platformatic } from './reader/platformatic';
@@ -10,6 +10,17 @@ const OFFSET_FOR_LEADER_EPOCH: Api = { name: 'OffsetForLeaderEpoch', key: 23, ve
 export const EPOCH_APIS = [METADATA, OFFSET_FOR_LEADER_EPOCH];
 /** Any other id would need rights on the cluster. */
 const CONSUMER_REPLICA_ID = -1;
+/** Only these are worth waiting out. Any other error would hold a topic for ever. */
+const LEADER_IS_MOVING: readonly number[] = [
+  ERRORS.ERR_UNKNOWN_TOPIC_OR_PART,
+  ERRORS.ERR_LEADER_NOT_AVAILABLE,
+  ERRORS.ERR_NOT_LEADER_FOR_PARTITION,
+  ERRORS.ERR_REQUEST_TIMED_OUT,
+  ERRORS.ERR_REPLICA_NOT_AVAILABLE,
+  ERRORS.ERR_KAFKA_STORAGE_ERROR,
+  ERRORS.ERR_FENCED_LEADER_EPOCH,
+  ERRORS.ERR_UNKNOWN_LEADER_EPOCH,
+];
 
 export type EpochEnds = Map<PartitionEpoch, number | 'unknown'>;
 
@@ -70,7 +81,7 @@ async function askLeader(
   for (const answer of await links.to(address).call(OFFSET_FOR_LEADER_EPOCH, request, parseAnswers)) {
     const { code, endOffset } = answer;
     const entry = questions.get(keyOf(answer))?.entry;
-    if (entry && (code === 0 || isDenied(answer)))
+    if (entry && !LEADER_IS_MOVING.includes(code))
       ends.set(entry, code === 0 && endOffset >= 0 ? endOffset : 'unknown');
   }
 }
