@@ -5,10 +5,11 @@ import { systemClock as clock } from '../adapters/system-clock';
 import type { TimeRange } from '../core/aggregation';
 import { LEDGER_REASONS } from '../core/ledger';
 import { BackfillJob, soleMembership, type BackfillProgress, type BackfillResult } from '../pipeline/backfill';
+import { BackfillObserver, type LoggedNotice } from '../pipeline/backfill-observer';
 import { AGAIN_ADVICE, type BackfillStart } from '../pipeline/backfill-state';
 import { backfillTopicOf } from '../pipeline/names';
 import type { Cluster } from '../pipeline/ports/cluster';
-import type { Log, Observer } from '../pipeline/ports/observer';
+import type { Log } from '../pipeline/ports/observer';
 import { Worker, type WorkerOptions, type WorkerPorts } from '../pipeline/worker';
 import type { Settings } from '../settings/settings';
 import { UsageError, type Command, type Invocation } from './command';
@@ -44,11 +45,6 @@ function jobIdOf({ fromMs, toMs }: TimeRange, { rules }: Settings): string {
     .update(JSON.stringify([fromMs, toMs, outputs]))
     .digest('hex')
     .slice(0, 12);
-}
-
-function quietObserver(log: Log): Observer {
-  const ignore = (): void => undefined;
-  return { log, onReport: ignore, onCommit: ignore, onRebalance: ignore, onRows: ignore };
 }
 
 interface Ending extends BackfillProgress, BackfillResult {
@@ -87,8 +83,13 @@ async function runJob(
   return { ...progress, ...result, rowsWritten: rowsWritten() };
 }
 
-function printResult({ options, print }: Invocation, { wasComplete, warnings }: BackfillStart, ending: Ending): void {
-  const { topicsDone, rowsWritten, ledger, notices, emptyOutputs } = ending;
+function printResult(
+  { options, print }: Invocation,
+  { wasComplete, warnings }: BackfillStart,
+  ending: Ending,
+  notices: readonly LoggedNotice[],
+): void {
+  const { topicsDone, rowsWritten, ledger, emptyOutputs } = ending;
   const dropped = LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0);
   if (options.json) {
     const messages = {
@@ -145,6 +146,7 @@ async function backfill(
   const id = jobIdOf(range, settings);
   const name = `backfill-${id}`;
   const registries = openRegistries(settings);
+  const observer = new BackfillObserver(log);
   const workerOptions: WorkerOptions = {
     ...settings,
     ...job.workerOptions,
@@ -158,7 +160,7 @@ async function backfill(
     ...registries,
     clock,
     cluster,
-    observer: quietObserver(log),
+    observer,
     membership: soleMembership(cluster),
     openReader: readerFor(settings, log),
     openWriter: writersFor(settings, `${settings.groupId}-${name}`, name, log),
@@ -167,9 +169,9 @@ async function backfill(
     const start = await job.begin(workerOptions, ports, options.again === true);
     for (const message of start.warnings) log({ level: 'warn', source: 'group', message });
     const ending = await runJob(job, start, new Worker(workerOptions, ports), signal, bar);
-    if (ending.topicsDone === job.topicCount) printResult(invocation, start, ending);
-    for (const { topic, code, message } of options.json ? [] : ending.notices) {
-      print(printable(`Notice ${code} for ${topic}: ${message}`));
+    if (ending.topicsDone === job.topicCount) printResult(invocation, start, ending, observer.notices);
+    for (const { topic, code, message } of options.json ? [] : observer.notices) {
+      print(printable(`Notice ${code}${topic ? ` for ${topic}` : ''}: ${message}`));
     }
     const failures = failuresOf(ending, job.topicCount);
     if (failures.length > 0) throw new Error(failures.join('\n'));

@@ -1,7 +1,6 @@
 import type { TimeRange } from '../core/aggregation';
 import { Fault } from '../core/fault';
 import { sumLedgers, type Ledger } from '../core/ledger';
-import type { Notice } from '../core/notices/notice';
 import type { TopicPlan } from '../plan/rule';
 import { whyNoRows } from './backfill-outcome';
 import { beginBackfill, type BackfillStart } from './backfill-state';
@@ -47,7 +46,6 @@ export interface BackfillResult {
   readonly ledger: Ledger;
   /** By output topic, why it got no row although its source had records in the range. */
   readonly emptyOutputs: ReadonlyMap<string, string>;
-  readonly notices: readonly (Notice & { readonly topic: string })[];
 }
 
 interface Stretch {
@@ -217,7 +215,6 @@ export class BackfillJob {
         if (cause) emptyOutputs.set(spec.outputTopic, cause);
       });
     }
-    const notices = worker.ownGroups().flatMap(({ topic, notices }) => notices.map((each) => ({ topic, ...each })));
-    return { ledger: sumLedgers(ledgers), emptyOutputs, notices };
+    return { ledger: sumLedgers(ledgers), emptyOutputs };
   }
 }

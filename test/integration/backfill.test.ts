@@ -147,3 +147,23 @@ test.concurrent(
     expect(await rig.rows(source.output)).toMatchObject([{ count: 3, mean_x: 3 }]);
   }),
 );
+
+test.concurrent(
+  'a backfill shows the schema that it waits for, ends when the topic is held, and loses nothing',
+  withRig(async (rig) => {
+    const source = await rig.topic('a');
+    source.useSchemaId(2);
+    await source.fill(0, 20);
+    const words = rangeOf(source, 0, 20);
+    rig.configure({ WINDOW_SIZE: 10, SCHEMA_WAIT: 1 });
+    const held = await rig.launch(words);
+    await held.untilLogged(source.name, /id 2\b/);
+    await held.until(() => !held.isRunning, 'the backfill to end');
+    expect(await held.exited).toBe(1);
+    expect(held.stderr).toMatch(/stopped with 0 of 1 topics done.*\n.*id 2\b/);
+
+    expect(rig.sourceRegistry.register(undefined, schemaOfDoubles(['x', 'y'], 'Late'))).toBe(2);
+    expect(await rig.command(words)).toMatchObject({ code: 0 });
+    await rig.expectAllRows(source, { sizeMs: 10_000 });
+  }),
+);

@@ -131,3 +131,35 @@ test(
     await worker.untilMetric('topic_error', 0);
   }),
 );
+
+test(
+  'a wrong registry holds the topic, and the right one then gives every row',
+  withRegistry(async (rig) => {
+    const source = await newSource(rig);
+    await source.fill(0, 25);
+    const wrongPath = await rig.worker({ SCHEMA_REGISTRY_URL: new URL('/apis/none', registry.url).href });
+    await wrongPath.untilLogged(source.name, 'SCHEMA_REGISTRY_URL');
+    await wrongPath.stop();
+    const empty = await rig.worker({ SCHEMA_REGISTRY_URL: rig.sourceRegistry.url, SCHEMA_WAIT: 1 });
+    await empty.untilLogged(source.name, 'loses nothing');
+    await empty.stop();
+
+    await rig.worker();
+    expectRight(await rowsOf(rig, source, 2), source, 20);
+  }),
+);
+
+test(
+  'old records wait for a schema that is registered late',
+  withRegistry(async (rig) => {
+    const nextId = (await registry.register(rig.prefix, schemaOfDoubles(['z'], rig.prefix))) + 1;
+    const source = sourceOf(rig, nextId);
+    await rig.kafka.createTopic(source.name, 1);
+    await source.fill(0, 25);
+    const worker = await rig.worker();
+    await worker.untilLogged(source.name, `id ${nextId}`);
+
+    expect(await registry.register(`${source.name}-value`, schemaOfDoubles(['x', 'y'], rig.prefix))).toBe(nextId);
+    expectRight(await rowsOf(rig, source, 2), source, 20);
+  }),
+);
