@@ -121,11 +121,14 @@ export class Aggregation {
     return hasMoved;
   }
 
-  /** The records below `offset` are gone. Those that the output had yet to take leave a gap in its rows. */
-  skipTo(partition: number, offset: number, nowMs: number): void {
+  /** The records below `offset` are gone. Gives how many offsets the output misses, which leave a gap in its rows. */
+  skipTo(partition: number, offset: number, nowMs: number): number {
     const state = this.partitions[partition];
-    if (!this.advance(partition, offset)) return;
-    state.addGap({ fromMs: state.clock.timeMs, toMs: nowMs, openAfter: 'loss' });
+    const missed = offset - Math.max(state.position, state.addedAtOffset ?? 0);
+    if (!this.advance(partition, offset)) return 0;
+    // Records come out of order, so the lost ones may be older than the last one read.
+    state.addGap({ fromMs: state.clock.timeMs - this.options.spec.windowExpiresMs, toMs: nowMs, openAfter: 'loss' });
+    return missed;
   }
 
   /** The broker has said whether the partition is read to its end. */

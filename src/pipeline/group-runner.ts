@@ -184,7 +184,7 @@ export class GroupRunner {
   private stepRun(run: Run, entry: CatalogEntry, isChanged: boolean, nowMs: number): void {
     const { task } = run;
     if (this.isSettled) {
-      if (!this.fault) this.freshAtMs = nowMs;
+      if (!this.fault && !task.isWaiting(nowMs)) this.freshAtMs = nowMs;
       if (this.holding.fault && this.watch.lagOf(run.checkpoint.partitions) === 0) this.holding.onCaughtUp();
     }
     if (isChanged || run.layout.groupCount > 1) {

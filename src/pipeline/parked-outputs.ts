@@ -8,13 +8,7 @@ export function canResume({ parkedAtMs }: ParkedOutput, nowMs: number): boolean 
   return nowMs - parkedAtMs <= PARKING_MS;
 }
 
-/**
- * The parked outputs that are still of use. One that can no longer resume is kept until the partition's time has left
- * its windows well behind, since it would otherwise write the last of them again if it were added anew.
- */
-export function stillParked(parked: readonly ParkedOutput[], timeMs: number, nowMs: number): readonly ParkedOutput[] {
-  if (parked.length === 0) return parked;
-  return parked
-    .filter((output) => canResume(output, nowMs) || timeMs < (output.progress.openFromMs ?? -Infinity) + PARKING_MS)
-    .slice(-MAX_PARKED_OUTPUTS);
+/** One that can no longer resume is kept too: if it is added anew, it must not write its old windows again. */
+export function latestParked(parked: readonly ParkedOutput[]): ParkedOutput[] {
+  return parked.slice(-MAX_PARKED_OUTPUTS);
 }

@@ -88,7 +88,14 @@ export class LogGaps {
   private skip(partition: SourcePartition, offset: number): void {
     const lost = offset - partition.position;
     partition.nextOffset = offset;
-    for (const each of this.processor.aggregations) each.skipTo(partition.id, offset, this.context.clock.nowMs());
+    this.processor.aggregations.forEach((aggregation, index) => {
+      const missed = aggregation.skipTo(partition.id, offset, this.context.clock.nowMs()) - Math.max(0, lost);
+      if (missed <= 0) return;
+      this.warn(
+        `${missed} offsets of ${this.nameOf(partition)} were removed by retention before ` +
+          `${this.processor.channels[index].spec.outputTopic} had caught up on them, so its rows lack those records.`,
+      );
+    });
     if (lost <= 0) return;
     this.warn(
       `${lost} offsets of ${this.nameOf(partition)}, ${partition.position} to ${offset - 1}, were removed by retention ` +

@@ -7,6 +7,8 @@ const LONGEST_OUTAGE_DELAY_MS = 3000;
 const LONGEST_REFUSAL_DELAY_MS = 15_000;
 const PASSING_CODES = new Set(['broker_unreachable', 'registry_unreachable', 'schema_unknown']);
 
+/** A broker answers a reader at least this often. */
+export const SHORT_WAIT_MS = 3000;
 /** A topic that has waited this long for anything says so. */
 export const LONG_WAIT_MS = 30_000;
 
@@ -30,6 +32,10 @@ export class Retrier {
     private readonly topic: string,
     private readonly clock: Clock,
   ) {}
+
+  get isWaiting(): boolean {
+    return this.waits.size > 0;
+  }
 
   get fault(): Fault | undefined {
     for (const wait of this.waits) {

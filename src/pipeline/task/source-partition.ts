@@ -2,7 +2,7 @@ import { rewound } from '../../core/progress';
 import type { RecordBatch } from '../../core/record-batch';
 import type { RecordFates } from '../../formats/record-fates';
 import type { ParkedOutput, PartitionCheckpoint } from '../checkpoint';
-import { stillParked } from '../parked-outputs';
+import { canResume, latestParked } from '../parked-outputs';
 import type { Cursor } from '../ports/reader';
 import { UndecodableOffsets } from './undecodable-offsets';
 
@@ -45,7 +45,7 @@ export class SourcePartition implements RecordFates {
     this.replayEndOffset = Math.min(stored.position, ...stored.outputs.map((output) => output.position));
     this.offsetsLost = stored.offsetsLost;
     this.offsetsTruncated = stored.offsetsTruncated;
-    this.parked = stored.parked;
+    this.parked = latestParked(stored.parked);
     this.unknownIds = new Map(stored.unknownIds);
     const maxRanges = Math.ceil(MAX_UNDECODABLE_RANGES / partitionCount);
     this.undecodable = new UndecodableOffsets(stored.undecodable, stored.fatesFromOffset, maxRanges);
@@ -59,6 +59,10 @@ export class SourcePartition implements RecordFates {
   wasDecoded(offset: number): boolean | undefined {
     const wasDropped = this.undecodable.has(offset);
     return wasDropped === undefined ? undefined : !wasDropped;
+  }
+
+  isSilentSince(timeMs: number): boolean {
+    return this.isReading && this.heardAtMs < timeMs;
   }
 
   giveUpOn(schemaId: number, offset: number): void {
@@ -89,12 +93,13 @@ export class SourcePartition implements RecordFates {
 
   /** It forgets what no output can need again. */
   checkpoint(outputs: PartitionCheckpoint['outputs'], nowMs: number): PartitionCheckpoint {
-    const { position, runStartOffset, runMessages, offsetsLost, offsetsTruncated, lastRead } = this;
-    const parked = (this.parked = stillParked(this.parked, outputs[0].timeMs ?? -Infinity, nowMs));
+    const { position, runStartOffset, runMessages, offsetsLost, offsetsTruncated, lastRead, parked } = this;
     let replayOffset = position;
     for (const progress of outputs) replayOffset = Math.min(replayOffset, progress.replayOffset);
     for (const [id, beforeOffset] of this.unknownIds) if (replayOffset >= beforeOffset) this.unknownIds.delete(id);
-    for (const { progress } of parked) replayOffset = Math.min(replayOffset, progress.replayOffset);
+    for (const output of parked) {
+      if (canResume(output, nowMs)) replayOffset = Math.min(replayOffset, output.progress.replayOffset);
+    }
     const undecodable = this.undecodable.keepFrom(replayOffset);
     return {
       partition: this.id,

@@ -9,7 +9,7 @@ import type { Restored } from '../restore';
 import { freshPartition, parkedBeside } from '../standing';
 import type { CatalogEntry } from '../topic-catalog';
 import { Processor } from './processor';
-import { LONG_WAIT_MS, longWait, Retrier } from './retrier';
+import { LONG_WAIT_MS, longWait, Retrier, SHORT_WAIT_MS } from './retrier';
 import { SourcePartition } from './source-partition';
 
 export interface TaskOwner {
@@ -87,6 +87,11 @@ export class Task implements BufferUser {
     return this.retrier.fault ?? this.processor.schemas.fault ?? this.silence;
   }
 
+  /** Whether a lookup or a silent broker keeps it from reading on, however briefly. */
+  isWaiting(nowMs: number): boolean {
+    return this.retrier.isWaiting || this.partitions.some((each) => each.isSilentSince(nowMs - SHORT_WAIT_MS));
+  }
+
   /** Starts and stops reading to suit the task's state. It is called after anything that may have changed that. */
   private steer(): void {
     if (this.isClosed) return;
@@ -137,7 +142,7 @@ export class Task implements BufferUser {
 
   /** Does what no reader event brings about. */
   tick(nowMs: number): void {
-    const silent = this.partitions.find((each) => each.isReading && nowMs - each.heardAtMs > LONG_WAIT_MS);
+    const silent = this.partitions.find((each) => each.isSilentSince(nowMs - LONG_WAIT_MS));
     const cure = 'Check that the broker is up, and that its advertised address can be reached.';
     this.silence = silent && (this.silence ?? longWait(this.topic, `the leader of partition ${silent.id}`, cure));
     if (this.isBackedUp) this.guarded(() => this.steer());
