@@ -17,7 +17,7 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
     await process.sleep(dice.between(1, 20));
     return result;
   };
-  return {
+  const cluster: Cluster = {
     listTopics: () => call(() => new Map([...kafka.topics].map(([name, { logs }]) => [name, logs.length]))),
     describeTopics: (names) =>
       call(() => {
@@ -70,6 +70,7 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
     groupMembers: () => call(() => []),
     close: () => Promise.resolve(),
   };
+  return kafka.stallable(cluster, process);
 }
 
 export class FakeRegistry {

@@ -36,9 +36,13 @@ export class FakeKafka {
   readonly configs = new Map<string, Record<string, string>>();
   /** Turned off for a user without the right DescribeConfigs. */
   showsConfigs = true;
+  /** Calls that get no answer for now: methods of the cluster and the registries by name, `fetch` and `commit`. */
+  readonly stalled = new Set<string>();
   downUntilMs = 0;
   /** Turned off to show that the simulation notices. */
   isFencing = true;
+  /** Turned off to strip the header `incomplete`, for the same purpose. */
+  keepsMarks = true;
   /** Changes checkpoints on their way in, for the same purpose. */
   tamper: (checkpoint: Buffer) => Buffer = (checkpoint) => checkpoint;
   private readonly epochs = new Map<string, number>();
@@ -59,6 +63,18 @@ export class FakeKafka {
 
   isReachableFrom(process: Process): boolean {
     return this.time.nowMs() >= Math.max(this.downUntilMs, process.cutOffUntilMs);
+  }
+
+  /** Makes each method of a port wait while it is stalled. */
+  stallable<T extends object>(port: T, process: Process): T {
+    const methods = Object.entries(port).map(([name, method]) => [
+      name,
+      async (...args: unknown[]) => {
+        while (this.stalled.has(name) || process.stalled.has(name)) await process.sleep(500);
+        return method(...args);
+      },
+    ]);
+    return Object.fromEntries(methods);
   }
 
   createTopic(name: string, partitionCount: number, config: Record<string, string> = {}): FakeTopic {
@@ -154,7 +170,8 @@ export class FakeKafka {
   append(transaction: Transaction, { topic, partition, key, value, timestampMs, headers }: OutgoingRecord): void {
     const log = this.topics.get(topic)?.logs[partition];
     if (!log) throw new Error(`${topic}[${partition}] does not exist`);
-    log.push({ record: { key, value, timestampMs: timestampMs ?? this.time.nowMs(), headers }, transaction });
+    const kept = headers?.filter(({ name }) => this.keepsMarks || name !== 'incomplete');
+    log.push({ record: { key, value, timestampMs: timestampMs ?? this.time.nowMs(), headers: kept }, transaction });
     transaction.logs.add(log);
   }
 

@@ -62,7 +62,7 @@ export class FakeReader implements Reader {
     const isReachable = this.kafka.isReachableFrom(this.process);
     while (cursors.length > 0) {
       const [cursor] = cursors.splice(this.dice.between(0, cursors.length - 1), 1);
-      if (cursor.offset === undefined) continue;
+      if (cursor.offset === undefined || this.kafka.stalled.has('fetch')) continue;
       if (!isReachable) cursor.sink.onInterrupted();
       else if (this.dice.chance(0.85)) this.deliver(cursor, cursor.offset);
     }

@@ -54,6 +54,6 @@ export function fakeWriters(kafka: FakeKafka, process: Process, dice: Dice, mish
       }
       return { kind: 'committed' };
     };
-    return { commit, close: () => Promise.resolve() };
+    return kafka.stallable({ commit, close: () => Promise.resolve() }, process);
   };
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import { Type } from 'avsc';
 import type { TimeRange } from '../../src/core/aggregation';
 import { sumLedgers } from '../../src/core/ledger';
@@ -11,6 +12,8 @@ import { CHECKPOINT_TOPIC, type World } from './world';
 // The checks of a simulation. The expected rows come from a plain batch calculation that shares no code with the product.
 
 export type Row = Record<string, unknown>;
+
+type Value = number | null | undefined;
 
 const types = new Map<string, Type>();
 
@@ -29,7 +32,7 @@ export function rowsOf(
   });
 }
 
-/** Every checkpoint ever committed, oldest first within a shard. Decoding refuses one whose ledger doesn't balance. */
+/** Every checkpoint ever committed, oldest first within a shard. */
 export function checkpointsOf(world: World, topic: string): Checkpoint[] {
   return world.kafka
     .committedRecords(CHECKPOINT_TOPIC)
@@ -42,30 +45,34 @@ export function latestCheckpoints(checkpoints: readonly Checkpoint[]): Checkpoin
   return [...latest.values()].filter(({ layout }) => layout.generation === latest.get(0)?.layout.generation);
 }
 
-function statistic(operation: string, all: readonly (number | null | undefined)[]): number {
+function statistics(all: readonly Value[]): Record<string, number | undefined> {
   const values = all.filter((value) => typeof value === 'number');
-  if (operation === 'count') return values.length;
-  if (values.length === 0) return NaN;
+  if (values.length === 0) return { count: 0 };
   const sorted = [...values].sort((a, b) => a - b);
-  const results: Record<string, number> = {
+  return {
+    count: values.length,
     sum: values.reduce((sum, value) => sum + value, 0),
     min: sorted[0],
     median: (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2,
     first: values[0],
     last: values[values.length - 1],
   };
-  return results[operation];
 }
 
-function timeOf({ reading, timestampMs }: Sent, spec: OutputSpec): number {
+export function timeOf({ reading, timestampMs }: Sent, spec: OutputSpec): number {
   return spec.timeField && reading ? reading.stamp : timestampMs;
 }
 
-function seriesOf(row: Row): string {
+export function seriesOf(row: Row): string {
   return String(row.sensor ?? row.key ?? row.partition ?? '');
 }
 
-function expectedRows(accepted: readonly Sent[], spec: OutputSpec, range: TimeRange | undefined): Map<string, Row> {
+export function idOf(row: Row): string {
+  return `${row.time} ${seriesOf(row)}`;
+}
+
+/** The records of each window and series, in order, by the id of its row. */
+export function windowsOf(accepted: readonly Sent[], spec: OutputSpec, range?: TimeRange): Map<string, Sent[]> {
   const { windowSizeMs: sizeMs, windowStepMs: stepMs } = spec;
   const windows = new Map<string, Sent[]>();
   const ordered = [...accepted].sort(
@@ -83,31 +90,32 @@ function expectedRows(accepted: readonly Sent[], spec: OutputSpec, range: TimeRa
       members.push(sent);
     }
   }
-  const rowOf = (members: readonly Sent[]): Row => {
-    const readings = members.flatMap((member) => member.reading ?? []);
-    const width = Math.max(...readings.map((reading) => reading.channels.length));
-    const row: Row = { count: members.length };
-    for (const operation of spec.operations) {
-      for (const field of ['x', 'y'] as const)
-        row[`${operation}_${field}`] = statistic(
-          operation,
-          readings.map((each) => each[field]),
-        );
-      row[`${operation}_channels`] = spec.pooledFieldNames.includes('channels')
-        ? statistic(
-            operation,
-            readings.flatMap((each) => each.channels),
-          )
-        : Array.from({ length: width }, (_, index) =>
-            statistic(
-              operation,
-              readings.map((each) => each.channels[index]),
-            ),
-          );
-    }
-    return row;
+  return windows;
+}
+
+/** The row holds exactly these records. `before` is the last row of its series. */
+export function checkValues(row: Row, members: readonly Sent[], spec: OutputSpec, before: Row | undefined): void {
+  const readings = members.flatMap((member) => member.reading ?? []);
+  const width = Math.max(...readings.map((reading) => reading.channels.length));
+  const check = (name: string, value: unknown) => {
+    if (Object.is(row[name], value) || isDeepStrictEqual(row[name], value)) return;
+    assert.fail(`${spec.outputTopic} at ${idOf(row)}: ${name} is ${row[name]}, not ${value}`);
   };
-  return new Map([...windows].map(([id, members]) => [id, rowOf(members)]));
+  // The columns of y are due from the first record that has it, and from then on for good.
+  const hasY = 'count_y' in row || (before && 'count_y' in before) || readings.some((each) => each.y !== undefined);
+  const x = statistics(readings.map((each) => each.x));
+  const y = statistics(readings.map((each) => each.y));
+  const isPooled = spec.pooledFieldNames.includes('channels');
+  const channels = isPooled
+    ? [statistics(readings.flatMap((each) => each.channels))]
+    : Array.from({ length: width }, (_, index) => statistics(readings.map((each) => each.channels[index])));
+  check('count', members.length);
+  for (const operation of spec.operations) {
+    const elements = channels.map((channel) => channel[operation] ?? NaN);
+    check(`${operation}_x`, x[operation] ?? NaN);
+    if (hasY) check(`${operation}_y`, y[operation] ?? NaN);
+    check(`${operation}_channels`, isPooled ? elements[0] : elements);
+  }
 }
 
 /** Each output has a dead-letter topic of its own, which says what it dropped where the specification leaves that to timing. */
@@ -127,33 +135,38 @@ function acceptedBy(world: World, source: Source, spec: OutputSpec): Sent[] {
     const isAllowed = sent.mustDrop
       ? reason !== undefined
       : reason === undefined || sent.mayDrop.some((each) => each === reason);
-    assert(isAllowed, `${spec.outputTopic} ${reason ? `dropped as ${reason}` : 'kept'} ${JSON.stringify(sent)}`);
+    if (!isAllowed)
+      assert.fail(`${spec.outputTopic} ${reason ? `dropped as ${reason}` : 'kept'} ${JSON.stringify(sent)}`);
     return reason === undefined;
   });
 }
 
 export function checkRows(world: World, accepted: readonly Sent[], spec: OutputSpec, range?: TimeRange): void {
-  const expected = expectedRows(accepted, spec, range);
-  const latest = new Map<string, { time: number; partition: number }>();
+  const expected = windowsOf(accepted, spec, range);
+  const latest = new Map<string, Row>();
   for (const row of rowsOf(world, spec.outputTopic)) {
-    const id = `${row.time} ${seriesOf(row)}`;
-    const wanted = expected.get(id);
-    assert(wanted, `${spec.outputTopic} has a repeated or unexpected row at ${id}`);
+    const id = idOf(row);
+    const members = expected.get(id);
+    assert(members, `${spec.outputTopic} has a repeated or unexpected row at ${id}`);
+    assert(!row.isIncomplete, `${spec.outputTopic} has a whole row marked incomplete at ${id}`);
     expected.delete(id);
-    for (const [name, value] of Object.entries(wanted)) {
-      // A row written before the source gained y has no such fields.
-      if (!(name in row) && wanted.count_y === 0) continue;
-      if (row[name] !== value)
-        assert.deepEqual(row[name], value, `${spec.outputTopic} at ${id}: ${name} is ${row[name]}, not ${value}`);
-    }
     const before = latest.get(seriesOf(row));
+    checkValues(row, members, spec, before);
     assert(
-      !before || (before.time < Number(row.time) && before.partition === row.outputPartition),
+      !before || (Number(before.time) < Number(row.time) && before.outputPartition === row.outputPartition),
       `${id} is out of order`,
     );
-    latest.set(seriesOf(row), { time: Number(row.time), partition: row.outputPartition });
+    latest.set(seriesOf(row), row);
   }
   assert.equal(expected.size, 0, `${spec.outputTopic} lacks the rows ${[...expected.keys()].slice(0, 5).join(', ')}`);
+}
+
+export function checkLedgers(checkpoints: readonly Checkpoint[]): void {
+  for (const { ledger } of checkpoints.flatMap((each) => each.partitions).flatMap((entry) => entry.outputs)) {
+    const { read, aggregated, skipped, pending, dropped } = ledger;
+    const fates = Object.values(dropped).reduce((sum, count) => sum + count, aggregated + skipped + pending);
+    if (fates !== read) assert.fail(`a ledger does not balance: ${JSON.stringify(ledger)}`);
+  }
 }
 
 /** For a topic that has been read to its end, with every window closed. */
@@ -170,6 +183,8 @@ export function checkTopic(world: World, source: Source, specs: readonly OutputS
       `the ledger of ${spec.outputTopic} is wrong`,
     );
   });
+
+  checkLedgers(checkpoints);
 
   const runs = new Map<string, number>();
   for (const { worker, runStartedAtMs, layout, partitions: entries } of checkpoints) {

@@ -49,6 +49,8 @@ export class Process implements Clock {
   isDead = false;
   /** It can't reach Kafka until then. */
   cutOffUntilMs = 0;
+  /** As `FakeKafka.stalled`, for this process alone. */
+  readonly stalled = new Set<string>();
   private frozenUntilMs = 0;
 
   constructor(private readonly time: VirtualTime) {}

@@ -12,27 +12,29 @@ const BELATED_SCHEMA_ID = 77;
 
 export function randomRules(dice: Dice): Rule[] {
   const groupBy = dice.pick([[], [], ['sensor'], ['$key'], ['$partition']]);
-  return Array.from({ length: dice.pick([1, 1, 2, 3]) }, (_, index) => {
-    const windowSizeMs = dice.pick([500, 1000, 2000, 6000]);
-    return ruleWith({
-      name: `rules[${index}]`,
-      topicRenameFormat: `{source_topic_name}-out${index}`,
-      deadLetterTopic: `dead${index}`,
-      windowSizeMs,
-      windowStepMs: windowSizeMs / dice.pick([1, 1, 1, 2, 4]),
-      windowExpiresMs: dice.pick([1000, 1500]),
-      maxFutureSkewMs: SKEW_MS,
-      timeField: dice.chance(0.3) ? { name: 'stamp', unit: 'ms' } : undefined,
-      groupBy,
-      excludedFieldNames: ['stamp'],
-      pooledFieldNames: dice.chance(0.3) ? ['channels'] : [],
-      ...dice.pick<Partial<Rule>>([
-        {},
-        {},
-        { quantileMethod: 'sketch' },
-        { operations: ['count', 'sum', 'min', 'first', 'last'] },
-      ]),
-    });
+  return Array.from({ length: dice.pick([1, 1, 2, 3]) }, (_, index) => randomRule(dice, index, groupBy));
+}
+
+export function randomRule(dice: Dice, index: number, groupBy: readonly string[]): Rule {
+  const windowSizeMs = dice.pick([500, 1000, 2000, 6000]);
+  return ruleWith({
+    name: `rules[${index}]`,
+    topicRenameFormat: `{source_topic_name}-out${index}`,
+    deadLetterTopic: `dead${index}`,
+    windowSizeMs,
+    windowStepMs: windowSizeMs / dice.pick([1, 1, 1, 2, 4]),
+    windowExpiresMs: dice.pick([1000, 1500]),
+    maxFutureSkewMs: SKEW_MS,
+    timeField: dice.chance(0.3) ? { name: 'stamp', unit: 'ms' } : undefined,
+    groupBy,
+    excludedFieldNames: ['stamp'],
+    pooledFieldNames: dice.chance(0.3) ? ['channels'] : [],
+    ...dice.pick<Partial<Rule>>([
+      {},
+      {},
+      { quantileMethod: 'sketch' },
+      { operations: ['count', 'sum', 'min', 'first', 'last'] },
+    ]),
   });
 }
 
@@ -51,21 +53,22 @@ export class Workload {
     private readonly world: World,
     topic: string,
     private readonly rules: readonly Rule[],
-    private readonly isClean = false,
+    /** `clean` has only usable records. `punctual` has none whose fate depends on timing. */
+    private readonly kind: 'clean' | 'punctual' | 'any' = 'any',
   ) {
     const dice = (this.dice = world.dice);
     this.firstPartitionCount = dice.between(1, 4);
     this.source = new Source(world, topic, this.firstPartitionCount);
     this.busyness = this.source.logs.map((_, partition) => (partition === 0 ? 1 : dice.pick([0, 0.05, 1, 1])));
     this.upgradeAtMs = START_MS + dice.between(-10_000, 30_000);
-    this.hasFastClock = !isClean && this.isTumbling && dice.chance(0.3);
+    this.hasFastClock = this.mayHaveLateRecords && dice.chance(0.3);
     this.jsonShare = dice.pick([0, 0, 0.3]);
   }
 
   /** Minutes old, and written one partition after another. */
   writeBacklog(fromMs: number, toMs: number): void {
     const { dice, world } = this;
-    const isBelated = !this.isClean && dice.chance(0.2);
+    const isBelated = this.kind === 'any' && dice.chance(0.2);
     if (isBelated)
       world.time.after(dice.between(1000, 9000), () =>
         world.sourceRegistry.add(undefined, SCHEMA_TEXTS[0], BELATED_SCHEMA_ID),
@@ -123,13 +126,13 @@ export class Workload {
 
   private sendAny(partition: number, timeMs: number, isLive: boolean): void {
     const { dice, source } = this;
-    const luck = this.isClean ? 1 : dice.next();
+    const luck = this.kind === 'clean' ? 1 : dice.next();
     const at = { partition, timestampMs: timeMs };
     if (dice.chance(0.03)) source.leaveGap(partition);
     if (luck < 0.02) source.sendBytes(null, { ...at, mustDrop: 'tombstone' });
     else if (luck < 0.04) source.sendBytes(Buffer.from('noise'), { ...at, mustDrop: 'undecodable' });
     else if (luck < 0.06) source.send(this.reading(partition, timeMs + 86_400_000), { partition, mustDrop: 'future' });
-    else if (luck < 0.09 && this.isTumbling) {
+    else if (luck < 0.09 && this.mayHaveLateRecords) {
       source.send(this.reading(partition, timeMs - dice.between(1000, 8000)), { partition, mayDrop: ['late'] });
     } else if (luck < 0.13 && this.hasFastClock && isLive) {
       source.send(this.reading(partition, timeMs + SKEW_MS + dice.between(0, 900)), {
@@ -139,12 +142,18 @@ export class Workload {
     } else {
       const format = dice.chance(this.jsonShare) ? 'json' : 'avro';
       const reading = this.reading(partition, timeMs - dice.between(0, JITTER_MS));
-      source.send(reading, { ...at, format, mayDrop: this.mayBeLate(partition) });
+      // Whether y counts in JSON depends on the subject of the moment.
+      const isPlain = format === 'json' && this.kind === 'punctual';
+      source.send(isPlain ? { ...reading, y: undefined } : reading, {
+        ...at,
+        format,
+        mayDrop: this.mayBeLate(partition),
+      });
     }
   }
 
   /** A record that is late for some of its hopping windows still counts in the rest, which no dead letter shows. */
-  get isTumbling(): boolean {
-    return this.rules.every((rule) => rule.windowStepMs === rule.windowSizeMs);
+  get mayHaveLateRecords(): boolean {
+    return this.kind === 'any' && this.rules.every((rule) => rule.windowStepMs === rule.windowSizeMs);
   }
 }

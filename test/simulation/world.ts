@@ -114,11 +114,11 @@ export class World {
         clock: process,
         cluster,
         observer: this.observerFor(name),
-        membership: backfill ? soleMembership(cluster) : this.group.membershipFor(process),
+        membership: backfill ? soleMembership(cluster) : kafka.stallable(this.group.membershipFor(process), process),
         openReader: async () => new FakeReader(kafka, process, dice),
         openWriter: fakeWriters(kafka, process, dice, (step) => this.mishap(step, process)),
-        sourceRegistry: this.sourceRegistry.clientFor(process, dice),
-        internalRegistry: this.internalRegistry.clientFor(process, dice),
+        sourceRegistry: kafka.stallable(this.sourceRegistry.clientFor(process, dice), process),
+        internalRegistry: kafka.stallable(this.internalRegistry.clientFor(process, dice), process),
       },
     );
     void worker

@@ -160,6 +160,23 @@ describe('a topic that changes', () => {
   });
 });
 
+test("a new partition gets the group's offset though its next owner discovers it late", async () => {
+  fill(0, 1);
+  await run([{}], 3000, { shardCount: 1 });
+  await run([{}], 5000, { shardCount: 1 });
+  const [first, next] = world.workers.map(({ process }) => process);
+  first.stalled.add('publishOffsets');
+  next.stalled.add('listTopics').add('describeTopics');
+  source.logs.push([]);
+  await world.time.runFor(5000);
+  first.isDead = true;
+  await world.time.runFor(10_000);
+  expect(world.kafka.groupOffsets.has('source-0/2')).toBe(false);
+  next.stalled.clear();
+  await world.time.runFor(10_000);
+  expect(world.kafka.groupOffsets.get('source-0/2')).toBe(0);
+});
+
 test('a topic that gets its first id, or shows its former one again, is not read anew', async () => {
   const logs = source.logs;
   const ids = [undefined, 'first', undefined, 'first', 'second', 'first', 'second'];
@@ -189,6 +206,8 @@ test('a stray shape in JSON without a subject is passed over, also as the first 
 });
 
 describe('a backfill', () => {
+  const rowCount = () => rowsOf(world, 'source-0-out').length;
+
   async function start() {
     const rules = [ruleWith({ windowSizeMs: 100 })];
     const surveyor = new Process(world.time);
@@ -209,7 +228,7 @@ describe('a backfill', () => {
     fill(0, 400, (stamp) => ({ partition: stamp < PAST_MS + 200_000 ? 0 : 1 }));
     const progress = await start();
     await world.time.runUntil(() => progress().isOver, 100_000);
-    expect(progress()).toMatchObject({ topicsDone: 1, messagesAggregated: 4000 });
+    expect([progress().topicsDone, rowCount()]).toEqual([1, 4000]);
   });
 
   test('waits for the records behind an open transaction', async () => {
@@ -221,7 +240,7 @@ describe('a backfill', () => {
     expect(progress().isOver).toBe(false);
     world.kafka.end(transaction, 'aborted');
     await world.time.runFor(10_000);
-    expect(progress()).toMatchObject({ topicsDone: 1, messagesAggregated: 20 });
+    expect([progress().topicsDone, rowCount()]).toEqual([1, 20]);
   });
 
   test('names a topic that is deleted under it', async () => {
