@@ -167,3 +167,14 @@ test.concurrent(
     await rig.expectAllRows(source, { sizeMs: 10_000 });
   }),
 );
+
+test.concurrent(
+  'a backfill ends by saying that its output will delete the rows',
+  withRig(async (rig) => {
+    const source = await rig.topic('a');
+    await rig.kafka.createTopic(source.output, 1, { 'retention.ms': '7200000' });
+    await source.fill(0, 10);
+    const stdout = expect.stringMatching(/is complete.*\nNotice rows_expire for .*retention\.ms/);
+    expect(await rig.command(rangeOf(source, 0, 10), { WINDOW_SIZE: 10 })).toMatchObject({ code: 0, stdout });
+  }),
+);
