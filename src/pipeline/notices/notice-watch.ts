@@ -10,7 +10,8 @@ import { MissingState } from './missing-state';
 import { NoticeBoard } from './notice-board';
 import { Retentions } from './retentions';
 
-const ROUND_INTERVAL_MS = 1000;
+/** Rounds grow rarer with the number of partition groups, which bounds what they cost a second. */
+const [SHORTEST_ROUND_MS, ROUND_MS_PER_GROUP] = [1000, 4];
 /** With thousands of topics a round takes several ticks, so that none is long. */
 const GROUPS_PER_TICK = 100;
 
@@ -61,8 +62,8 @@ export class NoticeWatch {
   tick(nowMs: number): void {
     this.guarded(() => {
       if (this.unchecked.length === 0 && nowMs >= this.roundAtMs) {
-        this.roundAtMs = nowMs + ROUND_INTERVAL_MS;
         this.unchecked = this.runners();
+        this.roundAtMs = nowMs + Math.max(SHORTEST_ROUND_MS, ROUND_MS_PER_GROUP * this.unchecked.length);
         this.checkShared(this.unchecked, nowMs, false);
       }
       for (const runner of this.unchecked.splice(-GROUPS_PER_TICK)) this.checkGroup(runner, nowMs, false);
