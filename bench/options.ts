@@ -37,6 +37,7 @@ export const USAGE = `Usage: npm run bench -- [flags]      See docs/benchmark.md
   --workloads LIST     ${WORKLOAD_NAMES.slice(0, 8).join(', ')},
                        ${WORKLOAD_NAMES.slice(8).join(', ')}
   --engines LIST       ${ENGINE_NAMES.join(', ')}
+                       (baseline is the built checkout in the folder $BASELINE; it and no-simd run only if named)
   --runs N             Measured intervals in each process (3)
   --starts N           Fresh processes for each engine and workload (3)
   --interval SECONDS   Length of an interval (3)

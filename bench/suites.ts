@@ -1,4 +1,5 @@
 import { ENGINES } from './engines/engines';
+import { VARIANTS } from './engines/worker';
 import type { TrialName } from './measure/trials';
 import type { Options } from './options';
 
@@ -54,7 +55,11 @@ export function planOf(options: Options): Step[] {
   const chosen = Object.keys(SUITES)
     .filter((suite) => suites.includes(suite))
     .flatMap((suite) => SUITES[suite](options))
-    .filter(({ workload, engine }) => (workloads?.includes(workload) ?? true) && (engines?.includes(engine) ?? true));
+    .filter(
+      ({ workload, engine }) =>
+        (workloads?.includes(workload) ?? true) &&
+        (engines?.includes(engine) ?? !VARIANTS.some(({ name }) => name === engine)),
+    );
   const keys = chosen.map((step) => JSON.stringify(step));
   const distinct = chosen.filter((step, index) => step.trial !== 'steady' || keys.indexOf(keys[index]) === index);
   // The engines of a workload take turns, so that a slow spell of the machine doesn't fall on one alone.

@@ -1,7 +1,7 @@
 import type { Engine } from './engine';
 import { bareWalk, countingLoop } from './loops';
 import { faust, flink, kafkaStreams } from './peers';
-import { workerEngine } from './worker';
+import { VARIANTS, workerEngine } from './worker';
 
 export const ENGINES: readonly Engine[] = [
   workerEngine('batch'),
@@ -11,6 +11,7 @@ export const ENGINES: readonly Engine[] = [
   faust,
   countingLoop,
   bareWalk,
+  ...VARIANTS,
 ];
 
 export function engineNamed(name: string): Engine {

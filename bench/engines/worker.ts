@@ -1,28 +1,43 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { MANIFEST, PROJECT_FOLDER } from '../paths';
 import { WINDOW_EXPIRES_MS } from '../workloads';
 import type { Engine, Job, Launch } from './engine';
 
-const MAIN = join(PROJECT_FOLDER, 'dist', 'cli', 'main.js');
+const NO_SIMD = '--import=data:text/javascript,WebAssembly.validate=()=>false';
 
 /** The built product. Every setting that the workload doesn't need keeps its default. */
-export function workerEngine(reader: 'batch' | 'librdkafka'): Engine {
+export function workerEngine(
+  reader: 'batch' | 'librdkafka',
+  folder = PROJECT_FOLDER,
+  nodeFlags: string[] = [],
+): Engine {
+  const main = resolve(folder, 'dist', 'cli', 'main.js');
   return {
     name: reader,
     label: `kafkaaggregator, \`${reader}\` reader`,
     kind: 'worker',
     prepare(): string {
-      if (!existsSync(MAIN)) throw new Error('the worker is not built; run npm run build');
+      if (!existsSync(main)) throw new Error(`${main} is not built; run npm run setup there`);
       return `kafkaaggregator ${MANIFEST.version}`;
     },
     launch: (job): Launch => ({
       command: process.execPath,
-      args: [...job.nodeFlags, MAIN, 'worker'],
+      args: [...job.nodeFlags, ...nodeFlags, main, 'worker'],
       env: { ...settingsOf(job), READER: reader, ...job.workerEnv },
     }),
   };
 }
+
+/** They show what a change or a technique costs, and run only when they are named. */
+export const VARIANTS: readonly Engine[] = [
+  {
+    ...workerEngine('batch', process.env.BASELINE ?? 'BASELINE'),
+    name: 'baseline',
+    label: 'The checkout in `BASELINE`',
+  },
+  { ...workerEngine('batch', PROJECT_FOLDER, [NO_SIMD]), name: 'no-simd', label: 'kafkaaggregator without SIMD' },
+];
 
 function settingsOf(job: Job): Record<string, string> {
   const { workload } = job;

@@ -1,4 +1,5 @@
-import { statisticOf, timeText, valueText, type Row } from './row-text';
+import { splitStatisticName } from '../core/operations';
+import { timeText, valueText, type Row } from './row-text';
 
 const ROWS_A_HEADING = 20;
 const NUMBER_WIDTH = 9;
@@ -20,7 +21,7 @@ export class DemoDisplay {
 
   showRow(topic: string, row: Row): void {
     const statistics = Object.keys(row).flatMap((name) => {
-      const statistic = statisticOf(name);
+      const statistic = splitStatisticName(name);
       return statistic ? [{ ...statistic, value: row[name] }] : [];
     });
     const field = statistics.at(0)?.field;

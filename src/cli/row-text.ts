@@ -1,26 +1,15 @@
 import { fitsAnyGlob } from '../core/glob';
-import { isOperation } from '../core/operations';
+import { splitStatisticName } from '../core/operations';
 import { formatTable } from './table';
 
 export type Row = Readonly<Record<string, unknown>>;
 
-interface Statistic {
-  readonly operation: string;
-  readonly field: string;
-}
-
 const SHOWN_ELEMENTS = 3;
-
-/** Takes `p99_9_wind_speed` apart. Undefined for the other fields of a row. */
-export function statisticOf(name: string): Statistic | undefined {
-  const match = /^(p\d+_\d+|[^_]+)_(.+)$/.exec(name);
-  return match && isOperation(match[1]) ? { operation: match[1], field: match[2] } : undefined;
-}
 
 /** Keeps the statistics of the source fields that fit a pattern, and everything that is not a statistic. */
 export function withFields(row: Row, patterns: readonly string[]): Row {
   const isKept = ([name]: [string, unknown]): boolean => {
-    const statistic = statisticOf(name);
+    const statistic = splitStatisticName(name);
     return !statistic || fitsAnyGlob(patterns, statistic.field);
   };
   return Object.fromEntries(Object.entries(row).filter(isKept));
@@ -49,7 +38,7 @@ export function rowLines(topic: string, row: Row): string[] {
   const operations = new Set<string>();
   const fields = new Map<string, Map<string, unknown>>();
   for (const [name, value] of Object.entries(row)) {
-    const statistic = typeof value === 'string' ? undefined : statisticOf(name);
+    const statistic = typeof value === 'string' ? undefined : splitStatisticName(name);
     if (!statistic) {
       heading.push(name === 'time' ? timeText(value) : `${name}=${valueText(value)}`);
       continue;

@@ -1,5 +1,5 @@
 import { Fault } from '../core/fault';
-import { keepsUnit } from '../core/operations';
+import { operationNamed } from '../core/operations';
 import type { OutputSpec } from '../core/output-spec';
 import { placeOf } from './field-names';
 import type { GroupField, OutputFields } from './output-fields';
@@ -57,9 +57,9 @@ export function outputColumnsOf(spec: OutputSpec, fields: OutputFields): Map<str
       add({
         role: 'statistic',
         name: `${operationName}_${name}`,
-        kind: operationName === 'count' ? 'long' : 'double',
+        kind: operationNamed(operationName).isCount ? 'long' : 'double',
         isArray: shape === 'array',
-        units: keepsUnit(operationName) ? units : undefined,
+        units: operationNamed(operationName).losesUnit ? undefined : units,
         sourceAliases: aliases.length > 0 ? aliases : undefined,
         field,
         operation,

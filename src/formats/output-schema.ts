@@ -1,4 +1,5 @@
 import { Fault, messageOf } from '../core/fault';
+import { operationNamed, splitStatisticName } from '../core/operations';
 import type { OutputSpec } from '../core/output-spec';
 import { describeType } from './avro/flatten';
 import { type JsonObject, parseSchema, textsOf } from './avro/parse-schema';
@@ -8,7 +9,6 @@ import { type GroupType, ONLY_NULL, groupTypeOf, widen } from './groups/group-ty
 import { type NumberColumn, type OutputColumn, outputColumnsOf } from './output-columns';
 import { type OutputFields, groupFieldName } from './output-fields';
 import { recordHeaderOf } from './record-name';
-import { splitStatisticName } from './written-fields';
 
 interface PreviousField {
   readonly name: string;
@@ -164,10 +164,12 @@ class SchemaBuilder {
   }
 
   private isStillSelected({ name, type, json }: PreviousField): boolean {
-    const { operation, source } = splitStatisticName(name);
+    const statistic = splitStatisticName(name);
+    if (!statistic) return false;
+    const { operation, field: source } = statistic;
     const names = [source, ...textsOf(json.sourceAliases)];
     if (!this.spec.operations.some((one) => one === operation) || !this.selection.measures(names)) return false;
-    const kind = operation === 'count' ? 'long' : 'double';
+    const kind = operationNamed(operation).isCount ? 'long' : 'double';
     return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
   }
 

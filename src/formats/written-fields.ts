@@ -1,4 +1,4 @@
-import { isOperation, percentileOf } from '../core/operations';
+import { operationNamed, splitStatisticName } from '../core/operations';
 import type { OutputSpec } from '../core/output-spec';
 import { type JsonObject, SchemaError, parseSchema, textsOf } from './avro/parse-schema';
 import { nonNullBranchesOf } from './avro/types';
@@ -16,13 +16,6 @@ export interface WrittenField {
   readonly isNumeric: boolean;
 }
 
-export function splitStatisticName(name: string): { operation: string; source: string } {
-  // `p99_9_x` is p99_9 of x, not p99 of 9_x.
-  const percentile = /^(p\d+_\d+)_/.exec(name)?.[1];
-  const operation = percentile && percentileOf(percentile) ? percentile : name.slice(0, Math.max(0, name.indexOf('_')));
-  return { operation, source: name.slice(operation.length + 1) };
-}
-
 /** A schema that is not one of rows has none. */
 export function writtenFieldsOf(spec: OutputSpec, schemaText: string): WrittenField[] {
   const selection = new FieldSelection(spec);
@@ -33,10 +26,12 @@ export function writtenFieldsOf(spec: OutputSpec, schemaText: string): WrittenFi
     if (record.kind !== 'record') return [];
     const json = JSON.parse(schemaText) as { fields?: JsonObject[] };
     record.fields.forEach(({ name: column, type }, index) => {
-      const { operation, source: name } = splitStatisticName(column);
+      const statistic = splitStatisticName(column);
+      if (!statistic) return;
+      const { operation, field: name } = statistic;
       const branch = nonNullBranchesOf(type).at(0);
       const kind = branch?.kind === 'array' ? branch.items.kind : branch?.kind;
-      const isStatistic = isOperation(operation) && kind === (operation === 'count' ? 'long' : 'double');
+      const isStatistic = kind === (operationNamed(operation).isCount ? 'long' : 'double');
       const isAmbiguous = operation.includes('_') && !spec.operations.some((one) => one === operation);
       if (!isStatistic || isAmbiguous || groupColumns.includes(column)) return;
       const aliases = textsOf(json.fields?.[index].sourceAliases);

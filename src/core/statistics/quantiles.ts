@@ -1,10 +1,4 @@
-import { percentileOf, type Fraction, type Operation } from '../operations';
-
-const QUARTILES: Partial<Record<Operation, Fraction>> = {
-  q1: { numerator: 1, denominator: 4 },
-  median: { numerator: 1, denominator: 2 },
-  q3: { numerator: 3, denominator: 4 },
-};
+import type { Fraction, QuantileOperation } from '../operations';
 
 /** A quantile, and where it lies in a sorted sample of the size last given to `locate`. */
 export class Quantile {
@@ -16,18 +10,15 @@ export class Quantile {
   private readonly isMedian: boolean;
   private readonly isQuartile: boolean;
 
-  private constructor(
-    readonly fraction: Fraction,
-    operation: Operation,
+  private readonly fraction: Fraction;
+
+  constructor(
+    { fraction, style }: QuantileOperation,
     private readonly isInclusive: boolean,
   ) {
-    this.isMedian = operation === 'median';
-    this.isQuartile = operation === 'q1' || operation === 'q3';
-  }
-
-  static of(operation: Operation, isInclusive: boolean): Quantile | undefined {
-    const fraction = QUARTILES[operation] ?? percentileOf(operation);
-    return fraction && new Quantile(fraction, operation, isInclusive);
+    this.fraction = fraction;
+    this.isMedian = style === 'median';
+    this.isQuartile = style === 'quartile';
   }
 
   /** The arithmetic of Python's `statistics.quantiles`. `count` is at least 2. */

@@ -191,8 +191,7 @@ export class SampleBlock implements Chunk {
 
   private fold(): void {
     const folded = this.foldedCells();
-    table.begin(this.width);
-    const isInTable = this.copyToTable();
+    const isInTable = table.begin(this.width) && this.copyToTable();
     for (let column = 0; column < this.width; column++) {
       if (isInTable && column % STRIP_COLUMNS === 0) table.measureStrip(column);
       const isMeasured = isInTable && moments.adopt(table.cells, table.momentsAt(column));

@@ -1,4 +1,4 @@
-import { isQuantile, NAMED_OPERATIONS, type NamedOperation } from '../operations';
+import { isQuantile, operationNamed, type SummaryOperation } from '../operations';
 import type { AggregationSettings } from '../output-spec';
 import { Ends } from './ends';
 import { Moments } from './moments';
@@ -7,22 +7,18 @@ import type { Retention, SampleBlock } from './sample-block';
 import { selectRanks } from './selection';
 import { STRIP_COLUMNS, table } from './simd/table';
 import { valueAtRank, type Run } from './sketch';
+import { Summaries } from './summaries';
 
 export type StatisticsSettings = Pick<
   AggregationSettings,
   'operations' | 'quantileMethod' | 'minSampleSize' | 'minSampleAction'
 >;
 
-const codeOf = (operation: NamedOperation): number => NAMED_OPERATIONS.indexOf(operation);
-const [MIN, MEAN, STDEV, MAX] = [codeOf('min'), codeOf('mean'), codeOf('stdev'), codeOf('max')];
-const [SUM, VAR, SEM] = [codeOf('sum'), codeOf('var'), codeOf('sem')];
-const [FIRST, LAST, COUNT] = [codeOf('first'), codeOf('last'), codeOf('count')];
-const QUANTILE = -1;
 const KEPT_VALUES_LENGTH = 1 << 18;
 
 const moments = new Moments();
 const ends = new Ends();
-const byCode = new Float64Array(1 + NAMED_OPERATIONS.length);
+const summaries = new Summaries();
 let keptValues = new Float64Array(1024);
 
 export function retentionFor({ operations, quantileMethod }: StatisticsSettings): Retention {
@@ -33,8 +29,10 @@ export function retentionFor({ operations, quantileMethod }: StatisticsSettings)
 /** Computes the operations of one output, for one column at a time. */
 export class Summariser {
   readonly retention: Retention;
-  private readonly codes: Int32Array;
+  // Both follow the operations, with a gap for each of the other kind.
+  private readonly formulas: (SummaryOperation['valuesOf'] | undefined)[];
   private readonly quantiles: (Quantile | undefined)[];
+  private readonly needsMinSample: boolean[];
   private readonly wantsEnds: boolean;
   /** The ranks that the quantiles need in a sample of `locatedCount` values, ascending. */
   private ranks: number[] = [];
@@ -43,9 +41,12 @@ export class Summariser {
   constructor(private readonly settings: StatisticsSettings) {
     const { operations, quantileMethod } = settings;
     this.retention = retentionFor(settings);
-    this.quantiles = operations.map((operation) => Quantile.of(operation, quantileMethod === 'inclusive'));
-    this.codes = Int32Array.from(operations, (name) => (isQuantile(name) ? QUANTILE : codeOf(name as NamedOperation)));
-    this.wantsEnds = operations.includes('first') || operations.includes('last');
+    const definitions = operations.map(operationNamed);
+    const isInclusive = quantileMethod === 'inclusive';
+    this.formulas = definitions.map((each) => (each.needs === 'ranks' ? undefined : each.valuesOf));
+    this.quantiles = definitions.map((each) => (each.needs === 'ranks' ? new Quantile(each, isInclusive) : undefined));
+    this.needsMinSample = definitions.map((each) => each.needsMinSample === true);
+    this.wantsEnds = definitions.some((each) => each.needs === 'ends');
   }
 
   /**
@@ -53,55 +54,76 @@ export class Summariser {
    * The blocks are in the order of time, then partition.
    */
   summarise(blocks: readonly SampleBlock[], columns: number, out: Float64Array, at: number): void {
-    const { retention, codes } = this;
     let rows = 0;
-    let isInTable = true;
-    table.begin(columns);
+    let isInTable = table.begin(columns);
     for (let index = 0; index < blocks.length; index++) {
       rows += blocks[index].keptRows;
       isInTable &&= blocks[index].copyToTable();
     }
     if (rows > keptValues.length && rows <= KEPT_VALUES_LENGTH) keptValues = new Float64Array(KEPT_VALUES_LENGTH);
     const values = rows > keptValues.length ? new Float64Array(rows) : keptValues;
-    for (let column = 0; column < columns; column++, at += codes.length) {
-      if (isInTable && column % STRIP_COLUMNS === 0) {
-        table.measureStrip(column);
-        if (retention !== 'moments') table.sortStrip();
+    const stride = this.formulas.length;
+    for (let first = 0; first < columns; first += STRIP_COLUMNS) {
+      if (isInTable) table.measureStrip(first);
+      if (isInTable && this.retention !== 'moments') table.sortStrip();
+      summaries.columnCount = 0;
+      for (let column = first; column < columns && column < first + STRIP_COLUMNS; column++) {
+        this.measure(blocks, column, isInTable, values, out, at + column * stride);
       }
-      if (!isInTable || !moments.adopt(table.cells, table.momentsAt(column))) {
-        moments.measure(values, gather(blocks, column, values));
-      }
-      const kept = moments.count;
-      if (retention !== 'samples') for (const block of blocks) block.mergeFolded(column, moments);
-      if (!this.writeAllButQuantiles(blocks, column, out, at) || retention === 'moments') continue;
-      const { count } = moments;
-      if (count !== this.locatedCount) this.locate(count);
-      if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
-      else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, out, at);
-      else this.writeExactQuantiles(selectRanks(values, count, moments.min, moments.max, this.ranks), 0, 1, out, at);
+      this.writeStrip(out, at + first * stride);
     }
   }
 
-  /** Writes what `moments` says of the column. Gives whether the quantiles are still to be written. */
-  private writeAllButQuantiles(blocks: readonly SampleBlock[], column: number, out: Float64Array, at: number): boolean {
-    const { count } = moments;
-    const { codes } = this;
-    if (count === 0) {
-      for (let index = 0; index < codes.length; index++) out[at + index] = codes[index] === COUNT ? 0 : NaN;
-      return false;
+  /** Adds the column to the summaries, and writes its quantiles while its values are at hand. */
+  private measure(
+    blocks: readonly SampleBlock[],
+    column: number,
+    isInTable: boolean,
+    values: Float64Array,
+    out: Float64Array,
+    at: number,
+  ): void {
+    const { retention } = this;
+    if (!isInTable || !moments.adopt(table.cells, table.momentsAt(column))) {
+      moments.measure(values, gather(blocks, column, values));
     }
+    const kept = moments.count;
+    if (retention !== 'samples') for (const block of blocks) block.mergeFolded(column, moments);
+    const { count } = moments;
     const isTooSmall = count < this.settings.minSampleSize;
     if (count === 1) ends.first = ends.last = moments.min;
     else if (this.wantsEnds || isTooSmall) {
       ends.reset();
       for (const block of blocks) block.offerEnds(column, ends);
     }
-    writeStatistics(codes, out, at);
-    if (!isTooSmall) return count > 1;
-    const substitute = this.settings.minSampleAction === 'nan' ? NaN : ends.first;
-    // The original's seven operations come first among the codes, after that of the quantiles.
-    for (let index = 0; index < codes.length; index++) if (codes[index] <= MAX) out[at + index] = substitute;
-    return false;
+    summaries.add(moments, ends);
+    if (retention === 'moments' || isTooSmall || count < 2) return;
+    if (count !== this.locatedCount) this.locate(count);
+    if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
+    else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, out, at);
+    else this.writeExactQuantiles(selectRanks(values, count, moments.min, moments.max, this.ranks), 0, 1, out, at);
+  }
+
+  /** Writes all that `measure` has not. */
+  private writeStrip(out: Float64Array, at: number): void {
+    const { formulas, needsMinSample } = this;
+    const { minSampleSize, minSampleAction } = this.settings;
+    const { columnCount, count, first } = summaries;
+    const stride = formulas.length;
+    for (let index = 0; index < stride; index++) {
+      const values = formulas[index]?.(summaries);
+      if (values)
+        for (let column = 0; column < columnCount; column++) out[at + column * stride + index] = values[column];
+    }
+    for (let column = 0; column < columnCount; column++) {
+      const isTooSmall = count[column] < minSampleSize;
+      if (!isTooSmall && count[column] > 1) continue;
+      // Every quantile of a single value is that value.
+      const substitute = isTooSmall && minSampleAction === 'nan' ? NaN : first[column];
+      for (let index = 0; index < stride; index++) {
+        if (isTooSmall ? needsMinSample[index] : !formulas[index]) out[at + column * stride + index] = substitute;
+      }
+    }
   }
 
   private locate(count: number): void {
@@ -174,21 +196,4 @@ function joinRuns(parts: readonly Run[], weight: number): Run {
     at += part.values.length;
   }
   return { values: values.sort(), weight };
-}
-
-/** Through an array, since a call that returns a double would put it on the heap. */
-function writeStatistics(codes: Int32Array, out: Float64Array, at: number): void {
-  const { deviation, count } = moments;
-  // Right for the quantiles of one value, and overwritten for more.
-  byCode[0] = byCode[1 + MIN] = moments.min;
-  byCode[1 + MEAN] = moments.mean;
-  byCode[1 + STDEV] = deviation;
-  byCode[1 + MAX] = moments.max;
-  byCode[1 + SUM] = moments.sum;
-  byCode[1 + VAR] = moments.variance;
-  byCode[1 + SEM] = deviation / Math.sqrt(count);
-  byCode[1 + FIRST] = ends.first;
-  byCode[1 + LAST] = ends.last;
-  byCode[1 + COUNT] = count;
-  for (let index = 0; index < codes.length; index++) out[at + index] = byCode[1 + codes[index]];
 }

@@ -75,3 +75,18 @@ test.each([
   const alone = range(width).map((column) => summarise([partitions[0][column], partitions[1][column]], operations));
   expect([...out]).toEqual(alone.flatMap((row) => Object.values(row)));
 });
+
+test('without SIMD instructions the plain code gives the same bits', async () => {
+  const dice = new Dice(7);
+  const operations = ['min', 'q1', 'mean', 'median', 'stdev', 'p95', 'sum', 'first', 'count'] as const;
+  const samples = range(60).map(() => [randomColumn(dice, dice.between(1, 200)), randomColumn(dice, 30)]);
+  const run = (calculate: typeof summarise) =>
+    samples.flatMap((sample) => [calculate(sample, operations), calculate(sample, ['mean', 'stdev', 'last'])]);
+  const validate = jest.spyOn(WebAssembly, 'validate').mockReturnValue(false);
+  await jest.isolateModulesAsync(async () => {
+    const plain = await import('../../../src/core/statistics/simd/table');
+    expect(plain.table.begin(1)).toBe(false);
+    expect(run((await import('./support')).summarise)).toEqual(run(summarise));
+  });
+  validate.mockRestore();
+});

@@ -16,15 +16,18 @@ const MEMORY_BYTES = 8 * (TABLE_AT + MAX_CELLS + 1);
 type Call = (...parameters: number[]) => void;
 type Exports = Record<string, Call> & { memory: { buffer: ArrayBuffer } };
 
-// Node has it, but TypeScript declares it only for browsers.
+// Node has it unless it runs without a JIT, but TypeScript declares it only for browsers.
 declare const WebAssembly: {
+  validate(bytes: Uint8Array): boolean;
   Module: new (bytes: Uint8Array) => object;
   Instance: new (module: object) => { exports: Exports };
 };
 
 const exchangeRoutines = Array.from({ length: STRIP_COLUMNS / 2 }, (_, index) => exchangeRoutine(index + 1));
-const compiled = new WebAssembly.Module(assemble([MEASURE, ...exchangeRoutines], MEMORY_BYTES));
-const routines = new WebAssembly.Instance(compiled).exports;
+const program = assemble([MEASURE, ...exchangeRoutines], MEMORY_BYTES);
+/** Where the processor lacks the instructions, the table takes no rows, and the plain code gives the same bits. */
+const hasSimd = typeof WebAssembly === 'object' && WebAssembly.validate(program);
+const routines = hasSimd ? new WebAssembly.Instance(new WebAssembly.Module(program)).exports : ({} as Exports);
 const measurePair = routines[MEASURE.name];
 const exchanges = exchangeRoutines.map(({ name }) => routines[name]);
 
@@ -34,16 +37,17 @@ const exchanges = exchangeRoutines.map(({ name }) => routines[name]);
  */
 class Table {
   /** Holds the moments and the sorted values of the present strip. */
-  readonly cells = new Float64Array(routines.memory.buffer);
+  readonly cells = hasSimd ? new Float64Array(routines.memory.buffer) : new Float64Array(0);
   /** Between two ranks of a column. */
   rankStride = 0;
   private rows = 0;
   private width = 0;
 
-  /** Starts an empty table. */
-  begin(width: number): void {
+  /** Starts an empty table. Gives whether it can be used. */
+  begin(width: number): boolean {
     this.rows = 0;
     this.width = width;
+    return hasSimd;
   }
 
   /** False if the rows are of another width, or there is no room. */

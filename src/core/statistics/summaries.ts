@@ -1,0 +1,36 @@
+import type { Ends } from './ends';
+import type { Moments } from './moments';
+import { STRIP_COLUMNS } from './simd/table';
+
+const strip = (): Float64Array => new Float64Array(STRIP_COLUMNS);
+
+/** What is known of the samples of some neighbouring columns, by column. Without a valid value all but `count` is NaN. */
+export class Summaries {
+  columnCount = 0;
+  readonly count = strip();
+  readonly min = strip();
+  readonly max = strip();
+  readonly sum = strip();
+  readonly mean = strip();
+  readonly variance = strip();
+  readonly deviation = strip();
+  /** These two are known only if some operation needs the ends. */
+  readonly first = strip();
+  readonly last = strip();
+  /** For an operation to compute its values into. */
+  readonly scratch = strip();
+
+  add(moments: Moments, ends: Ends): void {
+    const column = this.columnCount++;
+    const isEmpty = moments.count === 0;
+    this.count[column] = moments.count;
+    this.min[column] = isEmpty ? NaN : moments.min;
+    this.max[column] = isEmpty ? NaN : moments.max;
+    this.sum[column] = isEmpty ? NaN : moments.sum;
+    this.mean[column] = isEmpty ? NaN : moments.mean;
+    this.variance[column] = moments.variance;
+    this.deviation[column] = moments.deviation;
+    this.first[column] = isEmpty ? NaN : ends.first;
+    this.last[column] = isEmpty ? NaN : ends.last;
+  }
+}
