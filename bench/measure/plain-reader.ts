@@ -1,5 +1,5 @@
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
-import type { Reader } from '../../src/pipeline/ports/reader';
+import type { Reader } from '../../src/ports/reader';
 import type { ReaderChoice } from '../../src/settings/settings';
 
 export function openPlainReader(choice: ReaderChoice, broker: string, groupId: string): Promise<Reader> {

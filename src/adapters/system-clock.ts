@@ -1,4 +1,4 @@
-import type { Clock } from '../pipeline/ports/clock';
+import type { Clock } from '../ports/clock';
 
 let toldMs = Date.now();
 let toldAtMs = performance.now();

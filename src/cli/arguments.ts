@@ -1,7 +1,7 @@
 import { truth } from '../settings/value-formats/words';
 import { shownName } from '../settings/given';
 import { definitionOf, keyNamed } from '../settings/schema';
-import { closest, didYouMean } from '../core/suggest';
+import { closest, didYouMean } from '../core/text/suggest';
 import { type Command, type CommandOption, UsageError } from './command';
 
 export interface Arguments {

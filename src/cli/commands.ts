@@ -13,53 +13,53 @@ export const COMMANDS: readonly CommandEntry[] = [
   {
     name: 'worker',
     headline: 'Run the service.',
-    load: () => (require('./worker') as typeof import('./worker')).workerCommand,
+    load: () => (require('./commands/worker') as typeof import('./commands/worker')).workerCommand,
   },
   {
     name: 'plan',
     headline: 'Show what a worker would do, and write nothing.',
     aliases: ['agents', 'generate-agents'],
-    load: () => (require('./plan') as typeof import('./plan')).planCommand,
+    load: () => (require('./commands/plan') as typeof import('./commands/plan')).planCommand,
   },
   {
     name: 'status',
     headline: "Show the state of the group's subscriptions.",
-    load: () => (require('./status') as typeof import('./status')).statusCommand,
+    load: () => (require('./commands/status') as typeof import('./commands/status')).statusCommand,
   },
   {
     name: 'report',
     headline: 'Show what was read, checkpointed and written, per partition.',
-    load: () => (require('./report') as typeof import('./report')).reportCommand,
+    load: () => (require('./commands/report') as typeof import('./commands/report')).reportCommand,
   },
   {
     name: 'tail',
     headline: 'Print the rows of an output topic.',
-    load: () => (require('./tail') as typeof import('./tail')).tailCommand,
+    load: () => (require('./commands/tail') as typeof import('./commands/tail')).tailCommand,
   },
   {
     name: 'backfill',
     headline: 'Aggregate a past range of time, and exit.',
-    load: () => (require('./backfill') as typeof import('./backfill')).backfillCommand,
+    load: () => (require('./commands/backfill') as typeof import('./commands/backfill')).backfillCommand,
   },
   {
     name: 'reset',
     headline: "Move a topic's checkpoint.",
-    load: () => (require('./reset') as typeof import('./reset')).resetCommand,
+    load: () => (require('./commands/reset') as typeof import('./commands/reset')).resetCommand,
   },
   {
     name: 'demo',
     headline: 'Run a broker, registries, the example and a worker in one process.',
-    load: () => (require('./demo') as typeof import('./demo')).demoCommand,
+    load: () => (require('./commands/demo') as typeof import('./commands/demo')).demoCommand,
   },
   {
     name: 'init-example',
     headline: 'Create the example topics and register their schema.',
-    load: () => (require('./init-example') as typeof import('./init-example')).initExampleCommand,
+    load: () => (require('./commands/init-example') as typeof import('./commands/init-example')).initExampleCommand,
   },
   {
     name: 'produce',
     headline: 'Feed the example topics.',
-    load: () => (require('./produce') as typeof import('./produce')).produceCommand,
+    load: () => (require('./commands/produce') as typeof import('./commands/produce')).produceCommand,
   },
 ];
 

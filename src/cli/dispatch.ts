@@ -6,11 +6,11 @@ import { shownName } from '../settings/given';
 import { loadSettings, SettingsError } from '../settings/load';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
-import { closest, didYouMean } from '../core/suggest';
+import { closest, didYouMean } from '../core/text/suggest';
 import { type Arguments, operandsFor, parseArguments } from './arguments';
 import { type Command, UsageError } from './command';
 import { type CommandEntry, commandNamed, COMMANDS } from './commands';
-import { commandHelp, overviewHelp, settingsHelp } from './help';
+import { commandHelp, overviewHelp, settingsHelp } from './render/help';
 
 /** The process, as a command line sees it. */
 export interface Terminal {

@@ -1,5 +1,5 @@
 import type { NoticeCode } from './notices/notice';
-import type { Operation } from './operations';
+import type { Operation } from './statistics/operations';
 
 export type TimeUnit = 's' | 'ms' | 'us' | 'ns';
 

@@ -1,5 +1,5 @@
-import type { Cluster } from '../pipeline/ports/cluster';
-import type { SchemaStore } from '../pipeline/ports/registry';
+import type { Cluster } from '../ports/cluster';
+import type { SchemaStore } from '../ports/registry';
 import type { ExampleSettings } from '../settings/settings';
 
 export function exampleTopicNames({ topicPrefix, topicCount }: ExampleSettings): string[] {

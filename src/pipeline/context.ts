@@ -1,17 +1,17 @@
-import type { TimeRange } from '../core/aggregation';
-import type { CheckpointFeed } from './checkpoint-feed';
-import type { Claims } from './claims';
-import type { MemoryBudget } from './memory-budget';
+import type { TimeRange } from '../core/aggregation/aggregation';
+import type { CheckpointFeed } from '../storage/checkpoints/checkpoint-feed';
+import type { Claims } from './worker/claims';
+import type { MemoryBudget } from './worker/memory-budget';
 import type { NoticeWatch } from './notices/notice-watch';
-import type { Clock } from './ports/clock';
-import type { Cluster } from './ports/cluster';
-import type { Observer } from './ports/observer';
-import type { Reader } from './ports/reader';
-import type { SchemaSource, SchemaStore } from './ports/registry';
-import type { OpenWriter } from './ports/writer';
-import type { FindStart } from './start-offsets';
-import type { TopicCatalog } from './topic-catalog';
-import type { Counts } from './views';
+import type { Clock } from '../ports/clock';
+import type { Cluster } from '../ports/cluster';
+import type { Observer } from '../ports/observer';
+import type { Reader } from '../ports/reader';
+import type { SchemaSource, SchemaStore } from '../ports/registry';
+import type { OpenWriter } from '../ports/writer';
+import type { FindStart } from './restore/start-offsets';
+import type { TopicCatalog } from './worker/topic-catalog';
+import type { Counts } from './status/views';
 
 export interface Ports {
   readonly clock: Clock;

@@ -1,8 +1,8 @@
 import { type Columns, DECODED, UNDECODABLE } from '../core/columns';
 import type { OutputSpec, TimeField } from '../core/output-spec';
 import type { RecordBatch } from '../core/record-batch';
-import { liveFates } from '../formats/record-fates';
-import { type DecodeNeed, TopicDecoder } from '../formats/topic-decoder';
+import { liveFates } from '../formats/input/record-fates';
+import { type DecodeNeed, TopicDecoder } from '../formats/input/topic-decoder';
 import type { OutputSample } from './forecast';
 
 /** Decodes sampled messages as a worker would, and keeps count of what they hold. */

@@ -1,8 +1,8 @@
-import { estimateBufferBytes } from '../core/memory-estimate';
+import { estimateBufferBytes } from '../core/windows/memory-estimate';
 import type { Notice } from '../core/notices/notice';
-import { isQuantile } from '../core/operations';
+import { isQuantile } from '../core/statistics/operations';
 import type { OutputSpec } from '../core/output-spec';
-import type { OutputFields } from '../formats/output-fields';
+import type { OutputFields } from '../formats/fields/output-fields';
 import type { NameFit } from './notices/field-names';
 
 export const BYTES_PER_MB = 2 ** 20;

@@ -1,5 +1,5 @@
 import { Fault } from '../core/fault';
-import { fitsAnyGlob } from '../core/glob';
+import { fitsAnyGlob } from '../core/text/glob';
 import type { OutputSpec } from '../core/output-spec';
 import { outputRecognizerOf } from './former-outputs';
 import { outputNameOf } from './rename';

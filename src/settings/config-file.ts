@@ -2,7 +2,7 @@ import { type Raw, Refusal } from './value-formats/format';
 import { counts, type Given, isEmpty, type Layer, shownName } from './given';
 import { definitionOf, type Key, keyLike, keyNamed, RULE_KEYS, squeezed } from './schema';
 import type { Findings } from './settings-error';
-import { closest, didYouMean } from '../core/suggest';
+import { closest, didYouMean } from '../core/text/suggest';
 import { isGarbled, readTextFile } from './text-file';
 import { parseYaml, type YamlDocument, type YamlValue } from './yaml-document';
 

@@ -1,7 +1,7 @@
 import { counts, describeGiven, type Given, type Layer, shownName } from './given';
 import { flagOf, type Key, keyLike, keyNamed, KEYS, variableOf, variablesOf } from './schema';
 import type { Findings } from './settings-error';
-import { closest, didYouMean } from '../core/suggest';
+import { closest, didYouMean } from '../core/text/suggest';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,10 +1,10 @@
-import { durationText } from '../core/duration';
+import { durationText } from '../core/time/duration';
 import { groupNamesOf, literalsOf, placeholdersOf, SOURCE_TOPIC_NAME, WINDOW_SIZE } from '../plan/rename';
 import type { Rule } from '../plan/rule';
 import { spellsOneTopic } from './value-formats/python-regex';
 import type { Layer } from './given';
 import { RULE_KEYS } from './schema';
-import { closest, didYouMean } from '../core/suggest';
+import { closest, didYouMean } from '../core/text/suggest';
 import { Findings } from './settings-error';
 import { Values } from './values';
 

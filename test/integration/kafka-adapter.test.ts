@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { newCheckpointTopic } from '../../src/pipeline/checkpoint-topic';
-import type { OutgoingRecord } from '../../src/pipeline/ports/writer';
+import { newCheckpointTopic } from '../../src/storage/checkpoints/checkpoint-topic';
+import type { OutgoingRecord } from '../../src/ports/writer';
 import { freePort, LOOPBACK } from '../support/processes';
 import { ReaderRig } from '../support/reader-rig';
 import { until } from '../support/until';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { BatchReader } from '../../src/adapters/kafka/reader/batch/batch-reader';
 import { LibrdkafkaReader } from '../../src/adapters/kafka/reader/librdkafka/librdkafka-reader';
-import type { Reader } from '../../src/pipeline/ports/reader';
+import type { Reader } from '../../src/ports/reader';
 import { call, type TestProducer } from '../support/kafka-client';
 import { numbered, ReaderRig, READERS } from '../support/reader-rig';
 import { type PlainRecord, RecordingSink } from '../support/recording-sink';

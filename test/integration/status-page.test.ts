@@ -1,32 +1,32 @@
 import { createRequire } from 'node:module';
 import type { Browser, Page, Route } from 'playwright-core';
 import { Fault } from '../../src/core/fault';
-import { createLogger } from '../../src/observe/logger';
-import type { Observatory } from '../../src/observe/observatory';
+import { createLogger } from '../../src/observe/logs/logger';
+import type { Monitoring } from '../../src/observe/monitoring';
 import { launchBrowser, openPage } from '../support/browser';
 import { stagedRows, StagedWorker } from '../support/staged-worker';
 import { until } from '../support/until';
 
 // The built one, since the page's scripts exist only in dist.
-const built = createRequire(__filename)('../../dist/observe/observatory') as { Observatory: typeof Observatory };
+const built = createRequire(__filename)('../../dist/observe/monitoring') as { Monitoring: typeof Monitoring };
 
 let browser: Browser;
-let observatory: Observatory;
+let monitoring: Monitoring;
 let ticking: NodeJS.Timeout;
 
 beforeAll(async () => (browser = await launchBrowser()));
 afterEach(async () => {
   clearInterval(ticking);
   await Promise.all(browser.contexts().map((context) => context.close()));
-  await observatory.stop();
+  await monitoring.stop();
 });
 afterAll(() => browser.close());
 
 function serve(worker: StagedWorker) {
-  observatory = new built.Observatory(worker.settings, createLogger(worker.settings, worker.logTo), worker.clock);
+  monitoring = new built.Monitoring(worker.settings, createLogger(worker.settings, worker.logTo), worker.clock);
   // The page takes an answer with the time of the last one for an old answer.
   ticking = setInterval(() => worker.clock.advance(1), 50);
-  return worker.serve(observatory);
+  return worker.serve(monitoring);
 }
 
 const answers = (page: Page) => page.locator('.answer').allTextContents();
@@ -58,7 +58,7 @@ test('it goes from empty to healthy to failing to cut off, without a reload', as
   expect(await focusedId(page)).toBe('topic-calm');
   expect(complaints).toEqual([]);
 
-  await observatory.stop();
+  await monitoring.stop();
   await page.getByText("The worker doesn't answer.").waitFor();
   expect(await answers(page)).toEqual(all('Unknown'));
   expect(await page.locator('tbody .badge').allTextContents()).toEqual(['Unknown', 'Unknown', 'Unknown']);
@@ -150,9 +150,9 @@ test('markup in an error, a log line, a name or a group value stays text', async
     notices: [{ code: 'unmatched_name', message: markup }],
   }).notice = markup;
   const url = await serve(worker);
-  observatory.log({ level: 'warn', source: 'schema', topic: 'a', message: markup });
+  monitoring.log({ level: 'warn', source: 'schema', topic: 'a', message: markup });
   const [schemaText, records] = stagedRows('a-aggregated', [{ sensor: markup, mean_x: 1 }]);
-  observatory.onRows('a', schemaText.replace('"name":"mean_x"', `$&,"units":"${markup}"`), records);
+  monitoring.onRows('a', schemaText.replace('"name":"mean_x"', `$&,"units":"${markup}"`), records);
 
   const { page, complaints } = await openPage(browser, url);
   for (const [address, count] of [['#/', 6] as const, ['#/topic/a', 7] as const]) {
@@ -172,7 +172,7 @@ test('the plot has a band, a gap for NaN, and a choice of field and element', as
     ...{ min_x: x - 1, mean_x: x, max_x: x + 1 },
     ...{ min_y: [0, 70], mean_y: [1, 77], max_y: [2, 80] },
   }));
-  observatory.onRows('a', ...stagedRows('a-aggregated', rows));
+  monitoring.onRows('a', ...stagedRows('a-aggregated', rows));
   const { page, complaints } = await openPage(browser, `${url}/#/topic/a`);
   expect((await page.locator('path.band').getAttribute('d'))!.match(/M[\d. L]+Z/g)).toHaveLength(2);
   await page.getByLabel('Field').selectOption('y');

@@ -38,7 +38,8 @@ test.concurrent(
       await source.fill(toSeconds - 5, toSeconds);
       const ends = [...(await rig.kafka.endOffsets(source.name))];
       expect(ends).toEqual([10 * toSeconds, 10 * toSeconds, 10 * toSeconds]);
-      const hasNoLag = async () => isDeepStrictEqual(await rig.kafka.groupOffsets(rig.groupId, source.name), ends);
+      const hasNoLag = async () =>
+        isDeepStrictEqual(await rig.kafka.consumerGroupOffsets(rig.groupId, source.name), ends);
       await until(hasNoLag, `the group's offsets to be ${ends}`);
     }
     expect(await rig.rows(source.output)).toEqual([]);

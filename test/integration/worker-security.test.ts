@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { checkpointTopicOf } from '../../src/pipeline/names';
+import { checkpointTopicOf } from '../../src/storage/names';
 import { KafkaServers } from '../support/kafka-cluster';
 import { LIMITED_USER, oauthTokenFor, SUPER_USER } from '../support/kafka-security';
 import { freePort, LOOPBACK } from '../support/processes';
@@ -197,7 +197,10 @@ describe('the ACLs of docs/security.md', () => {
       await limit(rig, toWriteOutputs(rig), toTransact(rig));
       const worker = await rig.worker();
       await rig.expectClosedRows(source, { output: outputOf(rig, source) });
-      await until(async () => (await rig.kafka.groupOffsets(rig.groupId, source.name))[0] === 50, 'group offsets');
+      await until(
+        async () => (await rig.kafka.consumerGroupOffsets(rig.groupId, source.name))[0] === 50,
+        'group offsets',
+      );
       await worker.stop();
       expect(worker.output).not.toMatch(/authoriz/i);
 

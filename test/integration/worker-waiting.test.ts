@@ -1,6 +1,6 @@
 import { connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
-import { checkpointTopicOf, shardOf } from '../../src/pipeline/names';
+import { checkpointTopicOf, shardOf } from '../../src/storage/names';
 import { freePort, LOOPBACK } from '../support/processes';
 import { type Rig, withRig } from '../support/rig';
 

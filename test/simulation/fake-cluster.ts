@@ -1,7 +1,7 @@
 import { Fault } from '../../src/core/fault';
 import type { RegisteredSchema } from '../../src/formats/registered-schema';
-import type { Cluster } from '../../src/pipeline/ports/cluster';
-import type { SchemaStore } from '../../src/pipeline/ports/registry';
+import type { Cluster } from '../../src/ports/cluster';
+import type { SchemaStore } from '../../src/ports/registry';
 import type { Dice } from './dice';
 import { DEFAULT_RETENTION_MS, type FakeKafka } from './fake-kafka';
 import type { Process } from './virtual-time';
@@ -46,10 +46,10 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
               return found < 0 ? kafka.stableEnd(log) : found;
             }),
           ),
-    groupOffsets: (_, partitions) =>
-      call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.get(`${topic}/${partition}`))),
+    consumerGroupOffsets: (_, partitions) =>
+      call(() => partitions.map(({ topic, partition }) => kafka.consumerGroupOffsets.get(`${topic}/${partition}`))),
     areOwnOffsets: (_, partitions) =>
-      call(() => partitions.map(({ topic, partition }) => kafka.groupOffsets.has(`${topic}/${partition}`))),
+      call(() => partitions.map(({ topic, partition }) => kafka.consumerGroupOffsets.has(`${topic}/${partition}`))),
     epochEnds: (partitions) =>
       call(() =>
         partitions.map(({ topic, partition, leaderEpoch }) => {
@@ -67,7 +67,7 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
       }),
     defaultRetention: () =>
       call(() => (kafka.showsConfigs ? { retentionMs: DEFAULT_RETENTION_MS, isStampedByBroker: false } : undefined)),
-    groupMembers: () => call(() => []),
+    consumerGroupMembers: () => call(() => []),
     close: () => Promise.resolve(),
   };
   return kafka.stallable(cluster, process);

@@ -1,4 +1,4 @@
-import type { Membership, ShardListener } from '../../src/pipeline/ports/membership';
+import type { Membership, ShardListener } from '../../src/ports/membership';
 import type { FakeKafka } from './fake-kafka';
 import type { Process } from './virtual-time';
 
@@ -50,7 +50,7 @@ export class FakeGroup {
       publishOffsets: async (offsets) => {
         if (!this.kafka.isReachableFrom(process) || !this.members.has(member)) return false;
         for (const { topic, partition, offset } of offsets)
-          this.kafka.groupOffsets.set(`${topic}/${partition}`, offset);
+          this.kafka.consumerGroupOffsets.set(`${topic}/${partition}`, offset);
         return true;
       },
       leave: async () => {

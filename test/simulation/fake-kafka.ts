@@ -1,5 +1,5 @@
 import type { RecordHeader } from '../../src/core/record-batch';
-import type { OutgoingRecord } from '../../src/pipeline/ports/writer';
+import type { OutgoingRecord } from '../../src/ports/writer';
 import type { Process, VirtualTime } from './virtual-time';
 
 export interface Transaction {
@@ -30,7 +30,7 @@ const RETENTION_CHECK_MS = 300_000;
 /** Logs, retention, leader epochs, transactions and fencing, as far as the pipeline depends on them. */
 export class FakeKafka {
   readonly topics = new Map<string, FakeTopic>();
-  readonly groupOffsets = new Map<string, number>();
+  readonly consumerGroupOffsets = new Map<string, number>();
   /** By topic, until when writes to it are refused. */
   readonly refusedUntilMs = new Map<string, number>();
   readonly configs = new Map<string, Record<string, string>>();

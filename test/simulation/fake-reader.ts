@@ -1,4 +1,4 @@
-import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../src/pipeline/ports/reader';
+import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../src/ports/reader';
 import { batchOf, type TestRecord } from '../support/batches';
 import type { Dice } from './dice';
 import type { FakeKafka } from './fake-kafka';

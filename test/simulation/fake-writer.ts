@@ -1,5 +1,5 @@
 import { Fault } from '../../src/core/fault';
-import type { CommitOutcome, OpenWriter, OutgoingRecord } from '../../src/pipeline/ports/writer';
+import type { CommitOutcome, OpenWriter, OutgoingRecord } from '../../src/ports/writer';
 import type { Dice } from './dice';
 import { UNREACHABLE } from './fake-cluster';
 import type { FakeKafka } from './fake-kafka';

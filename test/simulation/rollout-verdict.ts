@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { OutputSpec } from '../../src/core/output-spec';
-import type { Checkpoint } from '../../src/pipeline/checkpoint';
+import type { Checkpoint } from '../../src/storage/checkpoints/checkpoint';
 import type { Sent, Source } from './source';
 import { checkLedgers, checkpointsOf, checkValues, idOf, rowsOf, seriesOf, windowsOf, type Row } from './verdict';
 import type { World } from './world';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { BackfillJob } from '../../src/pipeline/backfill';
-import { decodeCheckpoint, encodeCheckpoint } from '../../src/pipeline/checkpoints/checkpoint-codec';
+import { BackfillJob } from '../../src/services/backfill/backfill-job';
+import { decodeCheckpoint, encodeCheckpoint } from '../../src/storage/checkpoints/checkpoint-codec';
 import type { Rule } from '../../src/plan/rule';
 import { fakeCluster } from './fake-cluster';
 import { simulateRollouts } from './rollouts';

@@ -41,16 +41,16 @@ export function strike(world: World, workloads: readonly Workload[], startWorker
 }
 
 function isAtRest(world: World, workloads: readonly Workload[]): boolean {
-  const runners = world.workers.flatMap(({ worker }) => worker.runners());
+  const supervisors = world.workers.flatMap(({ worker }) => worker.supervisors());
   const positions = new Map<string, number>();
-  for (const { run, isSettled, topic } of runners) {
+  for (const { run, isSettled, topic } of supervisors) {
     if (!run || !isSettled || run.task.processor.aggregations.some((each) => each.openWindows > 0)) return false;
     for (const { id, position } of run.task.partitions) positions.set(`${topic}/${id}`, position);
   }
   return workloads.every(({ source }) =>
     source.logs.every((log, partition) => {
       const key = `${source.topic}/${partition}`;
-      return positions.get(key) === log.length && world.kafka.groupOffsets.get(key) === log.length;
+      return positions.get(key) === log.length && world.kafka.consumerGroupOffsets.get(key) === log.length;
     }),
   );
 }
@@ -73,8 +73,8 @@ export async function comeToRest(world: World, workloads: readonly Workload[], s
   await time.runFor(500);
   // Its return can begin a regrouping, in the middle of which the ledgers are in a bequest.
   const isDone = await settle();
-  for (const view of world.workers.flatMap(({ worker }) => worker.ownGroups())) {
-    const { topic, group, state, fault, openWindows, partitions } = view;
+  for (const view of world.workers.flatMap(({ worker }) => worker.ownTasks())) {
+    const { topic, taskIndex: group, state, fault, openWindows, partitions } = view;
     world.trace(JSON.stringify({ topic, group, state, fault: fault?.message, openWindows, partitions }));
   }
   assert(isDone, 'the workers did not catch up');

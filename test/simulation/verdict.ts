@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import { Type } from 'avsc';
-import type { TimeRange } from '../../src/core/aggregation';
+import type { TimeRange } from '../../src/core/aggregation/aggregation';
 import { sumLedgers } from '../../src/core/ledger';
 import type { OutputSpec } from '../../src/core/output-spec';
-import type { Checkpoint } from '../../src/pipeline/checkpoint';
-import { decodeCheckpoint } from '../../src/pipeline/checkpoints/checkpoint-codec';
+import type { Checkpoint } from '../../src/storage/checkpoints/checkpoint';
+import { decodeCheckpoint } from '../../src/storage/checkpoints/checkpoint-codec';
 import type { Sent, Source } from './source';
 import { CHECKPOINT_TOPIC, type World } from './world';
 
@@ -41,7 +41,7 @@ export function checkpointsOf(world: World, topic: string): Checkpoint[] {
 }
 
 export function latestCheckpoints(checkpoints: readonly Checkpoint[]): Checkpoint[] {
-  const latest = new Map(checkpoints.map((checkpoint) => [checkpoint.group, checkpoint]));
+  const latest = new Map(checkpoints.map((checkpoint) => [checkpoint.taskIndex, checkpoint]));
   return [...latest.values()].filter(({ layout }) => layout.generation === latest.get(0)?.layout.generation);
 }
 

@@ -1,4 +1,4 @@
-import { sleep, type Clock } from '../../src/pipeline/ports/clock';
+import { sleep, type Clock } from '../../src/ports/clock';
 
 interface Timer {
   readonly atMs: number;

@@ -1,8 +1,8 @@
-import type { Cluster } from '../../src/pipeline/ports/cluster';
-import type { LogEntry, Observer } from '../../src/pipeline/ports/observer';
-import { soleMembership, type BackfillJob } from '../../src/pipeline/backfill';
-import { startOffsets } from '../../src/pipeline/start-offsets';
-import { Worker } from '../../src/pipeline/worker';
+import type { Cluster } from '../../src/ports/cluster';
+import type { LogEntry, Observer } from '../../src/ports/observer';
+import { soleMembership, type BackfillJob } from '../../src/services/backfill/backfill-job';
+import { startOffsets } from '../../src/pipeline/restore/start-offsets';
+import { Worker } from '../../src/pipeline/worker/worker';
 import type { Rule } from '../../src/plan/rule';
 import { planTopics } from '../../src/plan/topic-plans';
 import { Dice } from './dice';

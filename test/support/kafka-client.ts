@@ -149,7 +149,7 @@ export class KafkaClient {
   }
 
   /** By partition, as a lag tool reads them. Through a consumer, since the admin calls on groups can crash the process. */
-  async groupOffsets(groupId: string, topic: string): Promise<number[]> {
+  async consumerGroupOffsets(groupId: string, topic: string): Promise<number[]> {
     const asked = Array.from({ length: await this.partitionCount(topic) }, (_, partition) => ({ topic, partition }));
     const consumer = await this.connectConsumer(groupId);
     try {

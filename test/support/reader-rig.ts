@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { ProducerGlobalConfig } from '@confluentinc/kafka-javascript';
-import { KafkaCluster } from '../../src/adapters/kafka/cluster';
+import { KafkaCluster } from '../../src/adapters/kafka/admin/cluster';
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
-import { KafkaShardWriter } from '../../src/adapters/kafka/shard-writer';
-import type { LogEntry } from '../../src/pipeline/ports/observer';
-import type { Reader } from '../../src/pipeline/ports/reader';
+import { KafkaShardWriter } from '../../src/adapters/kafka/writer/shard-writer';
+import type { LogEntry } from '../../src/ports/observer';
+import type { Reader } from '../../src/ports/reader';
 import type { KafkaSettings, ReaderChoice } from '../../src/settings/settings';
 import { KafkaClient, TestProducer } from './kafka-client';
 import { RecordingSink } from './recording-sink';

@@ -1,5 +1,5 @@
 import type { RecordBatch, RecordHeader } from '../../src/core/record-batch';
-import type { Cursor, PartitionSink, Reader, ReadStop, ReadTarget } from '../../src/pipeline/ports/reader';
+import type { Cursor, PartitionSink, Reader, ReadStop, ReadTarget } from '../../src/ports/reader';
 import { until } from './until';
 
 /** Bytes are held as latin1 text, which compares quickly and prints readably. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Message, ProducerGlobalConfig } from '@confluentinc/kafka-javascript';
 import { Type } from 'avsc';
 import { EmbeddedRegistry } from '../../src/example/embedded-registry';
-import { shardOf } from '../../src/pipeline/names';
+import { shardOf } from '../../src/storage/names';
 import {
   compareRows,
   describeComparison,

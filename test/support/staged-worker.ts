@@ -2,17 +2,17 @@ import { Type } from 'avsc';
 import type { Fault } from '../../src/core/fault';
 import { emptyLedger, noDrops, type LedgerReason } from '../../src/core/ledger';
 import type { Notice } from '../../src/core/notices/notice';
-import { freshProgress } from '../../src/core/progress';
+import { freshProgress } from '../../src/core/aggregation/progress';
 import { Traffic } from '../../src/core/traffic';
-import type { Observatory } from '../../src/observe/observatory';
-import type { Checkpoint, StatusNote } from '../../src/pipeline/checkpoint';
-import { noCounts } from '../../src/pipeline/counts';
-import { shardOf } from '../../src/pipeline/names';
-import type { Clock } from '../../src/pipeline/ports/clock';
-import type { Cluster, GroupMember } from '../../src/pipeline/ports/cluster';
-import type { OutgoingRecord } from '../../src/pipeline/ports/writer';
-import { reportOf } from '../../src/pipeline/reports';
-import type { Counts, GroupView, SourceTopic, StoredGroup, WorkerView } from '../../src/pipeline/views';
+import type { Monitoring } from '../../src/observe/monitoring';
+import type { Checkpoint, StatusNote } from '../../src/storage/checkpoints/checkpoint';
+import { noCounts } from '../../src/pipeline/status/counts';
+import { shardOf } from '../../src/storage/names';
+import type { Clock } from '../../src/ports/clock';
+import type { Cluster, ConsumerGroupMember } from '../../src/ports/cluster';
+import type { OutgoingRecord } from '../../src/ports/writer';
+import { reportOf } from '../../src/storage/status/reports';
+import type { Counts, TaskView, SourceTopic, StoredTask, WorkerView } from '../../src/pipeline/status/views';
 import { planTopics } from '../../src/plan/topic-plans';
 import { loadSettings } from '../../src/settings/load';
 import type { Settings } from '../../src/settings/settings';
@@ -59,7 +59,7 @@ export interface Staging {
   readonly note?: Partial<StatusNote>;
 }
 
-export type Staged = { -readonly [Key in keyof GroupView]: GroupView[Key] } & { counts: Counts };
+export type Staged = { -readonly [Key in keyof TaskView]: TaskView[Key] } & { counts: Counts };
 
 /** A worker's snapshots, set by the test: states that a real one reaches only by accident, or after a day. */
 export class StagedWorker implements WorkerView {
@@ -77,14 +77,14 @@ export class StagedWorker implements WorkerView {
   isReady = true;
   problems: string[] = [];
   views: Staged[] = [];
-  members: GroupMember[] = [{ memberId: 'a', worker: this.name, host: '10.0.0.1', shards: [] }];
+  members: ConsumerGroupMember[] = [{ memberId: 'a', worker: this.name, host: '10.0.0.1', shards: [] }];
   private readonly topics = new Map<string, SourceTopic>();
   private readonly counts = new Map<string, Counts>();
-  private readonly storedGroups = new Map<string, StoredGroup[]>();
+  private readonly storedTasks = new Map<string, StoredTask[]>();
 
   readonly stored = {
-    topics: () => [...this.storedGroups.keys()],
-    groupsOf: (topic: string) => this.storedGroups.get(topic) ?? [],
+    topics: () => [...this.storedTasks.keys()],
+    tasksOf: (topic: string) => this.storedTasks.get(topic) ?? [],
   };
 
   readonly logTo = { write: (line: string) => void this.records.push(JSON.parse(line)) };
@@ -101,12 +101,12 @@ export class StagedWorker implements WorkerView {
     partitions.map(() => (query === 'earliest' ? this.logEnds.earliest : this.logEnds.latest));
 
   sourceTopics = () => this.topics;
-  ownGroups = () => this.views;
+  ownTasks = () => this.views;
   totals = () => this.counts;
   noticesOf = (topic: string) => this.notices.get(topic) ?? [];
 
-  serve(observatory: Observatory): Promise<string> {
-    return observatory.start(
+  serve(monitoring: Monitoring): Promise<string> {
+    return monitoring.start(
       this,
       async () => this.members,
       (...query) => this.offsets(...query),
@@ -126,12 +126,12 @@ export class StagedWorker implements WorkerView {
     const aggregated = Object.values(dropped).reduce((left, count) => left - count, position - 10);
     const checkpoint: Checkpoint = {
       topic,
-      group,
+      taskIndex: group,
       topicId: undefined,
-      layout: { generation: 0, groupCount, partitionCount },
+      layout: { generation: 0, taskCount: groupCount, partitionCount },
       shardCount: 16,
       sealed: false,
-      bequest: undefined,
+      handoff: undefined,
       worker: owner,
       runStartedAtMs: nowMs - 600_000,
       writtenAtMs: nowMs,
@@ -153,7 +153,7 @@ export class StagedWorker implements WorkerView {
     const shard = shardOf(topic, group, 16);
     const consumed = position * partitions.length;
     const view: Staged = {
-      ...{ topic, group, shard, fault, traffic, checkpoint, state: 'ACTIVE', notice: undefined, notices },
+      ...{ topic, taskIndex: group, shard, fault, traffic, checkpoint, state: 'ACTIVE', notice: undefined, notices },
       ...{ checkpointFreshAtMs: nowMs, watermarkMs: nowMs - 1500, openWindows: 2, bufferBytes: 4096 },
       counts: { ...noCounts(), consumed, consumedBytes: 93 * consumed, dropped, rows: 600 },
       partitions: partitions.map((partition) => ({
@@ -166,9 +166,9 @@ export class StagedWorker implements WorkerView {
       ...{ worker: owner, writtenAtMs: nowMs - 20_000, state: 'ACTIVE', error: fault, notice: undefined, notices },
       ...{ lag: lag * partitions.length, averages: traffic.averages(), previousRun: undefined, ...staging.note },
     };
-    this.storedGroups.set(topic, [
-      ...this.stored.groupsOf(topic),
-      { group, shard, checkpoint, note, fault: undefined },
+    this.storedTasks.set(topic, [
+      ...this.stored.tasksOf(topic),
+      { taskIndex: group, shard, checkpoint, note, fault: undefined },
     ]);
     if (owner === this.name) {
       this.views.push(view);

@@ -1,9 +1,9 @@
 import { Producer, type Metadata } from '@confluentinc/kafka-javascript';
-import type { Cluster, GroupMember, NewTopic, Retention, TopicDescription } from '../../pipeline/ports/cluster';
-import type { Log } from '../../pipeline/ports/observer';
+import type { Cluster, ConsumerGroupMember, NewTopic, Retention, TopicDescription } from '../../ports/cluster';
+import type { Log } from '../../ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../kafka/client';
-import { KafkaCluster } from '../kafka/cluster';
+import { KafkaCluster } from '../kafka/admin/cluster';
 
 /** The mock broker gives every topic this many partitions. */
 export const EMBEDDED_PARTITION_COUNT = 4;
@@ -81,7 +81,7 @@ class EmbeddedCluster extends KafkaCluster {
   }
 
   /** Members are asked for to name other workers, and the demo has none. */
-  override groupMembers(): Promise<GroupMember[]> {
+  override consumerGroupMembers(): Promise<ConsumerGroupMember[]> {
     return Promise.resolve([]);
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Producer, type DeliveryReport, type LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import type { Fault } from '../../core/fault';
-import type { Log } from '../../pipeline/ports/observer';
+import type { Log } from '../../ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../kafka/client';
 import { clientConfig } from '../kafka/client-config';

@@ -1,6 +1,6 @@
 import type { KafkaConsumer, Producer } from '@confluentinc/kafka-javascript';
 import { messageOf } from '../../core/fault';
-import type { Log } from '../../pipeline/ports/observer';
+import type { Log } from '../../ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { kafkaFault } from './errors';
 

@@ -1,12 +1,12 @@
 import { KafkaConsumer, type LibrdKafkaError, type TopicPartition } from '@confluentinc/kafka-javascript';
 import { Fault, messageOf } from '../../core/fault';
-import type { PartitionOffset } from '../../pipeline/ports/cluster';
-import type { Membership, ShardListener } from '../../pipeline/ports/membership';
-import type { Log } from '../../pipeline/ports/observer';
+import type { PartitionOffset } from '../../ports/cluster';
+import type { Membership, ShardListener } from '../../ports/membership';
+import type { Log } from '../../ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from './client';
 import { clientConfig } from './client-config';
-import { OWN_OFFSET_MARK } from './committed-offsets';
+import { OWN_OFFSET_MARK } from './admin/committed-offsets';
 import { asKafkaError, ERRORS, kafkaFault } from './errors';
 import { memberClientId } from './member-id';
 

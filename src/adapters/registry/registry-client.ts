@@ -1,6 +1,6 @@
 import { type JsonObject, isJsonObject } from '../../formats/avro/parse-schema';
 import type { RegisteredSchema } from '../../formats/registered-schema';
-import type { SchemaStore } from '../../pipeline/ports/registry';
+import type { SchemaStore } from '../../ports/registry';
 import type { RegistrySettings } from '../../settings/settings';
 import { type RegistryRoutes, routesOf, versionsOfId } from './registry-api';
 import { type RegistryError, RegistryFaults, authorizationOf, isPassing } from './registry-faults';

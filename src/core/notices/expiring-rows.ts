@@ -1,5 +1,5 @@
-import { durationText, roughDurationText } from '../duration';
-import type { ExampleRecord } from '../evidence';
+import { durationText, roughDurationText } from '../time/duration';
+import type { ExampleRecord } from '../aggregation/evidence';
 import type { OutputSpec } from '../output-spec';
 import type { Finding } from './notice';
 

@@ -1,5 +1,5 @@
-import { roughDurationText } from '../duration';
-import type { Laggard } from '../evidence';
+import { roughDurationText } from '../time/duration';
+import type { Laggard } from '../aggregation/evidence';
 import type { OutputSpec } from '../output-spec';
 import type { Finding } from './notice';
 import { timeText } from './wording';

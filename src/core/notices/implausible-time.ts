@@ -1,5 +1,5 @@
-import { roughDurationText } from '../duration';
-import type { ExampleRecord } from '../evidence';
+import { roughDurationText } from '../time/duration';
+import type { ExampleRecord } from '../aggregation/evidence';
 import type { OutputSpec, TimeField, TimeUnit } from '../output-spec';
 import type { Finding } from './notice';
 import { recordText, timeText } from './wording';

@@ -1,6 +1,6 @@
-import { roughDurationText } from '../duration';
-import type { Evidence, ExampleRecord } from '../evidence';
-import { isQuantile } from '../operations';
+import { roughDurationText } from '../time/duration';
+import type { Evidence, ExampleRecord } from '../aggregation/evidence';
+import { isQuantile } from '../statistics/operations';
 import type { OutputSpec } from '../output-spec';
 import { implausibleTime } from './implausible-time';
 import { unmuted, type Finding } from './notice';

@@ -1,4 +1,4 @@
-import type { ExampleRecord } from '../evidence';
+import type { ExampleRecord } from '../aggregation/evidence';
 
 const MAX_LISTED = 5;
 const MAX_NAME_LENGTH = 100;

@@ -1,4 +1,4 @@
-import type { Meter } from '../meter';
+import type { ByteCounter } from '../byte-counter';
 
 /** What a typed array costs beyond its contents. */
 export const ARRAY_OVERHEAD_BYTES = 200;
@@ -19,19 +19,19 @@ export function bytesFor(length: number): number {
 }
 
 /** An array of at least `length` numbers, with leftovers in it. */
-export function takeArray(length: number, meter: Meter): Float64Array {
+export function takeArray(length: number, counter: ByteCounter): Float64Array {
   const exponent = exponentFor(length);
   const spare = spares[exponent].pop();
   const array = spare ?? new Float64Array(2 ** exponent);
   const bytes = array.byteLength + ARRAY_OVERHEAD_BYTES;
   if (spare) spareBytes -= bytes;
-  meter.charge(bytes);
+  counter.charge(bytes);
   return array;
 }
 
-export function returnArray(array: Float64Array, meter: Meter): void {
+export function returnArray(array: Float64Array, counter: ByteCounter): void {
   const bytes = array.byteLength + ARRAY_OVERHEAD_BYTES;
-  meter.charge(-bytes);
+  counter.charge(-bytes);
   if (spareBytes + bytes > MAX_SPARE_BYTES) return;
   spareBytes += bytes;
   spares[31 - Math.clz32(array.length)].push(array);

@@ -1,4 +1,4 @@
-import type { Fraction, QuantileOperation } from '../operations';
+import type { Fraction, QuantileOperation } from './operations';
 
 /** A quantile, and where it lies in a sorted sample of the size last given to `locate`. */
 export class Quantile {

@@ -1,4 +1,4 @@
-import type { Meter } from '../meter';
+import type { ByteCounter } from '../byte-counter';
 import { returnArray, takeArray } from './array-pool';
 import { END_CELLS, Ends } from './ends';
 import { MOMENT_CELLS, Moments } from './moments';
@@ -70,11 +70,11 @@ export class SampleBlock implements Chunk {
     public width: number,
     expectedRows: number,
     private readonly retention: Retention,
-    private readonly meter: Meter,
+    private readonly counter: ByteCounter,
   ) {
-    meter.charge(BLOCK_OVERHEAD_BYTES);
+    counter.charge(BLOCK_OVERHEAD_BYTES);
     const rows = Math.min(expectedRows, ROWS_PER_FOLD);
-    this.cells = takeArray(Math.max(width + 1, Math.min(rows * (width + 1), CELLS_PER_CHUNK)), meter);
+    this.cells = takeArray(Math.max(width + 1, Math.min(rows * (width + 1), CELLS_PER_CHUNK)), counter);
     this.countFreeRows();
   }
 
@@ -145,11 +145,11 @@ export class SampleBlock implements Chunk {
     offerChunk(this, column, to, this.isInTimeOrder);
   }
 
-  /** Hands the arrays back. The rest of the charge goes when the meter is cleared. */
+  /** Hands the arrays back. The rest of the charge goes when the counter is cleared. */
   release(): void {
-    returnArray(this.cells, this.meter);
-    if (this.fullChunks) for (const chunk of this.fullChunks) returnArray(chunk.cells, this.meter);
-    if (this.folded) returnArray(this.folded, this.meter);
+    returnArray(this.cells, this.counter);
+    if (this.fullChunks) for (const chunk of this.fullChunks) returnArray(chunk.cells, this.counter);
+    if (this.folded) returnArray(this.folded, this.counter);
     if (this.sketches) for (const sketch of this.sketches) sketch.release();
   }
 
@@ -168,10 +168,10 @@ export class SampleBlock implements Chunk {
 
   private grow(): void {
     const { cells, rows } = this;
-    const larger = takeArray(2 * cells.length, this.meter);
+    const larger = takeArray(2 * cells.length, this.counter);
     larger.set(cells);
     larger.copyWithin(larger.length - rows, cells.length - rows, cells.length);
-    returnArray(cells, this.meter);
+    returnArray(cells, this.counter);
     this.cells = larger;
   }
 
@@ -184,8 +184,8 @@ export class SampleBlock implements Chunk {
 
   private startChunk(length: number): void {
     if (this.rows > 0) (this.fullChunks ??= []).push({ cells: this.cells, rows: this.rows, width: this.width });
-    else returnArray(this.cells, this.meter);
-    this.cells = takeArray(length, this.meter);
+    else returnArray(this.cells, this.counter);
+    this.cells = takeArray(length, this.counter);
     this.rows = 0;
   }
 
@@ -212,15 +212,15 @@ export class SampleBlock implements Chunk {
 
   private foldedCells(): Float64Array {
     if (this.folded && this.foldedWidth === this.width) return this.folded;
-    const wider = takeArray(Math.max(1, this.width * FOLDED_CELLS), this.meter).fill(0);
+    const wider = takeArray(Math.max(1, this.width * FOLDED_CELLS), this.counter).fill(0);
     if (this.folded) {
       wider.set(this.folded.subarray(0, this.foldedWidth * FOLDED_CELLS));
-      returnArray(this.folded, this.meter);
+      returnArray(this.folded, this.counter);
     }
     if (this.retention === 'sketch') {
       this.sketches ??= [];
-      this.meter.charge((this.width - this.foldedWidth) * SKETCH_OVERHEAD_BYTES);
-      while (this.sketches.length < this.width) this.sketches.push(new Sketch(this.meter));
+      this.counter.charge((this.width - this.foldedWidth) * SKETCH_OVERHEAD_BYTES);
+      while (this.sketches.length < this.width) this.sketches.push(new Sketch(this.counter));
     }
     this.foldedWidth = this.width;
     return (this.folded = wider);

@@ -1,4 +1,4 @@
-import type { Meter } from '../meter';
+import type { ByteCounter } from '../byte-counter';
 import { returnArray, takeArray } from './array-pool';
 import { sortShort } from './selection';
 
@@ -6,7 +6,7 @@ export const FIRST_RUN_LENGTH = 512;
 const HALVINGS_PER_RUN_LENGTH = 8;
 
 /** Sorted values, each of which stands for `weight` values of the sample. */
-export interface Run {
+export interface SortedLevel {
   readonly values: Float64Array;
   readonly weight: number;
 }
@@ -22,53 +22,53 @@ export class Sketch {
   /** The newest values, unsorted and of weight 1. */
   recent: Float64Array;
   recentCount = 0;
-  readonly levels: (Run | undefined)[] = [];
+  readonly levels: (SortedLevel | undefined)[] = [];
   /** A bit per level: whether its next halving keeps the odd values. */
   private turns = 0;
 
-  constructor(private readonly meter: Meter) {
-    this.recent = takeArray(FIRST_RUN_LENGTH, meter);
+  constructor(private readonly counter: ByteCounter) {
+    this.recent = takeArray(FIRST_RUN_LENGTH, counter);
   }
 
   add(value: number): void {
     this.recent[this.recentCount++] = value;
     if (this.recentCount < FIRST_RUN_LENGTH) return;
-    let run: Run = { values: sortShort(this.recent), weight: 1 };
+    let run: SortedLevel = { values: sortShort(this.recent), weight: 1 };
     let level = 0;
     for (let held = this.levels[0]; held; held = this.levels[++level]) {
       run = this.merge(held, run, level);
       this.levels[level] = undefined;
     }
     this.levels[level] = run;
-    this.recent = takeArray(FIRST_RUN_LENGTH, this.meter);
+    this.recent = takeArray(FIRST_RUN_LENGTH, this.counter);
     this.recentCount = 0;
   }
 
   release(): void {
-    returnArray(this.recent, this.meter);
-    for (const run of this.levels) if (run) returnArray(run.values, this.meter);
+    returnArray(this.recent, this.counter);
+    for (const run of this.levels) if (run) returnArray(run.values, this.counter);
   }
 
-  private merge(older: Run, newer: Run, level: number): Run {
+  private merge(older: SortedLevel, newer: SortedLevel, level: number): SortedLevel {
     const stride = level % (HALVINGS_PER_RUN_LENGTH + 1) === HALVINGS_PER_RUN_LENGTH ? 1 : 2;
     const kept = stride === 1 ? 0 : (this.turns >>> level) & 1;
     this.turns ^= 1 << level;
     const [a, b] = [older.values, newer.values];
     const { length } = a;
-    const merged = takeArray((2 * length) / stride, this.meter);
+    const merged = takeArray((2 * length) / stride, this.counter);
     for (let inA = 0, inB = 0, written = 0; inA + inB < 2 * length;) {
       const isKept = ((inA + inB) & (stride - 1)) === kept;
       const value = inB === length || (inA < length && a[inA] <= b[inB]) ? a[inA++] : b[inB++];
       if (isKept) merged[written++] = value;
     }
-    returnArray(a, this.meter);
-    returnArray(b, this.meter);
+    returnArray(a, this.counter);
+    returnArray(b, this.counter);
     return { values: merged, weight: older.weight * stride };
   }
 }
 
 /** The value that would be at `rank` if each value of the runs were repeated by its weight and all were sorted. */
-export function valueAtRank(runs: readonly Run[], rank: number): number {
+export function valueAtRank(runs: readonly SortedLevel[], rank: number): number {
   let best = Infinity;
   for (const { values } of runs) {
     const index = firstIndex(values, (value) => value >= best || weightUpTo(runs, value) > rank);
@@ -77,7 +77,7 @@ export function valueAtRank(runs: readonly Run[], rank: number): number {
   return best;
 }
 
-function weightUpTo(runs: readonly Run[], limit: number): number {
+function weightUpTo(runs: readonly SortedLevel[], limit: number): number {
   return runs.reduce((sum, run) => sum + run.weight * firstIndex(run.values, (value) => value > limit), 0);
 }
 

@@ -1,4 +1,4 @@
-import { isQuantile, operationNamed, type SummaryOperation } from '../operations';
+import { isQuantile, operationNamed, type SummaryOperation } from './operations';
 import type { AggregationSettings } from '../output-spec';
 import { Ends } from './ends';
 import { Moments } from './moments';
@@ -6,7 +6,7 @@ import { Quantile } from './quantiles';
 import type { Retention, SampleBlock } from './sample-block';
 import { selectRanks } from './selection';
 import { STRIP_COLUMNS, table } from './simd/table';
-import { valueAtRank, type Run } from './sketch';
+import { valueAtRank, type SortedLevel } from './sketch';
 import { Summaries } from './summaries';
 
 export type StatisticsSettings = Pick<
@@ -187,7 +187,7 @@ function gather(blocks: readonly SampleBlock[], column: number, into: Float64Arr
   return count;
 }
 
-function joinRuns(parts: readonly Run[], weight: number): Run {
+function joinRuns(parts: readonly SortedLevel[], weight: number): SortedLevel {
   const alike = parts.filter((part) => part.weight === weight);
   const values = new Float64Array(alike.reduce((length, part) => length + part.values.length, 0));
   let at = 0;

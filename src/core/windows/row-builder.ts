@@ -2,7 +2,7 @@ import type { GroupLabel, WindowRow } from '../columns';
 import type { SampleBlock } from '../statistics/sample-block';
 import type { Summariser } from '../statistics/summariser';
 import type { FieldLayout } from './field-layout';
-import type { Series } from './series';
+import type { Accumulator } from './accumulator';
 
 const row = {
   startMs: 0,
@@ -27,7 +27,7 @@ function reserve(length: number): Float64Array {
 export function buildRow(
   startMs: number,
   isIncomplete: boolean,
-  series: readonly Series[],
+  accumulator: readonly Accumulator[],
   layout: FieldLayout,
   summariser: Summariser,
   operationCount: number,
@@ -39,10 +39,10 @@ export function buildRow(
   }
   row.startMs = startMs;
   row.isIncomplete = isIncomplete;
-  row.group = series[0].group;
+  row.group = accumulator[0].group;
   row.count = 0;
   const scalarBlocks: SampleBlock[] = [];
-  for (const part of series) {
+  for (const part of accumulator) {
     row.count += part.count;
     scalarBlocks.push(part.scalars);
   }
@@ -57,7 +57,7 @@ export function buildRow(
     }
     const blocks: SampleBlock[] = [];
     let width = fields[index].shape === 'pooled' ? 1 : 0;
-    for (const part of series) {
+    for (const part of accumulator) {
       const block = part.arrays?.[arrays];
       if (!block) continue;
       blocks.push(block);

@@ -1,12 +1,12 @@
 import type { Columns, GroupLabel } from '../columns';
 import { Fault } from '../fault';
-import { Meter } from '../meter';
+import { ByteCounter } from '../byte-counter';
 import type { OutputSpec } from '../output-spec';
 import type { Retention } from '../statistics/sample-block';
 import { retentionFor } from '../statistics/summariser';
 import { FieldLayout } from './field-layout';
-import { Series } from './series';
-import type { WindowGrid } from './window-grid';
+import { Accumulator } from './accumulator';
+import type { WindowGrid } from '../time/window-grid';
 
 export const PANE_OVERHEAD_BYTES = 330;
 
@@ -14,16 +14,16 @@ export const PANE_OVERHEAD_BYTES = 330;
 interface Pane {
   readonly startMs: number;
   readonly endMs: number;
-  readonly meter: Meter;
+  readonly counter: ByteCounter;
   /** By group id, the series of the group's lowest partition. */
-  readonly groups: Map<string, Series>;
+  readonly groups: Map<string, Accumulator>;
 }
 
 export interface WindowSink {
   /** Gives false if it can take no further window for now. */
   beginWindow(startMs: number): boolean;
   /** One group of the window, in the order of time, then partition. */
-  onGroup(startMs: number, parts: readonly Series[]): void;
+  onGroup(startMs: number, parts: readonly Accumulator[]): void;
   /** These records have been in the last of their windows. */
   onRetired(partition: number, records: number): void;
 }
@@ -31,14 +31,14 @@ export interface WindowSink {
 /** The open windows of one output. */
 export class WindowStore {
   layout = new FieldLayout([]);
-  private readonly meter: Meter;
+  private readonly counter: ByteCounter;
   private readonly retention: Retention;
   /** By partition, the records in the panes. */
   private readonly heldCounts: number[] = [];
   /** Oldest first. */
   private readonly panes: Pane[] = [];
   private lastPane: Pane | undefined = undefined;
-  private lastSeries: Series | undefined = undefined;
+  private lastAccumulator: Accumulator | undefined = undefined;
   private expectedRows = 1;
 
   /** The windows that start before `nextStartMs`, a multiple of the step, have closed. */
@@ -46,9 +46,9 @@ export class WindowStore {
     private readonly spec: OutputSpec,
     private readonly grid: WindowGrid,
     public nextStartMs: number,
-    parent: Meter,
+    parent: ByteCounter,
   ) {
-    this.meter = new Meter(parent);
+    this.counter = new ByteCounter(parent);
     this.retention = retentionFor(spec);
   }
 
@@ -67,10 +67,10 @@ export class WindowStore {
 
   /** The bytes in panes that begin after `timeMs`. */
   bytesAfter(timeMs: number): number {
-    let { bytes } = this.meter;
+    let { bytes } = this.counter;
     for (const pane of this.panes) {
       if (pane.startMs > timeMs) break;
-      bytes -= pane.meter.bytes;
+      bytes -= pane.counter.bytes;
     }
     return bytes;
   }
@@ -78,24 +78,24 @@ export class WindowStore {
   /** Gives the start of the record's last window. `timeMs` is not before `nextStartMs`. */
   add(timeMs: number, partition: number, group: GroupLabel | undefined, columns: Columns, row: number): number {
     let pane = this.lastPane;
-    let series = this.lastSeries;
+    let accumulator = this.lastAccumulator;
     if (pane === undefined || timeMs < pane.startMs || timeMs >= pane.endMs) {
       pane = this.lastPane = this.paneAt(this.grid.paneStartMs(timeMs));
-      series = undefined;
+      accumulator = undefined;
     }
-    if (series === undefined || series.partition !== partition || series.group !== group) {
-      series = this.lastSeries = this.seriesIn(pane, group, partition);
+    if (accumulator === undefined || accumulator.partition !== partition || accumulator.group !== group) {
+      accumulator = this.lastAccumulator = this.accumulatorIn(pane, group, partition);
     }
-    series.add(timeMs, columns, row, this.layout);
+    accumulator.add(timeMs, columns, row, this.layout);
     this.heldCounts[partition]++;
     return pane.startMs;
   }
 
   /** Adds rows to the pane and series of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. */
   addRun(timesMs: Float64Array, timesAt: number, columns: Columns, from: number, to: number): void {
-    if (!this.lastSeries) throw new Error('A run must follow a record of an open window');
-    this.lastSeries.addRun(timesMs, timesAt, columns, from, to, this.layout);
-    this.heldCounts[this.lastSeries.partition] += to - from;
+    if (!this.lastAccumulator) throw new Error('A run must follow a record of an open window');
+    this.lastAccumulator.addRun(timesMs, timesAt, columns, from, to, this.layout);
+    this.heldCounts[this.lastAccumulator.partition] += to - from;
   }
 
   /** Closes the windows that start before `limitMs`, a multiple of the step, in order, until the sink is full. */
@@ -133,49 +133,51 @@ export class WindowStore {
     const pane: Pane = {
       startMs,
       endMs: this.grid.paneEndMs(startMs),
-      meter: new Meter(this.meter),
+      counter: new ByteCounter(this.counter),
       groups: new Map(),
     };
-    pane.meter.charge(PANE_OVERHEAD_BYTES);
+    pane.counter.charge(PANE_OVERHEAD_BYTES);
     if (low === panes.length) panes.push(pane);
     else panes.splice(low, 0, pane);
     return pane;
   }
 
-  private seriesIn(pane: Pane, group: GroupLabel | undefined, partition: number): Series {
+  private accumulatorIn(pane: Pane, group: GroupLabel | undefined, partition: number): Accumulator {
     const id = group === undefined ? '' : group.id;
-    let before: Series | undefined;
+    let before: Accumulator | undefined;
     let after = pane.groups.get(id);
     if (after === undefined) {
       this.checkGroupCount(pane.groups.size + 1);
-      pane.meter.charge(2 * id.length);
+      pane.counter.charge(2 * id.length);
     }
     for (; after !== undefined && after.partition < partition; after = after.next) before = after;
     if (after?.partition === partition) return after;
-    const series = new Series(group, partition, this.layout, this.expectedRows, this.retention, pane.meter);
+    const accumulator = new Accumulator(group, partition, this.layout, this.expectedRows, this.retention, pane.counter);
     while (this.heldCounts.length <= partition) this.heldCounts.push(0);
-    series.next = after;
-    if (before) before.next = series;
-    else pane.groups.set(id, series);
-    return series;
+    accumulator.next = after;
+    if (before) before.next = accumulator;
+    else pane.groups.set(id, accumulator);
+    return accumulator;
   }
 
   private emitPane(pane: Pane, sink: WindowSink): void {
     for (const first of pane.groups.values()) {
-      const parts: Series[] = [];
-      for (let series: Series | undefined = first; series; series = series.next) parts.push(series);
+      const parts: Accumulator[] = [];
+      for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next)
+        parts.push(accumulator);
       sink.onGroup(pane.startMs, parts);
     }
   }
 
   private emitHoppingWindow(startMs: number, sink: WindowSink): void {
     const endMs = this.grid.windowEndMs(startMs);
-    const groups = new Map<string, Series[]>();
+    const groups = new Map<string, Accumulator[]>();
     for (const pane of this.panes) {
       if (pane.startMs >= endMs) break;
       for (const [id, first] of pane.groups) {
         const parts = groups.get(id) ?? [];
-        for (let series: Series | undefined = first; series; series = series.next) parts.push(series);
+        for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next)
+          parts.push(accumulator);
         groups.set(id, parts);
       }
     }
@@ -188,16 +190,16 @@ export class WindowStore {
     if (!pane) return;
     let fewestRows = Infinity;
     for (const first of pane.groups.values()) {
-      for (let series: Series | undefined = first; series; series = series.next) {
-        sink?.onRetired(series.partition, series.count);
-        this.heldCounts[series.partition] -= series.count;
-        fewestRows = Math.min(fewestRows, series.count);
-        series.release();
+      for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next) {
+        sink?.onRetired(accumulator.partition, accumulator.count);
+        this.heldCounts[accumulator.partition] -= accumulator.count;
+        fewestRows = Math.min(fewestRows, accumulator.count);
+        accumulator.release();
       }
     }
     this.expectedRows = fewestRows;
-    pane.meter.clear();
-    if (pane === this.lastPane) this.lastPane = this.lastSeries = undefined;
+    pane.counter.clear();
+    if (pane === this.lastPane) this.lastPane = this.lastAccumulator = undefined;
   }
 
   private checkGroupCount(groups: number): void {

@@ -1,8 +1,8 @@
 import { listText } from '../../core/notices/wording';
 import type { SharedFinding } from '../../plan/notices/rule-checks';
 import type { WorkerContext } from '../context';
-import { shardOf } from '../names';
-import type { GroupMember } from '../ports/cluster';
+import { shardOf } from '../../storage/names';
+import type { ConsumerGroupMember } from '../../ports/cluster';
 
 /** A rollout that is over within this is not worth a word. */
 const PATIENCE_MS = 20_000;
@@ -19,7 +19,7 @@ export interface OwnRules {
 /** Compares this worker's rules with those of the group's other members. */
 export class Members {
   /** The members that are not known to have the same rules. */
-  private strangers: readonly GroupMember[] = [];
+  private strangers: readonly ConsumerGroupMember[] = [];
   private untakenSinceMs = new Map<string, number>();
   private askedAtMs = -Infinity;
   private hasChanged = false;
@@ -46,7 +46,7 @@ export class Members {
     const { own, context } = this;
     [this.isAsking, this.hasChanged, this.askedAtMs] = [true, false, nowMs];
     try {
-      const members = await context.cluster.groupMembers(own.groupId);
+      const members = await context.cluster.consumerGroupMembers(own.groupId);
       this.strangers = members.filter((member) => member.rulesFingerprint !== own.fingerprint);
     } catch {
       // Discovery reports an unreachable broker. Nothing is claimed of members that can't be seen.
@@ -73,9 +73,13 @@ export class Members {
     const untaken = new Map<string, number>();
     const idle = new Set<string>();
     for (const [topic, { presence }] of owners.size > 0 ? catalog.entries : []) {
-      for (let group = presence === 'present' ? feed.table.groupCountOf(topic) - 1 : -1; group >= 0; group--) {
-        const owner = owners.get(shardOf(topic, group, feed.table.place.shardCount));
-        const note = owner === undefined ? undefined : feed.table.noteOf(topic, group);
+      for (
+        let taskIndex = presence === 'present' ? feed.table.taskCountOf(topic) - 1 : -1;
+        taskIndex >= 0;
+        taskIndex--
+      ) {
+        const owner = owners.get(shardOf(topic, taskIndex, feed.table.place.shardCount));
+        const note = owner === undefined ? undefined : feed.table.noteOf(topic, taskIndex);
         if (owner === undefined || (note?.worker === owner && nowMs - note.writtenAtMs < NOTE_LIFE_MS)) continue;
         untaken.set(topic, this.untakenSinceMs.get(topic) ?? nowMs);
         idle.add(owner);

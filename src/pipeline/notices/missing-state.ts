@@ -1,10 +1,10 @@
 import type { TopicPlan } from '../../plan/rule';
 import type { SharedFinding } from '../../plan/notices/rule-checks';
-import type { MissingStateNote } from '../checkpoint';
+import type { MissingStateNote } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
-import type { LiveTopic } from '../layout';
-import { batched, partitionsOfTopic } from '../start-offsets';
-import type { TopicPartition } from '../ports/cluster';
+import type { LiveTopic } from '../restore/layout';
+import { batched, partitionsOfTopic } from '../restore/start-offsets';
+import type { TopicPartition } from '../../ports/cluster';
 
 /** What is lost stays lost, so the notice can't wait for a cure. It stays long enough for an alert to be seen. */
 const SHOWN_FOR_MS = 3_600_000;

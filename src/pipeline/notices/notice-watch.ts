@@ -3,8 +3,8 @@ import type { Finding, Notice } from '../../core/notices/notice';
 import type { NameFit } from '../../plan/notices/field-names';
 import { RuleChecks, type SharedFinding } from '../../plan/notices/rule-checks';
 import type { WorkerContext } from '../context';
-import type { GroupRunner } from '../group-runner';
-import { GroupChecks } from './group-checks';
+import type { TaskSupervisor } from '../shard/task-supervisor';
+import { TaskChecks } from './task-checks';
 import { Members, type OwnRules } from './members';
 import { MissingState } from './missing-state';
 import { NoticeBoard } from './notice-board';
@@ -23,10 +23,10 @@ export class NoticeWatch {
   private readonly board = new NoticeBoard<SharedFinding>((finding) =>
     this.log(finding, finding.topics.length === 1 ? finding.topics[0] : undefined),
   );
-  private readonly groups = new WeakMap<GroupRunner, GroupChecks>();
+  private readonly groups = new WeakMap<TaskSupervisor, TaskChecks>();
   private rules: { readonly revision: number; readonly checks: RuleChecks } | undefined = undefined;
   private sharedByTopic = new Map<string, SharedFinding[]>();
-  private unchecked: GroupRunner[] = [];
+  private unchecked: TaskSupervisor[] = [];
   private roundAtMs = 0;
   private isAskingForSubject = false;
 
@@ -34,7 +34,7 @@ export class NoticeWatch {
   constructor(
     own: OwnRules | undefined,
     discoveryIntervalMs: number,
-    private readonly runners: () => GroupRunner[],
+    private readonly supervisors: () => TaskSupervisor[],
     private readonly context: Omit<WorkerContext, 'notices'>,
   ) {
     this.members = own && new Members(own, discoveryIntervalMs, context);
@@ -47,14 +47,14 @@ export class NoticeWatch {
     return (this.sharedByTopic.get(topic) ?? []).map(({ code, message }) => ({ code, message }));
   }
 
-  checksOf(runner: GroupRunner): GroupChecks {
-    const { topic, group } = runner;
-    let checks = this.groups.get(runner);
+  checksOf(supervisor: TaskSupervisor): TaskChecks {
+    const { topic, taskIndex } = supervisor;
+    let checks = this.groups.get(supervisor);
     if (!checks) {
-      const note = this.context.feed.table.noteOf(topic, group);
+      const note = this.context.feed.table.noteOf(topic, taskIndex);
       this.missingState?.restore(topic, note?.missingState);
-      checks = new GroupChecks(runner, note?.nameFits ?? [], (finding) => this.log(finding, topic), this.context);
-      this.groups.set(runner, checks);
+      checks = new TaskChecks(supervisor, note?.nameFits ?? [], (finding) => this.log(finding, topic), this.context);
+      this.groups.set(supervisor, checks);
     }
     return checks;
   }
@@ -62,11 +62,11 @@ export class NoticeWatch {
   tick(nowMs: number): void {
     this.guarded(() => {
       if (this.unchecked.length === 0 && nowMs >= this.roundAtMs) {
-        this.unchecked = this.runners();
+        this.unchecked = this.supervisors();
         this.roundAtMs = nowMs + Math.max(SHORTEST_ROUND_MS, ROUND_MS_PER_GROUP * this.unchecked.length);
         this.checkShared(this.unchecked, nowMs, false);
       }
-      for (const runner of this.unchecked.splice(-GROUPS_PER_TICK)) this.checkGroup(runner, nowMs, false);
+      for (const supervisor of this.unchecked.splice(-GROUPS_PER_TICK)) this.checkGroup(supervisor, nowMs, false);
       // With many topics, one request serves a whole round.
       if (this.unchecked.length === 0) void this.retentions.refresh(nowMs);
     });
@@ -75,20 +75,23 @@ export class NoticeWatch {
   /** A backfill may be over before any finding has lasted. */
   async finish(): Promise<void> {
     const nowMs = this.context.clock.nowMs();
-    const checkGroups = (): void => this.runners().forEach((runner) => this.checkGroup(runner, nowMs, true));
+    const checkGroups = (): void =>
+      this.supervisors().forEach((supervisor) => this.checkGroup(supervisor, nowMs, true));
     this.guarded(checkGroups);
     await this.retentions.refresh(nowMs);
     this.guarded(checkGroups);
-    this.guarded(() => this.checkShared(this.runners(), nowMs, true));
+    this.guarded(() => this.checkShared(this.supervisors(), nowMs, true));
   }
 
-  private checkShared(runners: readonly GroupRunner[], nowMs: number, isLast: boolean): void {
+  private checkShared(supervisors: readonly TaskSupervisor[], nowMs: number, isLast: boolean): void {
     const { catalog } = this.context;
     if (this.rules?.revision !== catalog.revision) {
       const plans = [...catalog.entries.values()].map((entry) => entry.plan);
       this.rules = { revision: catalog.revision, checks: new RuleChecks(plans) };
     }
-    const own = new Map(runners.map((runner) => [`${runner.topic}/${runner.group}`, this.groups.get(runner)]));
+    const own = new Map(
+      supervisors.map((supervisor) => [`${supervisor.topic}/${supervisor.taskIndex}`, this.groups.get(supervisor)]),
+    );
     const findings = [
       ...this.rules.checks.check((topic) => this.fitsOf(topic, own)),
       ...(this.missingState?.check(nowMs) ?? []),
@@ -104,11 +107,11 @@ export class NoticeWatch {
   }
 
   /** The best fits come first, since any partition group may have seen a field. */
-  private fitsOf(topic: string, own: ReadonlyMap<string, GroupChecks | undefined>): NameFit[] | undefined {
+  private fitsOf(topic: string, own: ReadonlyMap<string, TaskChecks | undefined>): NameFit[] | undefined {
     const { table } = this.context.feed;
     const fits: NameFit[] = [];
-    for (let group = table.groupCountOf(topic) - 1; group >= 0; group--) {
-      const known = own.get(`${topic}/${group}`)?.nameFits ?? table.noteOf(topic, group)?.nameFits;
+    for (let taskIndex = table.taskCountOf(topic) - 1; taskIndex >= 0; taskIndex--) {
+      const known = own.get(`${topic}/${taskIndex}`)?.nameFits ?? table.noteOf(topic, taskIndex)?.nameFits;
       if (!known) return undefined;
       fits.push(...known);
     }
@@ -123,11 +126,11 @@ export class NoticeWatch {
     return topics.length === 0 && finding.topics.length > 0 ? [] : [{ ...finding, topics }];
   }
 
-  private checkGroup(runner: GroupRunner, nowMs: number, isLast: boolean): void {
-    const { topic } = runner;
+  private checkGroup(supervisor: TaskSupervisor, nowMs: number, isLast: boolean): void {
+    const { topic } = supervisor;
     const plan = this.context.catalog.entries.get(topic)?.plan;
     if (!plan) return;
-    const checks = this.checksOf(runner);
+    const checks = this.checksOf(supervisor);
     checks.check(plan, this.sharedByTopic.get(topic) ?? [], this.retentions, nowMs, isLast);
     const isSilent = checks.nameFits.length === 0 && !checks.hasAskedForSubject;
     if (!isSilent || !this.rules?.checks.isInDoubt || this.isAskingForSubject) return;

@@ -1,15 +1,15 @@
-import type { Aggregation } from '../../core/aggregation';
+import type { Aggregation } from '../../core/aggregation/aggregation';
 import { expiringRows } from '../../core/notices/expiring-rows';
 import { LaggardWatch } from '../../core/notices/held-back';
 import { unmuted, type Finding } from '../../core/notices/notice';
 import { RecordChecks } from '../../core/notices/record-checks';
 import { reliesOnKeys, spreadGroup } from '../../core/notices/spread-groups';
 import type { OutputSpec } from '../../core/output-spec';
-import type { OutputFields } from '../../formats/output-fields';
+import type { OutputFields } from '../../formats/fields/output-fields';
 import { nearMisses, type NameFit } from '../../plan/notices/field-names';
 import { unreadNumbers } from '../../plan/notices/unread-numbers';
-import type { Checkpoint, StatusNote } from '../checkpoint';
-import type { OutputChannel } from '../task/output-channel';
+import type { Checkpoint, StatusNote } from '../../storage/checkpoints/checkpoint';
+import type { OutputChannel } from '../task/output/output-channel';
 import type { Task } from '../task/task';
 import type { Retentions } from './retentions';
 

@@ -1,4 +1,4 @@
-import type { Cluster, Retention } from '../ports/cluster';
+import type { Cluster, Retention } from '../../ports/cluster';
 
 const USUAL_LIFE_MS = 300_000;
 /** So that a cure shows soon. */

@@ -1,6 +1,6 @@
 import { Fault } from '../../core/fault';
 import type { WorkerContext } from '../context';
-import { sleep } from '../ports/clock';
+import { sleep } from '../../ports/clock';
 import type { Processor } from './processor';
 import type { SourcePartition } from './source-partition';
 

@@ -1,16 +1,16 @@
-import { Aggregation } from '../../core/aggregation';
+import { Aggregation } from '../../core/aggregation/aggregation';
 import { DECODED, UNDECODABLE } from '../../core/columns';
-import { Meter } from '../../core/meter';
+import { ByteCounter } from '../../core/byte-counter';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
-import { TopicDecoder } from '../../formats/topic-decoder';
-import type { Standing } from '../checkpoint';
+import { TopicDecoder } from '../../formats/input/topic-decoder';
+import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
-import { DropDesk } from './drop-desk';
+import { DroppedRecordHandler } from './output/dropped-records';
 import { LogGaps } from './log-gaps';
-import { Outbox } from './outbox';
-import { OutputChannel } from './output-channel';
-import { SchemaFinder } from './schema-finder';
+import { Outbox } from './output/outbox';
+import { OutputChannel } from './output/output-channel';
+import { SchemaFinder } from './schemas/schema-finder';
 import type { SourcePartition } from './source-partition';
 
 /** How far a slice of a batch got, and what the next record needs if that is why it stopped. */
@@ -19,13 +19,13 @@ export interface SliceResult {
   readonly lookUp: (() => Promise<void>) | undefined;
 }
 
-function timeFieldsOf(standing: Standing): TimeField[] {
-  const eras = standing.partitions.flatMap((entry) => entry.outputs.flatMap((output) => output.eras));
-  const fields = [...standing.outputs, ...eras].flatMap((user) => user.timeField ?? []);
+function timeFieldsOf(taskProgress: TaskProgress): TimeField[] {
+  const eras = taskProgress.partitions.flatMap((entry) => entry.outputs.flatMap((output) => output.eras));
+  const fields = [...taskProgress.outputs, ...eras].flatMap((user) => user.timeField ?? []);
   return fields.filter((field, index) => fields.findIndex((other) => isSameTimeField(field, other)) === index);
 }
 
-function hasDecoded({ partitions }: Standing): boolean {
+function hasDecoded({ partitions }: TaskProgress): boolean {
   return partitions
     .flatMap(({ outputs, parked }) => [...outputs, ...parked.map((output) => output.progress)])
     .some(({ ledger: { read, dropped } }) => read > dropped.undecodable + dropped.tombstone);
@@ -36,13 +36,13 @@ export class Processor {
   readonly aggregations: readonly Aggregation[];
   readonly channels: readonly OutputChannel[];
   readonly outbox: Outbox;
-  readonly meter: Meter;
+  readonly counter: ByteCounter;
   readonly schemas: SchemaFinder;
   readonly decoder: TopicDecoder;
   readonly gaps: LogGaps;
   /** Says which outputs have nothing to aggregate. */
   notice: string | undefined = undefined;
-  private readonly drops: DropDesk;
+  private readonly drops: DroppedRecordHandler;
   private preparedRevision: number | undefined = undefined;
   private emptyOutputs: string[] = [];
 
@@ -50,17 +50,17 @@ export class Processor {
   constructor(
     private readonly topic: string,
     specs: readonly OutputSpec[],
-    standing: Standing,
-    outboxMeter: Meter,
+    taskProgress: TaskProgress,
+    outboxCounter: ByteCounter,
     private readonly context: WorkerContext,
   ) {
-    const timeFields = timeFieldsOf(standing);
-    this.meter = new Meter(context.budget.windows);
-    this.outbox = new Outbox(outboxMeter);
+    const timeFields = timeFieldsOf(taskProgress);
+    this.counter = new ByteCounter(context.budget.windows);
+    this.outbox = new Outbox(outboxCounter);
     this.decoder = new TopicDecoder(topic, specs, timeFields);
-    this.schemas = new SchemaFinder(topic, specs, this.decoder, hasDecoded(standing), context);
+    this.schemas = new SchemaFinder(topic, specs, this.decoder, hasDecoded(taskProgress), context);
     this.gaps = new LogGaps(topic, this, context);
-    this.drops = new DropDesk(topic, this.outbox, this.decoder, context);
+    this.drops = new DroppedRecordHandler(topic, this.outbox, this.decoder, context);
     this.channels = specs.map((spec) => new OutputChannel(spec, this.outbox));
     this.aggregations = specs.map(
       (spec, outputIndex) =>
@@ -68,11 +68,11 @@ export class Processor {
           spec,
           outputIndex,
           timeFields,
-          progress: new Map(standing.partitions.map((entry) => [entry.partition, entry.outputs[outputIndex]])),
+          progress: new Map(taskProgress.partitions.map((entry) => [entry.partition, entry.outputs[outputIndex]])),
           range: context.bounds?.range,
-          meter: this.meter,
+          counter: this.counter,
           onRow: (row): void => this.channels[outputIndex].write(row),
-          isFull: (): boolean => context.budget.isOutboxFull(outboxMeter),
+          isFull: (): boolean => context.budget.isOutboxFull(outboxCounter),
           onDrop: (index, reason): void => this.drops.note(index, reason, spec),
           onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),

@@ -1,6 +1,6 @@
 import { asFault, Fault } from '../../core/fault';
-import { backoffMs } from '../backoff';
-import { sleep, type Clock } from '../ports/clock';
+import { backoffMs } from '../../ports/retry';
+import { sleep, type Clock } from '../../ports/clock';
 
 const FIRST_DELAY_MS = 200;
 const LONGEST_OUTAGE_DELAY_MS = 3000;
@@ -58,7 +58,7 @@ export class Retrier {
       } catch (error) {
         wait.fault = asFault(error);
         const longestMs = PASSING_CODES.has(wait.fault.code) ? LONGEST_OUTAGE_DELAY_MS : LONGEST_REFUSAL_DELAY_MS;
-        await sleep(this.clock, backoffMs(failures, FIRST_DELAY_MS, longestMs));
+        await sleep(this.clock, backoffMs({ firstMs: FIRST_DELAY_MS, longestMs: longestMs }, failures));
       }
     }
     this.waits.delete(wait);

@@ -1,9 +1,9 @@
-import { rewound } from '../../core/progress';
+import { rewound } from '../../core/aggregation/progress';
 import type { RecordBatch } from '../../core/record-batch';
-import type { RecordFates } from '../../formats/record-fates';
-import type { ParkedOutput, PartitionCheckpoint } from '../checkpoint';
-import { canResume, latestParked } from '../parked-outputs';
-import type { Cursor } from '../ports/reader';
+import type { RecordFates } from '../../formats/input/record-fates';
+import type { ParkedOutput, PartitionCheckpoint } from '../../storage/checkpoints/checkpoint';
+import { canResume, latestParked } from '../restore/parked-outputs';
+import type { Cursor } from '../../ports/reader';
 import { UndecodableOffsets } from './undecodable-offsets';
 
 const MAX_UNKNOWN_IDS = 256;

@@ -1,20 +1,20 @@
 import { asFault, type Fault } from '../../core/fault';
-import { Meter } from '../../core/meter';
+import { ByteCounter } from '../../core/byte-counter';
 import type { RecordBatch } from '../../core/record-batch';
-import type { Standing } from '../checkpoint';
+import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
-import { EARLY_COMMIT_BYTES, type BufferUser } from '../memory-budget';
-import type { PartitionSink, ReadStop } from '../ports/reader';
-import type { Restored } from '../restore';
-import { freshPartition, parkedBeside } from '../standing';
-import type { CatalogEntry } from '../topic-catalog';
+import { EARLY_COMMIT_BYTES, type BufferUser } from '../worker/memory-budget';
+import type { PartitionSink, ReadStop } from '../../ports/reader';
+import type { Restored } from '../restore/restore';
+import { freshPartition, parkedBeside } from '../restore/task-progress';
+import type { CatalogEntry } from '../worker/topic-catalog';
 import { Processor } from './processor';
 import { LONG_WAIT_MS, longWait, Retrier, SHORT_WAIT_MS } from './retrier';
 import { SourcePartition } from './source-partition';
 
 export interface TaskOwner {
   /** What the task's shard has waiting to be committed. */
-  readonly outboxMeter: Meter;
+  readonly outboxCounter: ByteCounter;
   onEndOffset(partition: number, endOffset: number, nowMs: number): void;
   onOutboxLarge(): void;
   /** The task has closed, and what it had not handed over is gone. */
@@ -40,7 +40,7 @@ export class Task implements BufferUser {
   isDirty = true;
   private readonly retrier: Retrier;
   private silence: Fault | undefined = undefined;
-  private readonly aheadMeter: Meter;
+  private readonly aheadCounter: ByteCounter;
   private isPreparing = false;
   private isBackedUp = false;
   private isStopping = false;
@@ -48,15 +48,17 @@ export class Task implements BufferUser {
 
   constructor(
     private entry: CatalogEntry,
-    standing: Standing,
+    taskProgress: TaskProgress,
     private readonly owner: TaskOwner,
     private readonly context: WorkerContext,
   ) {
     this.topic = entry.plan.topic;
-    this.processor = new Processor(this.topic, entry.plan.outputs, standing, owner.outboxMeter, context);
-    this.partitions = standing.partitions.map((stored) => new SourcePartition(stored, standing.partitions.length));
+    this.processor = new Processor(this.topic, entry.plan.outputs, taskProgress, owner.outboxCounter, context);
+    this.partitions = taskProgress.partitions.map(
+      (stored) => new SourcePartition(stored, taskProgress.partitions.length),
+    );
     this.retrier = new Retrier(this.topic, context.clock);
-    this.aheadMeter = new Meter(context.budget.ahead);
+    this.aheadCounter = new ByteCounter(context.budget.ahead);
     context.budget.users.add(this);
   }
 
@@ -79,7 +81,7 @@ export class Task implements BufferUser {
   }
 
   get bufferBytes(): number {
-    return this.processor.meter.bytes;
+    return this.processor.counter.bytes;
   }
 
   /** What the task is waiting for, with its windows kept. */
@@ -103,7 +105,7 @@ export class Task implements BufferUser {
       for (const aggregation of processor.aggregations) if (aggregation.closeOverdue()) this.isDirty = true;
       this.markAhead();
     }
-    this.isBackedUp = this.context.budget.isOutboxFull(this.owner.outboxMeter);
+    this.isBackedUp = this.context.budget.isOutboxFull(this.owner.outboxCounter);
     const mayRead = processor.isPrepared && !this.isStopping && !this.isBackedUp;
     for (const partition of partitions) {
       const isWanted = this.isReplaying
@@ -152,7 +154,7 @@ export class Task implements BufferUser {
   }
 
   /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
-  standing(nowMs: number): Standing {
+  taskProgress(nowMs: number): TaskProgress {
     const { aggregations, channels } = this.processor;
     return {
       topicId: this.entry.id,
@@ -189,7 +191,7 @@ export class Task implements BufferUser {
       partition.cursor?.close();
     }
     this.processor.release();
-    this.aheadMeter.clear();
+    this.aheadCounter.clear();
     this.context.budget.users.delete(this);
   }
 
@@ -221,7 +223,7 @@ export class Task implements BufferUser {
       budget.enforce();
       this.steer();
     } while (index < end && partition.isReading);
-    if (this.owner.outboxMeter.bytes > EARLY_COMMIT_BYTES) this.owner.onOutboxLarge();
+    if (this.owner.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.owner.onOutboxLarge();
   }
 
   private onEnd(partition: SourcePartition, endOffset: number): void {
@@ -248,7 +250,7 @@ export class Task implements BufferUser {
       aggregation.confirm(partition.id, isAtEnd, nowMs);
       if (aggregation.nextStartMs !== before) this.isDirty = true;
     }
-    if (this.aheadMeter.bytes > 0 || !this.processor.outbox.isEmpty) this.steer();
+    if (this.aheadCounter.bytes > 0 || !this.processor.outbox.isEmpty) this.steer();
   }
 
   private markAhead(): void {
@@ -257,7 +259,7 @@ export class Task implements BufferUser {
     const nowMs = this.context.clock.nowMs();
     let bytes = 0;
     for (const aggregation of aggregations) bytes += aggregation.bytesAhead(nowMs);
-    this.aheadMeter.charge(bytes - this.aheadMeter.bytes);
+    this.aheadCounter.charge(bytes - this.aheadCounter.bytes);
     for (const partition of this.partitions) {
       partition.isAhead =
         this.context.budget.isTooFarAhead(bytes, partition.isAhead) &&

@@ -1,4 +1,4 @@
-import type { OffsetRange } from '../checkpoint';
+import type { OffsetRange } from '../../storage/checkpoints/checkpoint';
 
 /**
  * Which records of a partition were undecodable. Whether a record fits depends on the subject and the settings, so a

@@ -1,10 +1,10 @@
-import { fitsGlob } from '../../core/glob';
+import { fitsGlob } from '../../core/text/glob';
 import type { Finding } from '../../core/notices/notice';
 import { shortened } from '../../core/notices/wording';
 import type { OutputSpec } from '../../core/output-spec';
-import { closest } from '../../core/suggest';
-import { validName } from '../../formats/field-names';
-import type { SourceField } from '../../formats/output-fields';
+import { closest } from '../../core/text/suggest';
+import { validName } from '../../formats/fields/field-names';
+import type { SourceField } from '../../formats/fields/output-fields';
 
 /** The default of `excluded_field_names`, which most lists begin with. Few topics have all three. */
 const USUAL_EXCLUSIONS = ['time', 'window_size', 'count'];

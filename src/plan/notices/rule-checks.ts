@@ -1,6 +1,6 @@
 import type { Finding } from '../../core/notices/notice';
 import type { OutputSpec } from '../../core/output-spec';
-import { didYouMean } from '../../core/suggest';
+import { didYouMean } from '../../core/text/suggest';
 import type { TopicPlan } from '../rule';
 import { effectText, isSameName, setNamesOf, settingText, type NameFit, type SetName } from './field-names';
 

@@ -1,13 +1,13 @@
-import { Aggregation, type TimeRange } from '../../core/aggregation';
+import { Aggregation, type TimeRange } from '../../core/aggregation/aggregation';
 import { DECODED } from '../../core/columns';
-import type { Evidence, ExampleRecord } from '../../core/evidence';
-import { Meter } from '../../core/meter';
+import type { Evidence, ExampleRecord } from '../../core/aggregation/evidence';
+import { ByteCounter } from '../../core/byte-counter';
 import { timeHeldBack } from '../../core/notices/held-back';
 import { unmuted, type Finding } from '../../core/notices/notice';
 import { RecordChecks } from '../../core/notices/record-checks';
 import { reliesOnKeys, spreadGroup } from '../../core/notices/spread-groups';
 import type { OutputSpec } from '../../core/output-spec';
-import { freshProgress } from '../../core/progress';
+import { freshProgress } from '../../core/aggregation/progress';
 import type { RecordBatch } from '../../core/record-batch';
 import type { SampleTally } from '../forecast-sample';
 import type { TopicPlan } from '../rule';
@@ -103,7 +103,7 @@ export class SampleChecks {
       timeFields: tally.timeFields,
       progress: new Map(this.partitions.map(({ records }) => [records[0].partition, freshProgress(0)])),
       range,
-      meter: new Meter(),
+      counter: new ByteCounter(),
       onRow: ignore,
       onDrop: ignore,
       isFull: (): boolean => false,

@@ -1,7 +1,7 @@
 import type { Finding } from '../../core/notices/notice';
 import { listText, shortened } from '../../core/notices/wording';
 import type { OutputSpec } from '../../core/output-spec';
-import type { OutputFields } from '../../formats/output-fields';
+import type { OutputFields } from '../../formats/fields/output-fields';
 
 export function unreadNumbers(spec: OutputSpec, { skipped }: OutputFields): Finding | undefined {
   const fields = skipped

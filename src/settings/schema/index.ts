@@ -1,4 +1,4 @@
-import { closest } from '../../core/suggest';
+import { closest } from '../../core/text/suggest';
 import type { Definition, Definitions } from './definition';
 import { STATISTICS_SETTINGS, TOPIC_SETTINGS, WINDOW_SETTINGS } from './per-topic';
 import { INTERNAL_REGISTRY_SETTINGS, KAFKA_SECURITY_SETTINGS, SOURCE_REGISTRY_SETTINGS } from './security';

@@ -1,6 +1,6 @@
 import { NOTICE_CODES } from '../../core/notices/notice';
-import { isOperation, NAMED_OPERATIONS, type Operation } from '../../core/operations';
-import { closest, didYouMean } from '../../core/suggest';
+import { isOperation, NAMED_OPERATIONS, type Operation } from '../../core/statistics/operations';
+import { closest, didYouMean } from '../../core/text/suggest';
 import { type Format, Refusal } from './format';
 import { keyword } from './words';
 

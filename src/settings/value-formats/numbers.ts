@@ -1,4 +1,4 @@
-import { UNIT_MS } from '../../core/duration';
+import { UNIT_MS } from '../../core/time/duration';
 import { type Format, Refusal, scalarFormat } from './format';
 
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;

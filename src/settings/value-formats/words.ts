@@ -1,5 +1,5 @@
 import { isInternalTopic, isLegalTopicName, TOPIC_NAME_RULE } from '../../plan/topic-name';
-import { closest, didYouMean } from '../../core/suggest';
+import { closest, didYouMean } from '../../core/text/suggest';
 import { type Format, Refusal, scalarFormat, singleValueOf } from './format';
 
 /** One of `choices`, in any letter case and with `-` or `_` alike. `synonyms` have lower-case keys. */

@@ -1,18 +1,18 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
-import { groupMembers } from '../../../src/adapters/kafka/group-members';
+import { consumerGroupMembers } from '../../../src/adapters/kafka/admin/group-members';
 
 test('a broker that hangs up gives a fault, where the binding would crash the process', async () => {
   const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const brokers = [`127.0.0.1:${(server.address() as AddressInfo).port}`];
   try {
-    await expect(groupMembers('g', { brokers, tls: undefined, sasl: undefined, properties: {} })).rejects.toMatchObject(
-      {
-        code: 'broker_unreachable',
-        message: expect.stringContaining(brokers[0]),
-      },
-    );
+    await expect(
+      consumerGroupMembers('g', { brokers, tls: undefined, sasl: undefined, properties: {} }),
+    ).rejects.toMatchObject({
+      code: 'broker_unreachable',
+      message: expect.stringContaining(brokers[0]),
+    });
   } finally {
     server.close();
   }

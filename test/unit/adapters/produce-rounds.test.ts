@@ -1,4 +1,4 @@
-import { ProduceRounds } from '../../../src/adapters/kafka/produce-rounds';
+import { ProduceRounds } from '../../../src/adapters/kafka/writer/produce-rounds';
 
 const record = (topic: string, partition: number, bytes: number) => ({
   ...{ topic, partition },

@@ -1,5 +1,5 @@
-import { DemoDisplay } from '../../../src/cli/demo-display';
-import { jsonOf, rowLines, withFields } from '../../../src/cli/row-text';
+import { DemoDisplay } from '../../../src/cli/render/demo-display';
+import { jsonOf, rowLines, withFields } from '../../../src/cli/render/row-text';
 
 const ROW = {
   time: 1_700_000_000.5,

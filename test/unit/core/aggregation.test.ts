@@ -1,11 +1,11 @@
 import fc from 'fast-check';
-import { Aggregation } from '../../../src/core/aggregation';
+import { Aggregation } from '../../../src/core/aggregation/aggregation';
 import { DECODED, UNDECODABLE, type Columns } from '../../../src/core/columns';
 import { isBalanced, type DropReason } from '../../../src/core/ledger';
-import { estimateBufferBytes } from '../../../src/core/memory-estimate';
-import { Meter } from '../../../src/core/meter';
+import { estimateBufferBytes } from '../../../src/core/windows/memory-estimate';
+import { ByteCounter } from '../../../src/core/byte-counter';
 import type { OutputSpec } from '../../../src/core/output-spec';
-import { freshProgress } from '../../../src/core/progress';
+import { freshProgress } from '../../../src/core/aggregation/progress';
 import { ruleWith } from '../../simulation/world';
 import { batchOf } from '../../support/batches';
 import { compareRows, describeComparison, expectedRows, type Row } from '../../support/expected-rows';
@@ -22,7 +22,7 @@ interface Input {
 class Driver {
   readonly rows: Row[] = [];
   readonly drops: DropReason[] = [];
-  readonly meter = new Meter();
+  readonly counter = new ByteCounter();
   readonly spec: OutputSpec;
   readonly aggregation: Aggregation;
   nowMs = 1e9;
@@ -39,7 +39,7 @@ class Driver {
         outputIndex: 0,
         timeFields: spec.timeField ? [spec.timeField] : [],
         range: undefined,
-        meter: this.meter,
+        counter: this.counter,
       },
       progress: new Map(this.offsets.map((_, partition) => [partition, freshProgress(0)])),
       isFull: () => false,
@@ -113,7 +113,7 @@ test('any interleaving of the partitions gives the rows of a batch calculation',
         '0 missing, 0 repeated, 0 wrong',
       );
       expect(queues.every((_, partition) => isBalanced(driver.progressOf(partition).ledger))).toBe(true);
-      expect(driver.meter.bytes).toBe(0);
+      expect(driver.counter.bytes).toBe(0);
     }),
     { seed: 1, numRuns: 200 },
   );
@@ -302,7 +302,7 @@ test.each([
   let mostBytes = 0;
   for (let second = 0; second < 602; second++) {
     driver.send(0, ...Array.from({ length: 50 }, (_, index) => second * 1000 + index * 20));
-    mostBytes = Math.max(mostBytes, driver.meter.bytes);
+    mostBytes = Math.max(mostBytes, driver.counter.bytes);
   }
   const estimate = estimateBufferBytes(driver.spec, {
     messagesPerSecond: 50,

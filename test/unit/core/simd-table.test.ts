@@ -1,4 +1,4 @@
-import { Meter } from '../../../src/core/meter';
+import { ByteCounter } from '../../../src/core/byte-counter';
 import { MOMENT_CELLS, Moments } from '../../../src/core/statistics/moments';
 import { SampleBlock } from '../../../src/core/statistics/sample-block';
 import { STRIP_COLUMNS, table } from '../../../src/core/statistics/simd/table';
@@ -65,7 +65,7 @@ test.each([
   const settings = { quantileMethod: 'exclusive', minSampleSize: 2, minSampleAction: 'first' } as const;
   const partitions = [0, 1].map(() => range(width).map(() => randomColumn(dice, rows)));
   const blocks = partitions.map((columns) => {
-    const block = new SampleBlock(width, 1, 'samples', new Meter());
+    const block = new SampleBlock(width, 1, 'samples', new ByteCounter());
     const values = Float64Array.from(range(rows).flatMap((row) => columns.map((column) => column[row])));
     block.addRows(values, Float64Array.from(range(rows)), 0, 0, rows);
     return block;

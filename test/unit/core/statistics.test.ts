@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { Meter } from '../../../src/core/meter';
-import type { Operation } from '../../../src/core/operations';
+import { ByteCounter } from '../../../src/core/byte-counter';
+import type { Operation } from '../../../src/core/statistics/operations';
 import { selectRanks, sortShort } from '../../../src/core/statistics/selection';
 import { Dice } from '../../simulation/dice';
 import { summarise } from './support';
@@ -203,13 +203,18 @@ describe('the sketch', () => {
     ['periodic', (index) => (index % 512) + index / count],
   ])('is within 1%% in rank on %s values, in a twentieth of the memory', (_, valueAt) => {
     const values = Array.from({ length: count }, (_, index) => valueAt(index));
-    const meter = new Meter();
-    const row = summarise([values.slice(0, 1000), values.slice(1000)], operations, { quantileMethod: 'sketch' }, meter);
+    const counter = new ByteCounter();
+    const row = summarise(
+      [values.slice(0, 1000), values.slice(1000)],
+      operations,
+      { quantileMethod: 'sketch' },
+      counter,
+    );
     operations.forEach((operation, index) => {
       const rank = values.reduce((below, value) => below + Number(value <= row[operation]), 0);
       expect(Math.abs(rank / count - shares[index])).toBeLessThan(0.01);
     });
-    expect(meter.bytes).toBeLessThan((8 * count) / 20);
+    expect(counter.bytes).toBeLessThan((8 * count) / 20);
   });
 
   test('is exact on a few hundred values', () => {

@@ -1,5 +1,5 @@
-import type { Operation } from '../../../src/core/operations';
-import { Meter } from '../../../src/core/meter';
+import type { Operation } from '../../../src/core/statistics/operations';
+import { ByteCounter } from '../../../src/core/byte-counter';
 import { SampleBlock } from '../../../src/core/statistics/sample-block';
 import { Summariser, type StatisticsSettings } from '../../../src/core/statistics/summariser';
 
@@ -8,7 +8,7 @@ export function summarise(
   partitions: readonly (readonly number[])[],
   operations: readonly Operation[],
   settings: Partial<StatisticsSettings> = {},
-  meter = new Meter(),
+  counter = new ByteCounter(),
 ): Record<string, number> {
   const summariser = new Summariser({
     operations,
@@ -18,7 +18,7 @@ export function summarise(
     ...settings,
   });
   const blocks = partitions.map((values) => {
-    const block = new SampleBlock(1, 1, summariser.retention, meter);
+    const block = new SampleBlock(1, 1, summariser.retention, counter);
     values.forEach((value, timeMs) => {
       const at = block.addRow(timeMs, 1);
       block.cells[at] = value;

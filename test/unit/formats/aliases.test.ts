@@ -1,4 +1,4 @@
-import { liveFates } from '../../../src/formats/record-fates';
+import { liveFates } from '../../../src/formats/input/record-fates';
 import { batchOf, framed } from '../../support/batches';
 import { Topic, arrayOf, recordOf, registered, specOf } from './harness';
 

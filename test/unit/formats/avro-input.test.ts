@@ -1,6 +1,6 @@
 import { DECODED, UNDECODABLE } from '../../../src/core/columns';
-import { liveFates } from '../../../src/formats/record-fates';
-import { TopicDecoder } from '../../../src/formats/topic-decoder';
+import { liveFates } from '../../../src/formats/input/record-fates';
+import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
 import { Topic, arrayOf, avscType, recordOf, registered, specOf, varint } from './harness';
 

@@ -1,5 +1,5 @@
 import type { TimeUnit } from '../../../src/core/output-spec';
-import { numberToMs } from '../../../src/formats/event-time';
+import { numberToMs } from '../../../src/formats/input/event-time';
 import { Topic, recordOf, registered, specOf } from './harness';
 
 const NOON = Date.UTC(2024, 1, 29, 12);

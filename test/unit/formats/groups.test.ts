@@ -1,9 +1,9 @@
-import { positiveMurmur2 } from '../../../src/formats/groups/murmur2';
-import { buildOutputSchema } from '../../../src/formats/output-schema';
-import { RowDecoder } from '../../../src/formats/row-decoder';
-import { RowEncoder } from '../../../src/formats/row-encoder';
-import { liveFates } from '../../../src/formats/record-fates';
-import { TopicDecoder } from '../../../src/formats/topic-decoder';
+import { positiveMurmur2 } from '../../../src/formats/input/groups/murmur2';
+import { buildOutputSchema } from '../../../src/formats/output/output-schema';
+import { RowDecoder } from '../../../src/formats/output/row-decoder';
+import { RowEncoder } from '../../../src/formats/output/row-encoder';
+import { liveFates } from '../../../src/formats/input/record-fates';
+import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
 import { type DecodedRecord, Topic, recordOf, registered, specOf, varint } from './harness';
 

@@ -2,8 +2,8 @@ import { type Schema, Type, types } from 'avsc';
 import { DECODED, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
-import { buildOutputSchema } from '../../../src/formats/output-schema';
-import { TopicDecoder } from '../../../src/formats/topic-decoder';
+import { buildOutputSchema } from '../../../src/formats/output/output-schema';
+import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { type TestRecord, batchOf, framed } from '../../support/batches';
 
 export function specOf(changes: Partial<OutputSpec> = {}): OutputSpec {

@@ -1,4 +1,4 @@
-import { mayBeNumber, quotedNumber } from '../../../src/formats/json/quoted-number';
+import { mayBeNumber, quotedNumber } from '../../../src/formats/input/json/quoted-number';
 import { Topic, arrayOf, recordOf, registered, specOf } from './harness';
 import { Dice } from './random-avro';
 

@@ -1,10 +1,10 @@
 import { Type } from 'avsc';
 import type { GroupLabel, WindowRow } from '../../../src/core/columns';
-import type { Operation } from '../../../src/core/operations';
+import type { Operation } from '../../../src/core/statistics/operations';
 import type { OutputSpec } from '../../../src/core/output-spec';
-import { buildOutputSchema } from '../../../src/formats/output-schema';
-import { RowDecoder, schemaIdOf } from '../../../src/formats/row-decoder';
-import { RowEncoder } from '../../../src/formats/row-encoder';
+import { buildOutputSchema } from '../../../src/formats/output/output-schema';
+import { RowDecoder, schemaIdOf } from '../../../src/formats/output/row-decoder';
+import { RowEncoder } from '../../../src/formats/output/row-encoder';
 import { Topic, arrayOf, avscType, recordOf, registered, specOf } from './harness';
 import { Dice } from './random-avro';
 

@@ -14,13 +14,13 @@ describe('settings_differ and unowned', () => {
     const first = site.start();
     const second = site.start({ topicRegex: /^other$/ }, 'b');
     await site.run(30);
-    const served = first.ownGroups().map((view) => view.topic);
+    const served = first.ownTasks().map((view) => view.topic);
     const unowned = TOPICS.filter((topic) => site.shown(topic).includes('unowned'));
     expect(unowned).not.toEqual([]);
     expect([...served, ...unowned].sort()).toEqual(TOPICS);
     expect(site.logged('settings_differ')).toHaveLength(2);
     expect(site.logged('unowned')).toEqual([expect.stringContaining(second.name)]);
-    expect(first.stored.groupsOf(served[0])[0].note?.notices).toMatchObject([{ code: 'settings_differ' }]);
+    expect(first.stored.tasksOf(served[0])[0].note?.notices).toMatchObject([{ code: 'settings_differ' }]);
     await site.stop(second);
     await site.run(8);
     expect(shown()).toEqual([]);
@@ -93,7 +93,7 @@ describe('state_missing', () => {
 
   test("nor are another program's offsets", async () => {
     site.topic()({ x: 1 });
-    site.world.kafka.groupOffsets.set('source-0/0', 1);
+    site.world.kafka.consumerGroupOffsets.set('source-0/0', 1);
     site.start({}, 'a', { answers: { areOwnOffsets: async (_, partitions) => partitions.map(() => false) } });
     await site.run(10);
     expect(site.logged()).toEqual([]);
@@ -107,7 +107,7 @@ describe('state_missing', () => {
     await site.run(10);
     expect(site.shown()).toEqual(['state_missing']);
     expect(site.logged()).toEqual([expect.stringContaining('7 of its records')]);
-    const { partitions = [] } = worker.stored.groupsOf('source-0')[0].checkpoint ?? {};
+    const { partitions = [] } = worker.stored.tasksOf('source-0')[0].checkpoint ?? {};
     const ledger = sumLedgers(partitions.map((entry) => entry.outputs[0].ledger));
     expect(ledger).toMatchObject({ read: 7, pending: 0, dropped: { lost: 7 } });
   });

@@ -1,4 +1,4 @@
-import { BackfillJob } from '../../../src/pipeline/backfill';
+import { BackfillJob } from '../../../src/services/backfill/backfill-job';
 import { fakeCluster } from '../../simulation/fake-cluster';
 import { Process } from '../../simulation/virtual-time';
 import { plannerOf, ruleWith } from '../../simulation/world';
@@ -38,11 +38,11 @@ describe('many_dropped', () => {
       level: 'warn',
       topic: 'source-0',
     });
-    expect(worker.stored.groupsOf('source-0')[0].note?.notices).toMatchObject([{ code: 'many_dropped' }]);
+    expect(worker.stored.tasksOf('source-0')[0].note?.notices).toMatchObject([{ code: 'many_dropped' }]);
 
     await site.run(80, () => send({ x: 1 }));
     expect(site.shown()).toEqual([]);
-    expect(worker.stored.groupsOf('source-0')[0].note?.notices).toEqual([]);
+    expect(worker.stored.tasksOf('source-0')[0].note?.notices).toEqual([]);
 
     await site.stop(worker);
     site.start({ windowExpiresMs: 8000 });

@@ -1,6 +1,6 @@
 import type { NoticeCode } from '../../../src/core/notices/notice';
-import type { Retention } from '../../../src/pipeline/ports/cluster';
-import type { Worker } from '../../../src/pipeline/worker';
+import type { Retention } from '../../../src/ports/cluster';
+import type { Worker } from '../../../src/pipeline/worker/worker';
 import type { Rule } from '../../../src/plan/rule';
 import { ruleWith, World, type WorkerSetup } from '../../simulation/world';
 
@@ -48,7 +48,7 @@ export class Site {
       ...setup,
       answers: {
         retentionOf: async (names) => new Map([...this.retentions].filter(([name]) => names.includes(name))),
-        groupMembers: async () =>
+        consumerGroupMembers: async () =>
           this.world.workers.map(({ worker: member }) => ({
             ...{ memberId: member.name, worker: member.name, host: 'host' },
             rulesFingerprint: this.fingerprints.get(member),
@@ -78,7 +78,7 @@ export class Site {
   shown(topic = 'source-0'): NoticeCode[] {
     const notices = this.world.workers.flatMap(({ worker }) => [
       ...worker.noticesOf(topic),
-      ...worker.ownGroups().flatMap((view) => (view.topic === topic ? view.notices : [])),
+      ...worker.ownTasks().flatMap((view) => (view.topic === topic ? view.notices : [])),
     ]);
     return [...new Set(notices.map((notice) => notice.code))].sort();
   }

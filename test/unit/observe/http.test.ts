@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
-import { createLogger } from '../../../src/observe/logger';
-import { Observatory } from '../../../src/observe/observatory';
+import { createLogger } from '../../../src/observe/logs/logger';
+import { Monitoring } from '../../../src/observe/monitoring';
 import { observe } from './staging';
 
 async function statusOfRaw(url: string, requestLine: string) {
@@ -51,7 +51,7 @@ test('a broker outage fails readiness at most, and only a silent loop fails heal
 
 test('a snapshot that throws costs one answer and a log line', async () => {
   const { worker, url } = await observe();
-  worker.ownGroups = () => {
+  worker.ownTasks = () => {
     throw new Error('broken');
   };
   expect((await fetch(`${url}/metrics`)).status).toBe(500);
@@ -62,7 +62,7 @@ test('a snapshot that throws costs one answer and a log line', async () => {
 test('a port that is taken is named, with the setting to change', async () => {
   const { worker, url } = await observe();
   const settings = { ...worker.settings, httpPort: Number(new URL(url).port) };
-  const second = new Observatory(settings, createLogger(settings, worker.logTo), worker.clock);
+  const second = new Monitoring(settings, createLogger(settings, worker.logTo), worker.clock);
   await expect(worker.serve(second)).rejects.toThrow(new RegExp(`${settings.httpPort}.*taken.*HTTP_PORT`));
   await second.stop();
 });

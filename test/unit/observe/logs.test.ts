@@ -1,11 +1,11 @@
 import { asFault, Fault } from '../../../src/core/fault';
-import { ConsumerLogs } from '../../../src/observe/consumer-logs';
+import { ConsumerLogs } from '../../../src/observe/logs/consumer-logs';
 import { observe } from './staging';
 
 test('each report is one record, and the run before stays out of its rows', async () => {
-  const { worker, observatory } = await observe();
+  const { worker, monitoring } = await observe();
   const [report, previous] = [2000, 1000].map((position) => worker.stage('a', { position, partitions: [0] }).report()!);
-  observatory.onReport('takeover', report, previous);
+  monitoring.onReport('takeover', report, previous);
   expect(worker.records.map((record) => record.report)).toEqual(['consumption', 'checkpoint', 'production']);
   expect(worker.records[1]).toMatchObject({
     ...{ level: 'info', topic: 'a', group: 0, occasion: 'takeover', worker: 'worker-a' },
@@ -16,14 +16,14 @@ test('each report is one record, and the run before stays out of its rows', asyn
 
 test('no secret reaches the log or the API, even one that JSON escapes', async () => {
   const secret = 'hun"ter\\two';
-  const { worker, observatory, text } = await observe({
+  const { worker, monitoring, text } = await observe({
     ...{ KAFKA_SECURITY_PROTOCOL: 'SASL_PLAINTEXT', KAFKA_SASL_MECHANISM: 'PLAIN' },
     ...{ KAFKA_SASL_USERNAME: 'user', KAFKA_SASL_PASSWORD: secret },
   });
   const message = `Refused ${secret}.`;
   worker.stage('a', { fault: new Fault('not_authorized', message) }).notice = message;
   Object.assign(worker, { isReady: false, problems: [message] });
-  observatory.log({ level: 'error', source: 'kafka', topic: 'a', message, details: { reason: message } });
+  monitoring.log({ level: 'error', source: 'kafka', topic: 'a', message, details: { reason: message } });
   const answers = await Promise.all(['/api/subscriptions', '/api/subscriptions/a', '/readyz'].map(text));
   for (const shown of [JSON.stringify(worker.records), ...answers]) {
     expect(shown).toContain('Refused ***.');
@@ -32,10 +32,10 @@ test('no secret reaches the log or the API, even one that JSON escapes', async (
 });
 
 test('the consumer log keeps what the log level hides, and folds repeats', async () => {
-  const { worker, observatory, detail } = await observe({ LOG_LEVEL: 'error' });
+  const { worker, monitoring, detail } = await observe({ LOG_LEVEL: 'error' });
   worker.stage('a');
-  for (const message of ['one', 'two', 'two']) observatory.log({ level: 'info', source: 's', topic: 'a', message });
-  observatory.log({ level: 'debug', source: 's', topic: 'a', message: 'chatter' });
+  for (const message of ['one', 'two', 'two']) monitoring.log({ level: 'info', source: 's', topic: 'a', message });
+  monitoring.log({ level: 'debug', source: 's', topic: 'a', message: 'chatter' });
   expect(worker.records).toEqual([]);
   expect((await detail('a')).logs).toMatchObject([
     { level: 'info', source: 's', message: 'two', count: 2 },
@@ -94,7 +94,7 @@ describe('interval statistics', () => {
 });
 
 test('an unexpected error is logged with its stack and causes, without secrets, and an expected one without', async () => {
-  const { worker, observatory } = await observe({
+  const { worker, monitoring } = await observe({
     ...{ KAFKA_SECURITY_PROTOCOL: 'SASL_PLAINTEXT', KAFKA_SASL_MECHANISM: 'PLAIN' },
     ...{ KAFKA_SASL_USERNAME: 'user', KAFKA_SASL_PASSWORD: 'hunter2' },
   });
@@ -102,7 +102,7 @@ test('an unexpected error is logged with its stack and causes, without secrets, 
   const thrown = new TypeError('Broken.', { cause: new AggregateError([root, 'https://me:pw@host'], 'All failed.') });
   root.cause = thrown;
   for (const error of [asFault(thrown), new Fault('bad_rule', 'Expected.', thrown)]) {
-    observatory.log({ level: 'error', source: 's', message: error.message, error });
+    monitoring.log({ level: 'error', source: 's', message: error.message, error });
   }
   const members = [{ message: 'Refused ***.', stack: expect.stringContaining('***') }, { message: 'https://***@host' }];
   expect(worker.records[0].error).toMatchObject({

@@ -27,10 +27,10 @@ test('a topic has its series, and none once it is given up', async () => {
 });
 
 test('commits, registry requests and rebalances are counted', async () => {
-  const { observatory, text } = await observe();
-  observatory.onCommit('aborted', 250);
-  observatory.onRegistryRequest('internal', 'error', 1500);
-  observatory.onRebalance('lost');
+  const { monitoring, text } = await observe();
+  monitoring.onCommit('aborted', 250);
+  monitoring.onRegistryRequest('internal', 'error', 1500);
+  monitoring.onRebalance('lost');
   const metrics = await text('/metrics');
   expect(metrics).toContain('commit_duration_seconds_sum{outcome="aborted"} 0.25\n');
   expect(metrics).toContain('registry_request_duration_seconds_sum{registry="internal",outcome="error"} 1.5\n');

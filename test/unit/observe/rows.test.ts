@@ -1,14 +1,14 @@
 import type { RowSeries } from '../../../src/observe/api';
-import { RecentRows } from '../../../src/observe/recent-rows';
+import { RecentRows } from '../../../src/observe/rows/recent-rows';
 import { stagedRows } from '../../support/staged-worker';
 import { observe } from './staging';
 
 async function plotOf(env: Record<string, string>, ...batches: Parameters<typeof stagedRows>[1][]) {
-  const { worker, observatory, json } = await observe(env);
+  const { worker, monitoring, json } = await observe(env);
   worker.stage('a');
   for (const rows of batches) {
     const [schemaText, records] = stagedRows('a-aggregated', rows);
-    observatory.onRows('a', schemaText, records);
+    monitoring.onRows('a', schemaText, records);
     // The worker's buffers are not ours to keep.
     for (const record of records) record.value.fill(0xff);
   }

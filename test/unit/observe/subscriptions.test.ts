@@ -1,11 +1,16 @@
 import { Fault } from '../../../src/core/fault';
-import type { GroupMember } from '../../../src/pipeline/ports/cluster';
+import type { ConsumerGroupMember } from '../../../src/ports/cluster';
 import { START_MS } from '../../support/staged-worker';
 import { until } from '../../support/until';
 import { observe } from './staging';
 
 const iso = (offsetMs: number) => new Date(START_MS + offsetMs).toISOString();
-const member = (worker: string, ...shards: number[]): GroupMember => ({ memberId: worker, worker, host: 'h', shards });
+const member = (worker: string, ...shards: number[]): ConsumerGroupMember => ({
+  memberId: worker,
+  worker,
+  host: 'h',
+  shards,
+});
 
 test('a subscription has every field, and numbers follow the names', async () => {
   const { worker, overview, detail } = await observe();
@@ -92,7 +97,7 @@ test("another worker's group comes from the checkpoint topic, and adds to this o
 test('owners stay through a rebalance, and go when their member does', async () => {
   const { worker, detail } = await observe();
   worker.members = [member('b', worker.stage('a', { owner: 'b' }).shard)];
-  const ownersWith = async (members: GroupMember[]) => {
+  const ownersWith = async (members: ConsumerGroupMember[]) => {
     worker.members = members;
     worker.clock.advance(3000);
     return (await detail('a')).workers;
@@ -103,7 +108,7 @@ test('owners stay through a rebalance, and go when their member does', async () 
 });
 
 test('a broker that never answers is asked once and holds up no answer', async () => {
-  const members = jest.fn(() => new Promise<GroupMember[]>(() => undefined));
+  const members = jest.fn(() => new Promise<ConsumerGroupMember[]>(() => undefined));
   const { worker, overview } = await observe({}, members);
   worker.stage('a', { owner: 'b' });
   const first = overview();
@@ -126,7 +131,7 @@ test('the run before is shown only if the note is that of the run itself', async
 });
 
 test('ownership lapses once the broker has failed to confirm it for session_timeout', async () => {
-  const members = jest.fn<Promise<GroupMember[]>, []>().mockRejectedValue(new Error('down'));
+  const members = jest.fn<Promise<ConsumerGroupMember[]>, []>().mockRejectedValue(new Error('down'));
   const { worker, detail } = await observe({}, members);
   worker.clock.advance(30_000);
   members.mockResolvedValueOnce([member('b', worker.stage('a', { owner: 'b' }).shard)]);

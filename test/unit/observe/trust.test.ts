@@ -1,9 +1,9 @@
-import { accountLines, accountsOf } from '../../../src/cli/report';
-import { statusLines, statusOf } from '../../../src/cli/status';
+import { accountLines, accountsOf } from '../../../src/cli/commands/report';
+import { statusLines, statusOf } from '../../../src/cli/commands/status';
 import { Fault } from '../../../src/core/fault';
 import type { Notice } from '../../../src/core/notices/notice';
-import { surveyGroup } from '../../../src/observe/survey';
-import type { Cluster } from '../../../src/pipeline/ports/cluster';
+import { surveyGroup } from '../../../src/observe/status/survey';
+import type { Cluster } from '../../../src/ports/cluster';
 import type { StagedWorker, Staging } from '../../support/staged-worker';
 import { until } from '../../support/until';
 import { observe } from './staging';
@@ -29,7 +29,7 @@ async function commands(worker: StagedWorker) {
   const cluster = {
     listTopics: async () => new Map([...worker.sourceTopics()].map(([name, topic]) => [name, topic.partitionCount])),
     offsets: worker.offsets,
-    groupMembers: async () => worker.members,
+    consumerGroupMembers: async () => worker.members,
   } as unknown as Cluster;
   const survey = await surveyGroup({ ...worker, cluster }, worker.settings);
   const [status, [account]] = [statusOf(survey), accountsOf(survey)];

@@ -1,5 +1,5 @@
 import { sumLedgers } from '../../../src/core/ledger';
-import { BackfillJob } from '../../../src/pipeline/backfill';
+import { BackfillJob } from '../../../src/services/backfill/backfill-job';
 import type { Rule } from '../../../src/plan/rule';
 import { fakeCluster } from '../../simulation/fake-cluster';
 import { Source, type Sending } from '../../simulation/source';
@@ -122,7 +122,7 @@ describe('where a topic starts', () => {
 
   test("the group's offsets come before start_from", async () => {
     fill(0, 2);
-    world.kafka.groupOffsets.set('source-0/0', 5).set('source-0/1', 5);
+    world.kafka.consumerGroupOffsets.set('source-0/0', 5).set('source-0/1', 5);
     await run([{ startFrom: 'latest' }], 8000);
     expect(counts()).toEqual([[1.5, 10]]);
   });
@@ -134,7 +134,7 @@ describe('a topic that changes', () => {
     const worker = await run([{ windowSizeMs: 10_000 }], 3000);
     world.kafka.topics.delete('source-0');
     await world.time.runFor(20_000);
-    expect([counts(), worker.ownGroups(), worker.sourceTopics().size]).toEqual([[[5, 50]], [], 0]);
+    expect([counts(), worker.ownTasks(), worker.sourceTopics().size]).toEqual([[[5, 50]], [], 0]);
   });
 
   test('recreated with fewer partitions, it goes on in the same window', async () => {
@@ -171,10 +171,10 @@ test("a new partition gets the group's offset though its next owner discovers it
   await world.time.runFor(5000);
   first.isDead = true;
   await world.time.runFor(10_000);
-  expect(world.kafka.groupOffsets.has('source-0/2')).toBe(false);
+  expect(world.kafka.consumerGroupOffsets.has('source-0/2')).toBe(false);
   next.stalled.clear();
   await world.time.runFor(10_000);
-  expect(world.kafka.groupOffsets.get('source-0/2')).toBe(0);
+  expect(world.kafka.consumerGroupOffsets.get('source-0/2')).toBe(0);
 });
 
 test('a topic that gets its first id, or shows its former one again, is not read anew', async () => {
@@ -273,7 +273,7 @@ describe('limits', () => {
     fill(0, 500);
     fill(0, 0.3, undefined, new Source(world, 'source-1', 1));
     const worker = await run([rule], 20_000, { maxBufferBytes: code === 'over_max_buffer' ? 100_000 : undefined });
-    const faults = Object.fromEntries(worker.ownGroups().map((group) => [group.topic, group.fault]));
+    const faults = Object.fromEntries(worker.ownTasks().map((group) => [group.topic, group.fault]));
     expect(faults).toEqual({
       'source-0': expect.objectContaining({ code, message: expect.stringMatching(message) }),
       'source-1': undefined,
@@ -303,7 +303,7 @@ describe('limits', () => {
       fill(second, second + 1);
       await world.time.runFor(1000);
     }
-    const { inputPerSecond, processedPerSecond, queueDepth } = worker.ownGroups()[0].traffic.averages()['5m'];
+    const { inputPerSecond, processedPerSecond, queueDepth } = worker.ownTasks()[0].traffic.averages()['5m'];
     expect([Math.round(inputPerSecond), processedPerSecond, Math.round(queueDepth / 100)]).toEqual([10, 0, 25]);
   });
 });

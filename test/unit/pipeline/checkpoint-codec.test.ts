@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { Fault } from '../../../src/core/fault';
-import type { Checkpoint } from '../../../src/pipeline/checkpoint';
+import type { Checkpoint } from '../../../src/storage/checkpoints/checkpoint';
 import {
   decodeCheckpoint,
   encodeCheckpoint,
   isPlainlyUnsplit,
-} from '../../../src/pipeline/checkpoints/checkpoint-codec';
-import { shardOf } from '../../../src/pipeline/names';
+} from '../../../src/storage/checkpoints/checkpoint-codec';
+import { shardOf } from '../../../src/storage/names';
 
 const fixture = (version: string) =>
   readFileSync(join(__dirname, `../../fixtures/checkpoints/version-${version}.json`));
@@ -24,9 +24,9 @@ const nothing = {
 };
 const nothingMore = { offsetsLost: 0, offsetsTruncated: 0, undecodable: [], lastRead: undefined, parked: [] };
 const CHECKPOINT: Checkpoint = {
-  ...{ topic: 'wind', topicId: '0123456789abcdef0123456789abcdef', group: 0, shardCount: 16, sealed: false },
+  ...{ topic: 'wind', topicId: '0123456789abcdef0123456789abcdef', taskIndex: 0, shardCount: 16, sealed: false },
   ...{ worker: 'pod-a-1', runStartedAtMs: 1_800_000_000_000, writtenAtMs: 1_800_000_014_200 },
-  layout: { generation: 2, groupCount: 2, partitionCount: 2 },
+  layout: { generation: 2, taskCount: 2, partitionCount: 2 },
   outputs,
   partitions: [
     {
@@ -48,7 +48,7 @@ const CHECKPOINT: Checkpoint = {
       ],
     },
   ],
-  bequest: {
+  handoff: {
     topicId: '0123456789abcdef0123456789abcdef',
     outputs,
     partitions: [
@@ -121,7 +121,7 @@ test('what is written is read back', () => {
   for (const each of [CHECKPOINT, CHECKPOINT_1_1])
     expect(decodeCheckpoint(encodeCheckpoint(each), 'here')).toEqual(each);
   expect(isPlainlyUnsplit(encodeCheckpoint(CHECKPOINT))).toBe(false);
-  expect(isPlainlyUnsplit(encodeCheckpoint({ ...CHECKPOINT, layout: { ...CHECKPOINT.layout, groupCount: 1 } }))).toBe(
+  expect(isPlainlyUnsplit(encodeCheckpoint({ ...CHECKPOINT, layout: { ...CHECKPOINT.layout, taskCount: 1 } }))).toBe(
     true,
   );
 });

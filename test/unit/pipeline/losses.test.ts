@@ -1,5 +1,5 @@
 import { imbalanceOf } from '../../../src/core/ledger';
-import { decodeCheckpoint, encodeCheckpoint } from '../../../src/pipeline/checkpoints/checkpoint-codec';
+import { decodeCheckpoint, encodeCheckpoint } from '../../../src/storage/checkpoints/checkpoint-codec';
 import { rowsOf } from '../../simulation/verdict';
 import { START_MS } from '../../simulation/world';
 import { PAST_MS, Scene, sized } from './scene';
@@ -26,7 +26,7 @@ describe('the header incomplete', () => {
     expect(scene.rows('out-10')).toEqual(['0: 10', '130: 8 incomplete', '140: 10']);
     expect(scene.ledger()).toMatchObject({ read: 35, aggregated: 28, pending: 2, dropped: { lost: 5 } });
     expect(scene.partitions[0].offsetsLost).toBe(117);
-    expect(next.runners()[0].committed?.partitions[0].offsetsLost).toBe(117);
+    expect(next.supervisors()[0].committed?.partitions[0].offsetsLost).toBe(117);
     expect(scene.logged('warn').filter((line) => line.startsWith('117 offsets'))).toHaveLength(1);
   });
 
@@ -78,7 +78,7 @@ describe('the header incomplete', () => {
   test('is on every window in which a partition was passed over by the first run', async () => {
     const scene = new Scene(2);
     scene.fill(0, 42);
-    scene.kafka.groupOffsets.set('source-0/0', 0).set('source-0/1', 25);
+    scene.kafka.consumerGroupOffsets.set('source-0/0', 0).set('source-0/1', 25);
     await scene.run([sized(10)]);
     expect(scene.rows('out-10')).toEqual(['0: 10 incomplete', '10: 10 incomplete', '20: 15 incomplete', '30: 20']);
   });

@@ -1,5 +1,5 @@
-import { shardOf } from '../../../src/pipeline/names';
-import type { Worker } from '../../../src/pipeline/worker';
+import { shardOf } from '../../../src/storage/names';
+import type { Worker } from '../../../src/pipeline/worker/worker';
 import { CHECKPOINT_TOPIC, START_MS } from '../../simulation/world';
 import { PAST_MS, Scene, sized } from './scene';
 
@@ -14,16 +14,16 @@ beforeEach(() => {
 async function expectWait(worker: Worker, what: string) {
   const { time, kafka } = scene.world;
   await time.runFor(20_000);
-  expect(worker.ownGroups()[0].fault).toBeUndefined();
+  expect(worker.ownTasks()[0].fault).toBeUndefined();
   await time.runFor(15_000);
-  expect(worker.ownGroups()[0].fault).toMatchObject({ code: 'waiting', message: expect.stringContaining(what) });
-  const ageMs = time.nowMs() - worker.runners()[0].freshAtMs;
+  expect(worker.ownTasks()[0].fault).toMatchObject({ code: 'waiting', message: expect.stringContaining(what) });
+  const ageMs = time.nowMs() - worker.supervisors()[0].freshAtMs;
   kafka.stalled.clear();
   scene.fill(12, 22);
   await time.runFor(10_000);
-  expect([worker.ownGroups()[0].fault, scene.rows('out-10')]).toEqual([undefined, ['0: 10', '10: 10']]);
+  expect([worker.ownTasks()[0].fault, scene.rows('out-10')]).toEqual([undefined, ['0: 10', '10: 10']]);
   expect(ageMs).toBeGreaterThan(25_000);
-  expect(time.nowMs() - worker.runners()[0].freshAtMs).toBeLessThan(1000);
+  expect(time.nowMs() - worker.supervisors()[0].freshAtMs).toBeLessThan(1000);
 }
 
 test.each([
@@ -48,8 +48,8 @@ test('so does one whose commit gets no answer', async () => {
   scene.kafka.stalled.add('commit');
   scene.source.send({ stamp: PAST_MS + 11_500, sensor: 'a', x: null, channels: [] });
   await scene.world.time.runFor(35_000);
-  expect(worker.ownGroups()[0].fault?.message).toContain('commit');
-  expect(scene.world.time.nowMs() - worker.runners()[0].freshAtMs).toBeGreaterThan(30_000);
+  expect(worker.ownTasks()[0].fault?.message).toContain('commit');
+  expect(scene.world.time.nowMs() - worker.supervisors()[0].freshAtMs).toBeGreaterThan(30_000);
 });
 
 test('so does one whose other partition group never lets it regroup', async () => {
@@ -59,7 +59,7 @@ test('so does one whose other partition group never lets it regroup', async () =
   const log = scene.kafka.topics.get(CHECKPOINT_TOPIC)?.logs[shardOf('source-0', 1, 3)];
   log?.push({ record: { key: Buffer.from('source-0/1'), value: Buffer.from('noise'), timestampMs: START_MS } });
   const worker = await scene.run([sized(10, { groupBy: ['$partition'] })], 35_000);
-  expect(worker.ownGroups().find(({ group }) => group === 0)?.fault).toMatchObject({
+  expect(worker.ownTasks().find(({ taskIndex: group }) => group === 0)?.fault).toMatchObject({
     code: 'waiting',
     message: expect.stringContaining('to regroup'),
   });
@@ -67,6 +67,6 @@ test('so does one whose other partition group never lets it regroup', async () =
 
 test('a healthy topic without records never waits', async () => {
   const worker = await scene.run([sized(10)], 90_000);
-  expect(worker.ownGroups()[0].fault).toBeUndefined();
-  expect(scene.world.time.nowMs() - worker.runners()[0].freshAtMs).toBeLessThan(1000);
+  expect(worker.ownTasks()[0].fault).toBeUndefined();
+  expect(scene.world.time.nowMs() - worker.supervisors()[0].freshAtMs).toBeLessThan(1000);
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { BatchReader } from '../../../src/adapters/kafka/reader/batch/batch-reader';
-import type { LogEntry } from '../../../src/pipeline/ports/observer';
+import type { LogEntry } from '../../../src/ports/observer';
 import { FakeBrokers, type FakeLog } from '../../support/fake-brokers';
 import { RecordingSink } from '../../support/recording-sink';
 

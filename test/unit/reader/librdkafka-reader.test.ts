@@ -1,11 +1,6 @@
 import type { EofEvent, LibrdKafkaError, Message } from '@confluentinc/kafka-javascript';
 import { LibrdkafkaReader, type MessageSource } from '../../../src/adapters/kafka/reader/librdkafka/librdkafka-reader';
-import type {
-  OffsetQuery,
-  PartitionOffset,
-  TopicDescription,
-  TopicPartition,
-} from '../../../src/pipeline/ports/cluster';
+import type { OffsetQuery, PartitionOffset, TopicDescription, TopicPartition } from '../../../src/ports/cluster';
 import { RecordingSink } from '../../support/recording-sink';
 
 const [BAD_MESSAGE, NOT_AUTHORIZED] = [-199, 29];

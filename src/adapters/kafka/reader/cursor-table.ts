@@ -1,5 +1,5 @@
 import { Fault } from '../../../core/fault';
-import type { ReadTarget } from '../../../pipeline/ports/reader';
+import type { ReadTarget } from '../../../ports/reader';
 
 /** The open cursors, by topic and partition. */
 export class CursorTable<C extends { readonly target: ReadTarget }> {

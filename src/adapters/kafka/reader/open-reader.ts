@@ -1,6 +1,6 @@
 import { Fault, messageOf } from '../../../core/fault';
-import type { Log } from '../../../pipeline/ports/observer';
-import type { Reader } from '../../../pipeline/ports/reader';
+import type { Log } from '../../../ports/observer';
+import type { Reader } from '../../../ports/reader';
 import type { KafkaSettings, ReaderChoice } from '../../../settings/settings';
 import { openBatchReader } from './batch/open-batch-reader';
 import { openLibrdkafkaReader } from './librdkafka/open-librdkafka-reader';

@@ -1,4 +1,4 @@
-import type { Log } from '../../../pipeline/ports/observer';
+import type { Log } from '../../../ports/observer';
 
 const QUIET_MS = 60_000;
 const MAX_PROBLEMS = 20;

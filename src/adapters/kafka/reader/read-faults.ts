@@ -1,5 +1,5 @@
 import { Fault } from '../../../core/fault';
-import type { ReadStop, ReadTarget } from '../../../pipeline/ports/reader';
+import type { ReadStop, ReadTarget } from '../../../ports/reader';
 
 export function readDenied({ topic }: ReadTarget): ReadStop {
   const message = `Kafka refuses to let this client read ${topic}. Grant it Read and Describe on that topic.`;

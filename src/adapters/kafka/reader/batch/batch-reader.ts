@@ -1,5 +1,5 @@
-import type { Log } from '../../../../pipeline/ports/observer';
-import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../../../pipeline/ports/reader';
+import type { Log } from '../../../../ports/observer';
+import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../../../ports/reader';
 import { CursorTable } from '../cursor-table';
 import { MAX_BATCH_RECORDS } from '../limits';
 import { ProblemLog } from '../problem-log';

@@ -5,7 +5,7 @@ import type { FetchCursor } from './fetch-cursor';
 import type { PartitionAnswer } from './fetch-response';
 
 /** Records that a cursor has accepted. They are void once `calls` differs from the cursor's. */
-export interface Parcel {
+export interface PendingCommit {
   readonly cursor: FetchCursor;
   readonly calls: number;
   readonly answer: PartitionAnswer;
@@ -19,12 +19,12 @@ export class Delivery {
   private readonly walk = new RecordWalk();
   private last: Promise<void> = Promise.resolve();
 
-  deliver(parcels: readonly Parcel[]): Promise<void> {
+  deliver(parcels: readonly PendingCommit[]): Promise<void> {
     if (parcels.length === 0) return Promise.resolve();
     return (this.last = this.last.then(() => this.deliverNow(parcels)));
   }
 
-  private async deliverNow(parcels: readonly Parcel[]): Promise<void> {
+  private async deliverNow(parcels: readonly PendingCommit[]): Promise<void> {
     const { walk } = this;
     let turnEndMs = performance.now() + TURN_MS;
     for (const { cursor, calls, answer } of parcels) {

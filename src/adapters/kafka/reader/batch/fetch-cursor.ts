@@ -1,4 +1,4 @@
-import type { Cursor, PartitionSink, ReadStop, ReadTarget } from '../../../../pipeline/ports/reader';
+import type { Cursor, PartitionSink, ReadStop, ReadTarget } from '../../../../ports/reader';
 import type { LogPosition } from '../records/record-set';
 import type { Divergence } from './fetch-response';
 

@@ -3,7 +3,7 @@ import { Alarm } from '../alarm';
 import { readDenied, SKIP_CURE, unreadable } from '../read-faults';
 import { skim } from '../records/record-set';
 import { type BrokerLink, ERROR_CODES } from './broker-link';
-import type { Delivery, Parcel } from './delivery';
+import type { Delivery, PendingCommit } from './delivery';
 import type { FetchCursor } from './fetch-cursor';
 import { encodeFetchRequest } from './fetch-request';
 import { decodeFetchResponse, type FetchResponse, type PartitionAnswer } from './fetch-response';
@@ -177,8 +177,11 @@ export class LeaderFetcher {
   }
 
   /** Moves the cursors' fetch positions past the response. `isBehind`: some partition has more to give. */
-  private accept(session: FetchSession, { bytes, response }: Exchange): { parcels: Parcel[]; isBehind: boolean } {
-    const parcels: Parcel[] = [];
+  private accept(
+    session: FetchSession,
+    { bytes, response }: Exchange,
+  ): { parcels: PendingCommit[]; isBehind: boolean } {
+    const parcels: PendingCommit[] = [];
     const hasRoom = bytes.length < this.context.responseBytes() / 2;
     for (const answer of response.partitions) {
       const slot = session.slotOf(answer);
@@ -241,7 +244,7 @@ export class LeaderFetcher {
     return ends;
   }
 
-  private async deliver({ bytes }: Exchange, parcels: readonly Parcel[], ends: readonly End[]): Promise<void> {
+  private async deliver({ bytes }: Exchange, parcels: readonly PendingCommit[], ends: readonly End[]): Promise<void> {
     await this.context.delivery.deliver(parcels);
     this.context.slabs.release(bytes);
     for (const { cursor, highWatermark } of ends) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault, messageOf } from '../../../../core/fault';
-import type { Log } from '../../../../pipeline/ports/observer';
-import type { Reader } from '../../../../pipeline/ports/reader';
+import type { Log } from '../../../../ports/observer';
+import type { Reader } from '../../../../ports/reader';
 import type { KafkaSettings } from '../../../../settings/settings';
 import { loadZstd } from '../records/zstd';
 import { BatchReader } from './batch-reader';

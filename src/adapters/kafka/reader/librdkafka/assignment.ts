@@ -1,4 +1,4 @@
-import type { PartitionOffset, TopicPartition } from '../../../../pipeline/ports/cluster';
+import type { PartitionOffset, TopicPartition } from '../../../../ports/cluster';
 import type { MessageCursor } from './message-cursor';
 
 export interface Assignee {

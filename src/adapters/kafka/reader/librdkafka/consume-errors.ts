@@ -1,5 +1,5 @@
 import { CODES, type LibrdKafkaError } from '@confluentinc/kafka-javascript';
-import type { ReadStop, ReadTarget } from '../../../../pipeline/ports/reader';
+import type { ReadStop, ReadTarget } from '../../../../ports/reader';
 import { readDenied, SKIP_CURE, unreadable } from '../read-faults';
 
 const { ERRORS } = CODES;

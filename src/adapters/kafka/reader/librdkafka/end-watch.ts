@@ -1,5 +1,5 @@
 import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
-import type { Cluster, OffsetQuery, TopicDescription } from '../../../../pipeline/ports/cluster';
+import type { Cluster, OffsetQuery, TopicDescription } from '../../../../ports/cluster';
 import { Alarm } from '../alarm';
 import { readDenied } from '../read-faults';
 import { isLasting, stopFor } from './consume-errors';

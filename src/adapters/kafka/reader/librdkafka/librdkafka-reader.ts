@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EofEvent, KafkaConsumer, LibrdKafkaError, Message } from '@confluentinc/kafka-javascript';
 import { messageOf } from '../../../../core/fault';
-import type { Log } from '../../../../pipeline/ports/observer';
-import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../../../pipeline/ports/reader';
+import type { Log } from '../../../../ports/observer';
+import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../../../ports/reader';
 import { CursorTable } from '../cursor-table';
 import { MAX_BATCH_RECORDS } from '../limits';
 import { ProblemLog } from '../problem-log';

@@ -1,5 +1,5 @@
 import type { Message } from '@confluentinc/kafka-javascript';
-import type { Cursor, PartitionSink, ReadStop, ReadTarget } from '../../../../pipeline/ports/reader';
+import type { Cursor, PartitionSink, ReadStop, ReadTarget } from '../../../../ports/reader';
 import { type MessageBatch, sizeOf } from './message-batch';
 
 /** About what a message's object and Buffer take beside its bytes. */

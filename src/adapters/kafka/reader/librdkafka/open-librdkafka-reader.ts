@@ -1,10 +1,10 @@
 import { type ConsumerGlobalConfig, KafkaConsumer } from '@confluentinc/kafka-javascript';
-import type { Log } from '../../../../pipeline/ports/observer';
-import type { Reader } from '../../../../pipeline/ports/reader';
+import type { Log } from '../../../../ports/observer';
+import type { Reader } from '../../../../ports/reader';
 import type { KafkaSettings } from '../../../../settings/settings';
 import { connect, disconnect } from '../../client';
 import { clientConfig } from '../../client-config';
-import { KafkaCluster } from '../../cluster';
+import { KafkaCluster } from '../../admin/cluster';
 import type { Assignee } from './assignment';
 import { LibrdkafkaReader } from './librdkafka-reader';
 

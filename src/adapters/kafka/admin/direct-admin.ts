@@ -1,0 +1,102 @@
+import { messageOf } from '../../../core/fault';
+import type { Cluster, PartitionEpoch, Retention } from '../../../ports/cluster';
+import type { Log } from '../../../ports/observer';
+import type { KafkaSettings } from '../../../settings/settings';
+import { BrokerLinks } from '../broker-links';
+import { EPOCH_APIS, lookUpEpochEnds } from './epoch-ends';
+import { kafkaFault } from '../errors';
+import { joined } from './joined-calls';
+import { chunksOf } from './partition-lists';
+import { defaultRetentionIn, DESCRIBE_CONFIGS, lookUpConfigs, retentionIn } from './topic-retention';
+
+const DEFAULT_RETENTION_LIFETIME_MS = 60_000;
+
+/** The calls of `Cluster` that librdkafka's binding lacks. */
+export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 'defaultRetention'> {
+  private readonly epochLinks: BrokerLinks;
+  private readonly configLinks: BrokerLinks;
+  private known: { readonly retention: Retention | undefined; readonly atMs: number } | undefined;
+  private hasWarned = false;
+
+  private readonly askEpochs = joined((partitions: readonly PartitionEpoch[]) =>
+    this.attempt('look up leader epochs', this.epochLinks, (links) => lookUpEpochEnds(links, partitions)),
+  );
+
+  private readonly askConfigs = joined((topics: readonly string[]) =>
+    this.attempt('read the retention of topics', this.configLinks, (links) => lookUpConfigs(links, topics)),
+  );
+
+  private readonly askDefault = joined(async () => {
+    if (!this.known || performance.now() - this.known.atMs > DEFAULT_RETENTION_LIFETIME_MS) {
+      this.known = { retention: await this.findDefault(), atMs: performance.now() };
+    }
+    return this.known.retention;
+  });
+
+  constructor(
+    private readonly kafka: KafkaSettings,
+    private readonly librdkafka: Pick<Cluster, 'listTopics'>,
+    private readonly log: Log,
+  ) {
+    this.epochLinks = new BrokerLinks(kafka, EPOCH_APIS);
+    this.configLinks = new BrokerLinks(kafka, [DESCRIBE_CONFIGS]);
+  }
+
+  async epochEnds(partitions: readonly PartitionEpoch[]): Promise<(number | 'unknown' | undefined)[]> {
+    if (partitions.length === 0) return [];
+    const ends = await this.askEpochs(partitions);
+    return partitions.map((entry) => (ends ? ends.get(entry) : 'unknown'));
+  }
+
+  async retentionOf(names: readonly string[]): Promise<Map<string, Retention>> {
+    const configs = await this.askConfigs(names);
+    return new Map(
+      names.flatMap((name) => {
+        const retention = retentionIn(configs?.get(name) ?? []);
+        return retention ? [[name, retention]] : [];
+      }),
+    );
+  }
+
+  defaultRetention(): Promise<Retention | undefined> {
+    return this.askDefault([]);
+  }
+
+  close(): void {
+    this.epochLinks.close();
+    this.configLinks.close();
+  }
+
+  private async findDefault(): Promise<Retention | undefined> {
+    for (const topics of chunksOf([...(await this.librdkafka.listTopics()).keys()])) {
+      const configs = await this.askConfigs(topics);
+      const retention = configs && defaultRetentionIn(configs);
+      if (retention || !configs) return retention;
+    }
+    return undefined;
+  }
+
+  /** An outage is a `Fault`, to be waited out. A cluster that only librdkafka can reach must not hold topics for ever. */
+  private async attempt<T>(
+    doing: string,
+    links: BrokerLinks,
+    ask: (links: BrokerLinks) => Promise<T | undefined>,
+  ): Promise<T | undefined> {
+    for (let isClusterUp = false; ; isClusterUp = true) {
+      try {
+        return await ask(links);
+      } catch (error) {
+        if (links.hasConnected) throw kafkaFault(doing, error, this.kafka);
+        if (isClusterUp) return void this.warnOnce(error);
+      }
+      await this.librdkafka.listTopics();
+    }
+  }
+
+  private warnOnce(error: unknown): void {
+    if (this.hasWarned) return;
+    this.hasWarned = true;
+    const message = `Only librdkafka can connect to Kafka (${messageOf(error)}), so retention and leader epochs are unknown.`;
+    this.log({ level: 'warn', source: 'broker', message, error });
+  }
+}

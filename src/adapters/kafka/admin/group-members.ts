@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ConsumerGroupMember } from '../../../ports/cluster';
+import type { KafkaSettings } from '../../../settings/settings';
+import { CALL_TIMEOUT_MS } from '../client';
+import { asKafkaError, ERRORS, kafkaFault } from '../errors';
+import { parseMemberClientId } from '../member-id';
+import { SocketLink, type Api } from '../reader/batch/socket-link';
+import { platformatic, type Library } from '../reader/platformatic';
+
+/** The first versions with compact fields, from Kafka 2.4. */
+const FIND_COORDINATOR: Api = { name: 'FindCoordinator', key: 10, version: 3, timeoutMs: CALL_TIMEOUT_MS };
+const DESCRIBE_GROUPS: Api = { name: 'DescribeGroups', key: 15, version: 5, timeoutMs: CALL_TIMEOUT_MS };
+const KEY_IS_GROUP = 0;
+const COORDINATOR_IS_MOVING: readonly number[] = [
+  ERRORS.ERR_COORDINATOR_LOAD_IN_PROGRESS,
+  ERRORS.ERR_COORDINATOR_NOT_AVAILABLE,
+  ERRORS.ERR_NOT_COORDINATOR,
+];
+const RETRY_PAUSE_MS = 250;
+
+function refusal(code: number): Error {
+  const name = Object.entries(ERRORS).find(([, value]) => value === code)?.[0] ?? `error ${code}`;
+  return Object.assign(new Error(`the broker answered ${name.replace(/^ERR_/, '')}`), { code });
+}
+
+function parseCoordinator(reader: Library.Reader): { code: number; address: string } {
+  reader.readInt32(); // Throttle time.
+  const code = reader.readInt16();
+  reader.readNullableString(); // The error's message.
+  reader.readInt32(); // The broker's id.
+  return { code, address: `${reader.readString()}:${reader.readInt32()}` };
+}
+
+/** The consumer protocol's assignment, which is empty during a rebalance. */
+function shardsIn(assignment: Buffer): number[] {
+  if (assignment.length === 0) return [];
+  const reader = platformatic().Reader.from(assignment);
+  reader.readInt16(); // Version.
+  const readTopic = (): number[] => {
+    reader.readString(false);
+    return reader.readArray(() => reader.readInt32(), false, false);
+  };
+  return reader.readArray(readTopic, false, false).flat();
+}
+
+function parseGroup(reader: Library.Reader): { code: number; members: ConsumerGroupMember[] } {
+  reader.readInt32(); // Throttle time.
+  reader.readUnsignedVarInt(); // One group follows.
+  const code = reader.readInt16();
+  const [, , protocolType] = Array.from({ length: 4 }, () => reader.readString());
+  const members = reader.readArray((): ConsumerGroupMember => {
+    const memberId = reader.readString();
+    reader.readNullableString(); // Instance id.
+    const [clientId, host] = [reader.readString(), reader.readString().replace(/^\//, '')];
+    reader.readBytes(); // Subscription.
+    const assignment = reader.readBytes();
+    return {
+      memberId,
+      ...parseMemberClientId(clientId),
+      host,
+      shards: protocolType === 'consumer' ? shardsIn(assignment) : [],
+    };
+  });
+  return { code, members };
+}
+
+async function askOnce(groupId: string, kafka: KafkaSettings): Promise<ConsumerGroupMember[]> {
+  const request = (): Library.Writer => platformatic().Writer.create();
+  const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
+  try {
+    const find = (): Library.Writer => request().appendString(groupId).appendInt8(KEY_IS_GROUP).appendTaggedFields();
+    const found = await Promise.any(links.map((link) => link.call(FIND_COORDINATOR, find(), parseCoordinator)));
+    if (found.code !== 0) throw refusal(found.code);
+    const coordinator = new SocketLink(found.address, kafka);
+    links.push(coordinator);
+    const describe = request().appendUnsignedVarInt(2).appendString(groupId).appendBoolean(false).appendTaggedFields();
+    const { code, members } = await coordinator.call(DESCRIBE_GROUPS, describe, parseGroup);
+    if (code !== 0 && code !== ERRORS.ERR_GROUP_ID_NOT_FOUND) throw refusal(code);
+    return members;
+  } catch (error) {
+    throw error instanceof AggregateError ? error.errors[0] : error;
+  } finally {
+    for (const link of links) link.hangUp();
+  }
+}
+
+/** It asks over a connection of its own: the binding's `describeGroups` segfaults on any answer with an error. */
+export async function consumerGroupMembers(groupId: string, kafka: KafkaSettings): Promise<ConsumerGroupMember[]> {
+  const deadlineMs = performance.now() + CALL_TIMEOUT_MS;
+  for (;;) {
+    try {
+      return await askOnce(groupId, kafka);
+    } catch (error) {
+      const isWorthWaiting = COORDINATOR_IS_MOVING.includes(asKafkaError(error).code) && performance.now() < deadlineMs;
+      if (!isWorthWaiting) throw kafkaFault(`describe the group ${groupId}`, error, kafka);
+    }
+    await sleep(RETRY_PAUSE_MS);
+  }
+}

@@ -1,0 +1,258 @@
+import {
+  Producer,
+  type DeliveryReport,
+  type LibrdKafkaError,
+  type MessageHeader,
+} from '@confluentinc/kafka-javascript';
+import { Fault, messageOf } from '../../../core/fault';
+import type { Log } from '../../../ports/observer';
+import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../../ports/writer';
+import type { KafkaSettings } from '../../../settings/settings';
+import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../client';
+import { clientConfig } from '../client-config';
+import { DeliveryFailures, explain, isBatchTooLarge, isRefusal, refusalOf } from './delivery-failures';
+import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
+import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
+
+const TRANSACTION_TIMEOUT_MS = 60_000;
+// The broker's own limit is the one that counts.
+const MAX_RECORD_BYTES = 100 * 1024 * 1024;
+// The binding sends an empty buffer as null unless it has an address.
+const NO_BYTES = Buffer.allocUnsafeSlow(128).subarray(0, 0);
+
+export interface WriterOptions {
+  readonly kafka: KafkaSettings;
+  readonly clientId: string;
+  /** Absent under `at_least_once`. */
+  readonly transactionalId: string | undefined;
+  readonly log: Log;
+}
+
+function addressed(bytes: Buffer): Buffer {
+  return bytes.length === 0 ? NO_BYTES : bytes;
+}
+
+function headersOf(record: OutgoingRecord): MessageHeader[] | undefined {
+  return record.headers?.map(({ name, value }) => ({ [name]: value ?? NO_BYTES }));
+}
+
+function topicsOf(records: readonly OutgoingRecord[]): string[] {
+  const topics = new Set<string>();
+  for (const { topic } of records) topics.add(topic);
+  return [...topics];
+}
+
+export class KafkaShardWriter implements ShardWriter {
+  private readonly failures = new DeliveryFailures();
+  private readonly rounds = new ProduceRounds();
+  private readonly writableTopics = new Set<string>();
+  private underWay: Promise<unknown> = Promise.resolve();
+  private closing: Promise<void> | undefined;
+
+  private constructor(
+    private readonly producer: Producer,
+    private readonly options: WriterOptions,
+  ) {
+    producer.on('delivery-report', (error: LibrdKafkaError | null, report: DeliveryReport) => {
+      if (error) this.failures.note(error, report.topic, report.partition, report.size);
+    });
+  }
+
+  static async open(options: WriterOptions): Promise<KafkaShardWriter> {
+    const { kafka, transactionalId } = options;
+    const producer = new Producer({
+      'linger.ms': 50,
+      'retry.backoff.ms': 10,
+      'reconnect.backoff.max.ms': 2000,
+      // A deleted output would otherwise hold up its whole shard for 30 s.
+      'topic.metadata.propagation.max.ms': 3000,
+      // A topic once found missing or forbidden is refused locally until this refresh.
+      'topic.metadata.refresh.interval.ms': 10_000,
+      'message.max.bytes': MAX_RECORD_BYTES,
+      'client.id': options.clientId,
+      ...clientConfig(kafka),
+      // The pipeline bounds what it hands over.
+      'queue.buffering.max.messages': 0,
+      'queue.buffering.max.kbytes': 2_147_483_647,
+      'allow.auto.create.topics': false,
+      'enable.idempotence': true,
+      'delivery.report.only.error': true,
+      dr_cb: true,
+      ...(transactionalId === undefined
+        ? { 'message.timeout.ms': TRANSACTION_TIMEOUT_MS }
+        : { 'transactional.id': transactionalId, 'transaction.timeout.ms': TRANSACTION_TIMEOUT_MS }),
+    });
+    await connect(producer, kafka, options.log);
+    try {
+      if (transactionalId !== undefined) await called((done) => producer.initTransactions(CALL_TIMEOUT_MS, done));
+    } catch (error) {
+      await disconnect(producer);
+      const fault = kafkaFault(`start transactions as ${transactionalId}`, error, kafka);
+      if (!isDenied(error)) throw fault;
+      throw new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error);
+    }
+    return new KafkaShardWriter(producer, options);
+  }
+
+  commit(records: readonly OutgoingRecord[], checkpoints: readonly OutgoingRecord[]): Promise<CommitOutcome> {
+    const outcome = (
+      this.options.transactionalId === undefined
+        ? this.writeInTurn(records, checkpoints)
+        : this.transact(records, checkpoints)
+    ).catch((error: unknown): CommitOutcome => ({
+      kind: 'lost',
+      fault: kafkaFault('commit', error, this.options.kafka),
+    }));
+    this.underWay = outcome;
+    return outcome;
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.underWay.then(() => disconnect(this.producer));
+    return this.closing;
+  }
+
+  private async transact(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
+    const all = [...checkpoints, ...records];
+    const topics = topicsOf(all);
+    for (let hasShrunk = false; ;) {
+      // One forbidden topic keeps all partitions out of the transaction, and aborting one that the broker never saw
+      // is fatal. So before a topic's first records, the checkpoints go ahead alone.
+      const parts =
+        records.length > 0 && topics.some((topic) => !this.writableTopics.has(topic)) ? [checkpoints, records] : [all];
+      const cause = await this.tryTransaction(parts.flatMap((part) => this.rounds.cut(part)));
+      if (!cause) break;
+      await this.untilSettled((done) => this.producer.abortTransaction(CALL_TIMEOUT_MS, done));
+      await this.failures.arrival();
+      // A refused batch leaves a gap in the sequence numbers, which costs the next transaction an abort as well.
+      const isAftermath: boolean = hasShrunk;
+      hasShrunk = this.shrinkBatches();
+      if (hasShrunk) continue;
+      const outcome = this.failedOutcome(cause, records, checkpoints);
+      if (!isAftermath || outcome.kind !== 'aborted' || this.closing) return outcome;
+    }
+    for (const topic of topics) this.writableTopics.add(topic);
+    return { kind: 'committed' };
+  }
+
+  /** Gives the reason if the transaction has to be aborted. */
+  private async tryTransaction(rounds: readonly (readonly OutgoingRecord[])[]): Promise<LibrdKafkaError | undefined> {
+    this.failures.clear();
+    await called((done) => this.producer.beginTransaction(done));
+    try {
+      for (const [index, round] of rounds.entries()) {
+        if (index > 0) await this.flush();
+        this.produce(round);
+      }
+    } catch (error) {
+      // A record refused here never joined the transaction, which would commit without it.
+      return asKafkaError(error);
+    }
+    try {
+      await this.untilSettled((done) => this.producer.commitTransaction(CALL_TIMEOUT_MS, done));
+      return undefined;
+    } catch (error) {
+      if (asKafkaError(error).isTxnRequiresAbort) return asKafkaError(error);
+      throw error;
+    }
+  }
+
+  private async writeInTurn(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
+    for (const part of [records, checkpoints]) {
+      let rounds = this.rounds.cut(part);
+      for (let round = rounds.shift(); round; round = rounds.shift()) {
+        const isSent = await this.tryRound(round);
+        if (this.failures.all.length === 0) continue;
+        if (!isSent || !this.shrinkBatches()) return this.failedOutcome(undefined, records, checkpoints);
+        // The other partitions have their records, and would get them twice.
+        rounds = this.rounds.cut([...round.filter((record) => this.failures.includes(record)), ...rounds.flat()]);
+      }
+    }
+    return { kind: 'committed' };
+  }
+
+  /** Gives whether the client took every record. */
+  private async tryRound(records: readonly OutgoingRecord[]): Promise<boolean> {
+    let isSent = true;
+    this.failures.clear();
+    try {
+      this.produce(records);
+    } catch (error) {
+      if (asKafkaError(error).code === ERRORS.ERR__FATAL) throw error;
+      isSent = false;
+    }
+    await this.flush();
+    await this.failures.arrival();
+    return isSent;
+  }
+
+  private flush(): Promise<void> {
+    return this.untilSettled((done) => this.producer.flush(CALL_TIMEOUT_MS, done));
+  }
+
+  private produce(records: readonly OutgoingRecord[]): void {
+    for (const record of records) {
+      const { topic, partition, value, key, timestampMs } = record;
+      try {
+        this.producer.produce(
+          topic,
+          partition,
+          addressed(value),
+          key && addressed(key),
+          timestampMs,
+          undefined,
+          headersOf(record),
+        );
+      } catch (error) {
+        this.failures.note(asKafkaError(error), topic, partition, value.length);
+        throw error;
+      }
+    }
+  }
+
+  /** A call that timed out may yet succeed, and only repeating it tells. Closing the writer ends this. */
+  private async untilSettled(call: (done: (error: unknown) => void) => void): Promise<void> {
+    for (;;) {
+      try {
+        return await called(call);
+      } catch (thrown) {
+        const error = asKafkaError(thrown);
+        const isUnsettled = error.isRetriable || error.code === ERRORS.ERR__TIMED_OUT;
+        if (!isUnsettled || error.isFatal || error.isTxnRequiresAbort || this.closing) throw error;
+      }
+    }
+  }
+
+  /** Gives whether smaller batches are worth another attempt. */
+  private shrinkBatches(): boolean {
+    const bytesByTopic = new Map<string, number>();
+    for (const { topic, count, valueBytes } of this.failures.all.filter(isBatchTooLarge)) {
+      bytesByTopic.set(topic, valueBytes + count * RECORD_OVERHEAD_BYTES);
+    }
+    const shrunk = [...bytesByTopic].filter(([topic, bytes]) => this.rounds.shrink(topic, bytes));
+    return shrunk.length > 0 && !this.closing;
+  }
+
+  private failedOutcome(
+    transactionError: LibrdKafkaError | undefined,
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): CommitOutcome {
+    const cause = transactionError ?? this.failures.all[0].error;
+    const refusals = this.failures.all.filter(({ error }) => isRefusal(error));
+    const failure = refusals.find((each) => !isBatchTooLarge(each));
+    if (failure) return { kind: 'refused', fault: explain(failure, transactionError, [...records, ...checkpoints]) };
+    if (refusals.length === 0 && isRefusal(cause)) {
+      const topics = topicsOf(records.length > 0 ? records : checkpoints).slice(0, 5);
+      return { kind: 'refused', fault: refusalOf(cause, `the records for ${topics.join(' or ')}`) };
+    }
+    const message = `A commit failed: ${messageOf(cause)}. If this goes on, check that the brokers and their replicas are well.`;
+    return { kind: 'aborted', fault: new Fault('broker_unreachable', message, cause) };
+  }
+}

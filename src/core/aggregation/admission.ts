@@ -1,0 +1,149 @@
+import { DECODED, TOMBSTONE, type Columns, type GroupLabel } from '../columns';
+import type { Evidence, ExampleRecord } from './evidence';
+import type { DropReason } from '../ledger';
+import type { OutputSpec } from '../output-spec';
+import type { RecordBatch } from '../record-batch';
+import type { PartitionState } from './partition-state';
+import { RecordStreak } from './record-streak';
+import { NO_TIME, type Watermark } from '../time/watermark';
+import type { WindowCloser } from './window-closer';
+import type { TimeRange, WindowGrid } from '../time/window-grid';
+import type { WindowStore } from '../windows/window-store';
+
+/** Decoded records as one output sees them. Row `r` of the columns is record `from + r` of the batch. */
+export interface Slice {
+  readonly batch: RecordBatch;
+  readonly from: number;
+  readonly columns: Columns;
+  /** Absent where the Kafka timestamp is the time. */
+  readonly timesMs: Float64Array | undefined;
+  readonly groups: readonly GroupLabel[] | undefined;
+}
+
+const run = new RecordStreak();
+
+/** Decides what becomes of each record that an output takes for the first time, and moves its partition's time. */
+export class Admission {
+  constructor(
+    private readonly spec: OutputSpec,
+    private readonly grid: WindowGrid,
+    private readonly range: TimeRange,
+    private readonly clock: Watermark,
+    private readonly store: WindowStore,
+    private readonly closer: WindowCloser,
+    private readonly evidence: Evidence,
+    /** `index` is the record's place in its batch. */
+    private readonly onDrop: (index: number, reason: DropReason) => void,
+  ) {}
+
+  /** Takes the rows from `firstRow` on. Windows close between records, so batching changes no row. */
+  admit(state: PartitionState, slice: Slice, firstRow: number, nowMs: number): void {
+    const { batch, from, columns, timesMs, groups } = slice;
+    const { partition, timestampsMs, offsets } = batch;
+    const { statuses, count } = columns;
+    const { clock, replayLog, floorMs } = state;
+    const { store, closer } = this;
+    const { toMs } = this.range;
+    const { maxFutureSkewMs } = this.spec;
+    const isBoundByStamp = timesMs !== undefined && !this.spec.ignoresKafkaTimestamp;
+    let closingMs = closer.nextCloseMs;
+    let othersMs = NO_TIME;
+    let isHeard = false;
+    // Records are counted as read here, apart from their fates, so that the ledger is a check.
+    state.ledger.read += count - firstRow;
+    this.evidence.recordCount += count - firstRow;
+    for (let row = firstRow; row < count; row++) {
+      const index = from + row;
+      const stampMs = timestampsMs[index];
+      const isDecoded = statuses[row] === DECODED;
+      const timeMs = timesMs === undefined ? stampMs : isDecoded ? timesMs[row] : NaN;
+      const boundMs = isBoundByStamp && stampMs >= 0 && stampMs < nowMs ? stampMs : nowMs;
+      const isTimely = timeMs >= 0 && timeMs <= boundMs + maxFutureSkewMs;
+      let paneStartMs = NaN;
+      if (!isDecoded || !isTimely) this.refuseUnusable(state, batch, index, statuses[row], timeMs);
+      else if (timeMs >= store.nextStartMs && timeMs >= floorMs && timeMs < toMs) {
+        paneStartMs = store.add(timeMs, partition, groups === undefined ? undefined : groups[row], columns, row);
+        replayLog.noteAccepted(offsets[index], timeMs, paneStartMs);
+      } else this.refuseClosed(state, batch, index, timeMs, nowMs);
+      // A record without a usable time leaves the partition silent, or a stream of them would hold the topic for ever.
+      if (!isTimely) continue;
+      if (!isHeard) {
+        isHeard = true;
+        this.clock.hear(clock, nowMs);
+        othersMs = Math.min(this.clock.lowestMs(nowMs, clock), this.clock.quietLimitMs(nowMs));
+        state.endGapAt(timeMs);
+        if (isDecoded) this.evidence.lastTimed = exampleAt(batch, index, timeMs);
+      }
+      const movedMs = timeMs < boundMs ? timeMs : boundMs;
+      if (movedMs > clock.timeMs) {
+        clock.timeMs = movedMs;
+        const topicMs = movedMs < othersMs ? movedMs : othersMs;
+        if (topicMs >= closingMs && topicMs !== NO_TIME) {
+          closer.closeAt(topicMs);
+          closingMs = closer.nextCloseMs;
+        }
+      }
+      // The records that follow in the same pane and group, and can close nothing, are taken in one step.
+      if (!(paneStartMs >= store.nextStartMs) || (groups !== undefined && groups[row + 1] !== groups[row])) continue;
+      const harmlessBeforeMs = othersMs < closingMs || othersMs === NO_TIME ? Infinity : closingMs;
+      const beforeMs = Math.min(this.grid.paneEndMs(paneStartMs), harmlessBeforeMs, nowMs);
+      if (!run.find(batch, from, columns, timesMs, groups, row + 1, Math.max(paneStartMs, floorMs), beforeMs)) continue;
+      store.addRun(timesMs ?? timestampsMs, timesMs ? 0 : from, columns, row + 1, run.end);
+      replayLog.noteAccepted(offsets[index], run.latestMs, paneStartMs);
+      clock.timeMs = Math.max(clock.timeMs, run.latestMs);
+      row = run.end - 1;
+    }
+  }
+
+  private refuseClosed(state: PartitionState, batch: RecordBatch, index: number, timeMs: number, nowMs: number): void {
+    const isOutside = timeMs < this.range.fromMs || timeMs >= this.range.toMs;
+    if (isOutside || (timeMs < state.floorMs && isHistory(state, batch, index))) return this.passOver(state);
+    const reachedMs = Math.max(
+      this.closer.reachedMs,
+      Math.min(state.clock.timeMs, this.clock.lowestMs(nowMs, state.clock)),
+    );
+    const neededMs = reachedMs - this.grid.windowEndMs(this.grid.paneStartMs(timeMs)) + 1;
+    this.evidence.neededExpiresMs = Math.max(this.evidence.neededExpiresMs, neededMs);
+    this.drop(state, batch, index, 'late', timeMs);
+  }
+
+  private refuseUnusable(
+    state: PartitionState,
+    batch: RecordBatch,
+    index: number,
+    status: number,
+    timeMs: number,
+  ): void {
+    const isFuture = status === DECODED && timeMs >= 0;
+    if (isFuture) state.replayLog.noteFuture(batch.offsets[index], timeMs);
+    const stampMs = batch.timestampsMs[index];
+    if (stampMs < this.range.fromMs || stampMs >= this.range.toMs || isHistory(state, batch, index))
+      this.passOver(state);
+    else if (status === DECODED) this.drop(state, batch, index, isFuture ? 'future' : 'no_timestamp', timeMs);
+    else this.drop(state, batch, index, status === TOMBSTONE ? 'tombstone' : 'undecodable', timeMs);
+  }
+
+  /** The record belongs to none of the windows that the output is to write. */
+  private passOver(state: PartitionState): void {
+    state.ledger.read--;
+    this.evidence.recordCount--;
+  }
+
+  private drop(state: PartitionState, batch: RecordBatch, index: number, reason: DropReason, timeMs: number): void {
+    const { dropCounts, lastDrops } = this.evidence;
+    state.ledger.dropped[reason]++;
+    dropCounts[reason] = (dropCounts[reason] ?? 0) + 1;
+    lastDrops[reason] = exampleAt(batch, index, timeMs);
+    this.onDrop(index, reason);
+  }
+}
+
+/** Whether the record is from before the output was added, and is only read to make its first window whole. */
+function isHistory({ addedAtOffset }: PartitionState, batch: RecordBatch, index: number): boolean {
+  return addedAtOffset !== undefined && batch.offsets[index] < addedAtOffset;
+}
+
+function exampleAt(batch: RecordBatch, index: number, timeMs: number): ExampleRecord {
+  const { partition, offsets, timestampsMs } = batch;
+  return { partition, offset: offsets[index], timeMs, kafkaTimestampMs: timestampsMs[index] };
+}

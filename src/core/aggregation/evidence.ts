@@ -1,0 +1,41 @@
+import type { GroupLabel } from '../columns';
+import type { DropReason } from '../ledger';
+
+/** A record that a notice can point to. */
+export interface ExampleRecord {
+  readonly partition: number;
+  readonly offset: number;
+  /** The time that the output gave it, or NaN. */
+  readonly timeMs: number;
+  /** Negative where it has none. */
+  readonly kafkaTimestampMs: number;
+}
+
+/** A partition that is read to its end, and whose time keeps the topic's from moving on. */
+export interface Laggard {
+  readonly partition: number;
+  readonly timeMs: number;
+  /** How far it is behind the partition with the highest time. */
+  readonly behindMs: number;
+}
+
+/**
+ * What one output has seen since its task began, for the notices. Replayed records are left out. It is updated once for
+ * each slice of a batch, each dropped record and each row, so a record that is aggregated costs nothing.
+ */
+export class Evidence {
+  recordCount = 0;
+  readonly dropCounts: Partial<Record<DropReason, number>> = {};
+  readonly lastDrops: Partial<Record<DropReason, ExampleRecord>> = {};
+  /** The `window_expires` that would have kept every late record. Whoever reads it may set it back to 0. */
+  neededExpiresMs = 0;
+  /** A recent record that had a usable time. */
+  lastTimed: ExampleRecord | undefined = undefined;
+  /** Windows and groups that held records, also those that `min_sample_action: skip` left without a row. */
+  rowCount = 0;
+  /** Those of them with fewer records than `min_sample_size`. */
+  smallRowCount = 0;
+  /** The latest group that had records in two partitions within one window, and how many rows were like that. */
+  spreadGroup: { readonly group: GroupLabel; readonly partitions: readonly [number, number] } | undefined = undefined;
+  spreadRowCount = 0;
+}

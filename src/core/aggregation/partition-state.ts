@@ -1,0 +1,90 @@
+import { copyLedger, type Ledger } from '../ledger';
+import { rewound, type Gap, type OutputProgress } from './progress';
+import { ReplayLog } from './replay-log';
+import { NO_TIME, type PartitionWatermark } from '../time/watermark';
+
+/** Where one output stands in one partition. */
+export class PartitionState {
+  /** The next offset that the output takes. The records below it only refill the open windows. */
+  position: number;
+  /** The open windows still lack some of the partition's records. */
+  isReplaying: boolean;
+  gap: Gap | undefined;
+  addedAtOffset: number | undefined;
+  /** Its `pending` is that of the checkpoint. From then on the windows say what they hold. */
+  readonly ledger: Ledger;
+  readonly replayLog: ReplayLog;
+
+  constructor(
+    public restored: OutputProgress,
+    readonly clock: PartitionWatermark,
+    /** Records before this were dealt with under other window settings, or by another partition group. */
+    readonly floorMs: number,
+  ) {
+    this.position = restored.position;
+    this.isReplaying = restored.replayOffset < restored.position || restored.ledger.pending > 0;
+    this.gap = restored.gap;
+    this.addedAtOffset = restored.addedAtOffset;
+    this.ledger = copyLedger(restored.ledger);
+    this.replayLog = new ReplayLog(restored);
+  }
+
+  addGap(gap: Gap): void {
+    const { fromMs, toMs, openAfter } = this.gap ?? gap;
+    this.gap = {
+      fromMs: Math.min(fromMs, gap.fromMs),
+      toMs: Math.max(toMs, gap.toMs),
+      openAfter: gap.openAfter ?? openAfter,
+    };
+  }
+
+  /** The first record after an open gap shows how far the gap can reach. */
+  endGapAt(timeMs: number): void {
+    const { gap } = this;
+    if (gap?.openAfter === undefined) return;
+    const lastMs = gap.openAfter === 'start' ? timeMs - 1 : Math.max(timeMs, this.clock.timeMs);
+    this.gap = { fromMs: Math.min(gap.fromMs, timeMs), toMs: Math.min(gap.toMs, lastMs), openAfter: undefined };
+  }
+
+  /**
+   * Pending records that the replay didn't find are lost. If it found too many, some record has two fates, and the
+   * ledger is left out of balance to show that.
+   */
+  finishReplay(foundCount: number): void {
+    const { ledger, restored } = this;
+    this.isReplaying = false;
+    if (foundCount >= ledger.pending) return;
+    ledger.dropped.lost += ledger.pending - foundCount;
+    const toMs = restored.newestMs ?? restored.timeMs;
+    if (toMs !== undefined) this.addGap({ fromMs: -Infinity, toMs, openAfter: undefined });
+  }
+
+  rewind(offset: number): void {
+    this.restored = rewound(this.restored, offset);
+    this.position = Math.min(this.position, offset);
+    this.addedAtOffset &&= Math.min(this.addedAtOffset, offset);
+    this.replayLog.rewind(offset);
+  }
+
+  /** `nextStartMs` is that of the oldest open window. */
+  progress(nextStartMs: number, pendingCount: number): OutputProgress {
+    if (this.gap && this.gap.toMs < nextStartMs) this.gap = undefined;
+    const { position, gap, addedAtOffset, clock } = this;
+    // No window closes during a replay, so what was stored is still true.
+    if (this.isReplaying) return { ...this.restored, gap };
+    const openFromMs = Math.max(this.floorMs, nextStartMs);
+    const { replayOffset, newestMs, futureSpans, eras } = this.replayLog.progressAt(position);
+    return {
+      position,
+      replayOffset,
+      openFromMs: openFromMs === -Infinity ? undefined : openFromMs,
+      timeMs: clock.timeMs === NO_TIME ? undefined : clock.timeMs,
+      newestMs: newestMs > clock.timeMs ? newestMs : undefined,
+      ledger: { ...copyLedger(this.ledger), pending: pendingCount },
+      futureSpans,
+      eras,
+      gap,
+      addedAtOffset,
+    };
+  }
+}

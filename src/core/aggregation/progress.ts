@@ -1,0 +1,69 @@
+import { emptyLedger, type Ledger } from '../ledger';
+import type { TimeField } from '../output-spec';
+
+/** From `firstOffset` to `lastOffset`, the records timed `fromMs` or later were dropped as `future`. */
+export interface FutureSpan {
+  readonly firstOffset: number;
+  readonly lastOffset: number;
+  readonly fromMs: number;
+}
+
+/** Records below `beforeOffset` were read under another `timestamp_field`, and keep the time that it gave them. */
+export interface TimeEra {
+  readonly beforeOffset: number;
+  readonly timeField: TimeField | undefined;
+}
+
+/** A stretch of time, ends included, of which one partition's records may be missing. */
+export interface Gap {
+  readonly fromMs: number;
+  readonly toMs: number;
+  /**
+   * Why it is still open, with `toMs` only a bound that the partition's next record will lower. After a `loss` the
+   * missing records may be as late as that record. At a topic's `start` only what began before it is affected.
+   */
+  readonly openAfter: 'loss' | 'start' | undefined;
+}
+
+/** All that one output needs to know of one partition to rebuild its open windows exactly. */
+export interface OutputProgress {
+  /** The next offset that the output takes. It is below the partition's only while the output catches up. */
+  readonly position: number;
+  /** The oldest record in an open window, or `position` if there is none. */
+  readonly replayOffset: number;
+  /** Records timed before this are done with. Absent until something has closed. */
+  readonly openFromMs: number | undefined;
+  /** The partition's time. Absent until a record has set it. */
+  readonly timeMs: number | undefined;
+  /** The time of its newest pending record, where a fast clock has put that beyond `timeMs`. */
+  readonly newestMs?: number;
+  readonly ledger: Ledger;
+  readonly futureSpans: readonly FutureSpan[];
+  readonly eras: readonly TimeEra[];
+  readonly gap?: Gap;
+  /**
+   * Only for an output that was added to a running topic, until its first row. It reads back before this offset, and
+   * begins with the first whole window that holds a record from here on.
+   */
+  readonly addedAtOffset?: number;
+}
+
+export function freshProgress(offset: number, openFromMs?: number): OutputProgress {
+  const ledger = emptyLedger();
+  return { position: offset, replayOffset: offset, openFromMs, timeMs: undefined, ledger, futureSpans: [], eras: [] };
+}
+
+/** The progress once the log has been cut back or replaced, so that it holds other records from `offset` on. */
+export function rewound(progress: OutputProgress, offset: number): OutputProgress {
+  const { position, replayOffset, futureSpans, eras, addedAtOffset } = progress;
+  return {
+    ...progress,
+    position: Math.min(position, offset),
+    replayOffset: Math.min(replayOffset, offset),
+    futureSpans: futureSpans
+      .filter((span) => span.firstOffset < offset)
+      .map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) })),
+    eras: eras.map((era) => ({ ...era, beforeOffset: Math.min(era.beforeOffset, offset) })),
+    addedAtOffset: addedAtOffset === undefined ? undefined : Math.min(addedAtOffset, offset),
+  };
+}

@@ -1,0 +1,82 @@
+import type { TimeField } from '../output-spec';
+import type { FutureSpan, OutputProgress, TimeEra } from './progress';
+
+const MAX_FUTURE_SPANS = 128;
+
+/**
+ * What it takes to read one partition again and fill the open windows with exactly the same records: where to begin,
+ * and the decisions that depended on the wall clock or on settings, which a later reading could not repeat.
+ */
+export class ReplayLog {
+  // A mark is made by each record whose window starts later than any before, so the first mark that is still open is
+  // the oldest record in an open window.
+  private readonly markStartsMs: number[] = [];
+  private readonly markOffsets: number[] = [];
+  private newestStartMs = -Infinity;
+  private highestAcceptedMs = -Infinity;
+  private futureSpans: FutureSpan[];
+  private eras: readonly TimeEra[];
+
+  constructor(progress: Pick<OutputProgress, 'futureSpans' | 'eras'>) {
+    this.futureSpans = [...progress.futureSpans];
+    this.eras = progress.eras;
+  }
+
+  noteAccepted(offset: number, timeMs: number, windowStartMs: number): void {
+    if (timeMs <= this.highestAcceptedMs) return;
+    this.highestAcceptedMs = timeMs;
+    if (windowStartMs <= this.newestStartMs) return;
+    this.newestStartMs = windowStartMs;
+    this.markStartsMs.push(windowStartMs);
+    this.markOffsets.push(offset);
+  }
+
+  /** One span covers a fast clock's records for as long as they stay ahead of every accepted one. */
+  noteFuture(offset: number, timeMs: number): void {
+    const spans = this.futureSpans;
+    const last = spans.at(-1);
+    if (last && Math.min(last.fromMs, timeMs) > this.highestAcceptedMs) {
+      spans[spans.length - 1] = { ...last, lastOffset: offset, fromMs: Math.min(last.fromMs, timeMs) };
+      return;
+    }
+    spans.push({ firstOffset: offset, lastOffset: offset, fromMs: timeMs });
+    // Past the bound, a rebuilt window may take in a record that was dropped. It never misses one.
+    if (spans.length > MAX_FUTURE_SPANS) spans.shift();
+  }
+
+  wasFuture(offset: number, timeMs: number): boolean {
+    return this.futureSpans.some(
+      (span) => span.firstOffset <= offset && offset <= span.lastOffset && timeMs >= span.fromMs,
+    );
+  }
+
+  timeFieldAt(offset: number, present: TimeField | undefined): TimeField | undefined {
+    const era = this.eras.find(({ beforeOffset }) => offset < beforeOffset);
+    return era ? era.timeField : present;
+  }
+
+  /** Forgets the windows that start before `nextStartMs`. */
+  forgetBefore(nextStartMs: number): void {
+    while (this.markStartsMs.length > 0 && this.markStartsMs[0] < nextStartMs) {
+      this.markStartsMs.shift();
+      this.markOffsets.shift();
+    }
+  }
+
+  rewind(offset: number): void {
+    this.markOffsets.forEach((marked, index) => (this.markOffsets[index] = Math.min(marked, offset)));
+    this.futureSpans = this.futureSpans
+      .filter((span) => span.firstOffset < offset)
+      .map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) }));
+    this.eras = this.eras.map((era) => ({ ...era, beforeOffset: Math.min(era.beforeOffset, offset) }));
+  }
+
+  progressAt(position: number): Pick<OutputProgress, 'replayOffset' | 'futureSpans' | 'eras'> & { newestMs: number } {
+    const replayOffset = this.markOffsets.length > 0 ? this.markOffsets[0] : position;
+    if (this.futureSpans.length > 0)
+      this.futureSpans = this.futureSpans.filter((span) => span.lastOffset >= replayOffset);
+    if (this.eras.length > 0) this.eras = this.eras.filter((era) => era.beforeOffset > replayOffset);
+    const newestMs = this.markOffsets.length > 0 ? this.highestAcceptedMs : -Infinity;
+    return { replayOffset, newestMs, futureSpans: [...this.futureSpans], eras: this.eras };
+  }
+}

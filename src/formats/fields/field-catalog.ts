@@ -1,0 +1,243 @@
+import { Fault } from '../../core/fault';
+import type { OutputSpec, TimeField } from '../../core/output-spec';
+import { type Leaf, describeType, holdsNumbers } from '../input/avro/flatten';
+import { FieldSelection, KEY_GROUP, PARTITION_GROUP, placeOf, validName } from './field-names';
+import { Evidence, FieldSlots, type Shape, type SlotField } from './field-slots';
+import { type GroupType, NO_TYPE, ONLY_NULL, groupTypeOf, holds, typeOfValue, widen } from '../input/groups/group-type';
+import type { GroupValue } from '../input/groups/group-value';
+import { type OutputFields, type SourceField, groupFieldName } from './output-fields';
+import { type FieldNote, SelectedFields } from './selected-fields';
+
+/** Where a field's values go. -1: nowhere. */
+export interface FieldBindings {
+  slotOf(name: string, shape: Shape): number;
+  /** Time and group fields have a mark. */
+  markOf(name: string): number;
+}
+
+const KEY_TYPE: GroupType = { isNullable: true, branches: [{ kind: 'string' }] };
+const PARTITION_TYPE: GroupType = { isNullable: false, branches: [{ kind: 'int' }] };
+
+/** The fields that one topic has shown, over all its schema versions and formats, and their slots. */
+export class FieldCatalog implements FieldBindings {
+  revision = 0;
+  /** Of the fields with a slot, how many have shown to be numeric, and how many have only been quoted. */
+  numericCount = 0;
+  quotedCount = 0;
+  readonly slots = new FieldSlots();
+  readonly selections: readonly FieldSelection[];
+  private readonly outputs: readonly SelectedFields[];
+  private readonly schemaNotes = new Map<string, FieldNote>();
+  private readonly messageNotes = new Map<string, FieldNote>();
+  private readonly groupTypes = new Map<string, GroupType>();
+  private readonly markedNames: readonly string[];
+  private newestSchemaId = -1;
+  private snapshots: OutputFields[] = [];
+
+  constructor(outputs: readonly OutputSpec[], timeFields: readonly TimeField[]) {
+    this.selections = outputs.map((spec) => new FieldSelection(spec));
+    this.outputs = this.selections.map((selection) => new SelectedFields(selection, this.slots));
+    for (const name of this.selections.flatMap((selection) => selection.groupNames)) {
+      this.groupTypes.set(name, name === KEY_GROUP ? KEY_TYPE : name === PARTITION_GROUP ? PARTITION_TYPE : NO_TYPE);
+    }
+    const payloadGroups = [...this.groupTypes.keys()].filter((name) => !name.startsWith('$'));
+    this.markedNames = [...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups])];
+  }
+
+  get markCount(): number {
+    return this.markedNames.length;
+  }
+
+  markOf(name: string): number {
+    const names = this.namesOf(name);
+    return this.markedNames.findIndex((marked) => names.includes(marked));
+  }
+
+  slotOf(name: string, shape: Shape): number {
+    const field = this.slots.find(name);
+    return field?.shape === shape ? field.slot : -1;
+  }
+
+  isGroup(name: string): boolean {
+    return this.namesOf(name).some((one) => this.groupTypes.has(one));
+  }
+
+  isWanted(name: string): boolean {
+    return this.selections.some((selection) => selection.measures(this.namesOf(name)));
+  }
+
+  hasStatistics(name: string): boolean {
+    const field = this.slots.find(name);
+    return field !== undefined && this.outputs.some((output) => output.writes(field));
+  }
+
+  /** Takes a schema's aliases, and none of its fields. */
+  addAliases(leaves: readonly Leaf[]): void {
+    const { revision } = this.slots.aliases;
+    this.slots.followAliases(leaves);
+    if (this.slots.aliases.revision !== revision) this.changed();
+  }
+
+  /** Throws a `Fault`, and then has added no field. */
+  addSchema(schemaId: number, leaves: readonly Leaf[]): void {
+    this.addAliases(leaves);
+    this.check(schemaId, leaves);
+    this.slots.schemas.push(leaves);
+    const isNewest = schemaId > this.newestSchemaId;
+    if (isNewest) this.newestSchemaId = schemaId;
+    for (const leaf of leaves) this.addLeaf(leaf, isNewest);
+    for (const name of this.groupTypes.keys()) {
+      if (name.startsWith('$')) continue;
+      const names = this.namesOf(name);
+      const own = leaves.filter((leaf) => names.includes(leaf.name));
+      for (const leaf of own) this.widenGroup(name, groupTypeOf(leaf.type) ?? NO_TYPE);
+      if (own.every((leaf) => leaf.isOptional)) this.widenGroup(name, ONLY_NULL);
+    }
+  }
+
+  /** For a wanted field. One that has the other shape, on evidence as good, stays as it is. */
+  addNumeric(name: string, shape: Shape, evidence: Evidence, isNumeric: boolean): SlotField {
+    let field = this.slots.find(name);
+    if (field && field.shape !== shape && field.evidence >= evidence) return field;
+    if (field?.shape !== shape) {
+      if (!field) this.quotedCount++;
+      field = this.slots.add(name, shape, evidence);
+      this.changed();
+    }
+    if (isNumeric && !field.isNumeric) {
+      field.isNumeric = true;
+      this.quotedCount--;
+      this.numericCount++;
+      this.changed();
+    }
+    // Once rows have a shape, it is too late for another.
+    const isSettled = evidence === Evidence.Quoted && this.hasStatistics(name);
+    field.evidence = isSettled ? Evidence.Certain : Math.max(field.evidence, evidence);
+    return field;
+  }
+
+  /** What JSON has shown of a key. The first example of a reason stays. */
+  noteFromMessage(name: string, note: FieldNote): void {
+    const old = this.messageNotes.get(name);
+    if (old && old.reason === note.reason) return;
+    this.messageNotes.set(name, note);
+    // A field that an earlier run has written changes nothing by showing itself.
+    if (old || note.reason !== undefined || !this.slots.find(name)) this.changed();
+  }
+
+  /** They don't hold under another version of the subject. */
+  forgetMessageNotes(): void {
+    if (this.messageNotes.size > 0) this.changed();
+    this.messageNotes.clear();
+  }
+
+  private addLeaf({ name, shape, type, units }: Leaf, replacesUnits: boolean): void {
+    if (shape && this.isWanted(name)) {
+      const field = this.addNumeric(name, shape, Evidence.Certain, true);
+      if (units === undefined || units === field.units || (field.units !== undefined && !replacesUnits)) return;
+      field.units = units;
+    } else {
+      const unread = !shape && holdsNumbers(type) ? 'always' : undefined;
+      const old = this.schemaNotes.get(name);
+      if (old && (old.unread || !unread)) return;
+      this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${describeType(type)}`, unread });
+    }
+    this.changed();
+  }
+
+  /** JSON may hold what no schema has announced. */
+  admitGroupValue(name: string, value: GroupValue): void {
+    if (this.groupTypes.get(name)?.branches.some((branch) => holds(branch, value))) return;
+    this.widenGroup(name, typeOfValue(value));
+  }
+
+  private widenGroup(name: string, type: GroupType): void {
+    const old = this.groupTypes.get(name) ?? NO_TYPE;
+    const wider = widen(old, type);
+    this.groupTypes.set(name, wider);
+    if (wider !== old && wider.branches.length > 0) this.changed();
+  }
+
+  fieldsOf(outputIndex: number): OutputFields {
+    return (this.snapshots[outputIndex] ??= this.snapshotOf(this.outputs[outputIndex]));
+  }
+
+  sourceFields(keys: readonly SourceField[]): SourceField[] {
+    const declared = this.slots.schemas.flat().map(({ name, path }) => ({ name, path }));
+    const fields = new Map([...declared, ...keys].map((field) => [field.name, field]));
+    // Settings may also give a field's former name, or one that only earlier runs have met.
+    const names = [...fields.keys(), ...this.slots.all().map((field) => field.name)].flatMap((one) =>
+      this.namesOf(one),
+    );
+    return [...new Set(names)].map((name) => fields.get(name) ?? { name, path: [name] });
+  }
+
+  clashOf(name: string, firstPath: readonly string[], secondPath: readonly string[]): Fault {
+    const isMarked = this.markOf(name) >= 0;
+    const setting = this.isGroup(name) ? 'group_by' : 'timestamp_field';
+    return new Fault(
+      'name_clash',
+      `${this.placeUsing(name)}: the fields "${firstPath.join('.')}" and "${secondPath.join('.')}" both flatten to ` +
+        `${name}. ${isMarked ? `Choose another field for ${setting}` : `Add ${name} to excluded_field_names`}, ` +
+        'or rename one at the source and move past these records with the reset command.',
+    );
+  }
+
+  private check(schemaId: number, leaves: readonly Leaf[]): void {
+    const used = new Map<string, Leaf>();
+    const shapes = new Map<string, Shape>();
+    for (const leaf of leaves) {
+      const { name } = leaf;
+      const shape = leaf.shape && this.isWanted(name) ? leaf.shape : undefined;
+      if (!shape && this.markOf(name) < 0) continue;
+      const twin = used.get(name) ?? leaf;
+      // Branches of a union may each have the field.
+      if (twin.path.join('\0') !== leaf.path.join('\0')) throw this.clashOf(name, twin.path, leaf.path);
+      used.set(name, leaf);
+      if (this.isGroup(name) && !groupTypeOf(leaf.type)) {
+        throw new Fault(
+          'bad_rule',
+          `${this.placeUsing(name)}: the field ${name} (${describeType(leaf.type)}) can't label a group. ` +
+            'Take it out of group_by.',
+        );
+      }
+      if (!shape) continue;
+      const known = this.slots.find(name);
+      if ((known?.evidence === Evidence.Certain && known.shape !== shape) || (shapes.get(name) ?? shape) !== shape) {
+        throw new Fault(
+          'schema_unusable',
+          `${this.placeUsing(name)}: the field ${name} is ${shape === 'array' ? 'an array' : 'a single number'} in ` +
+            `schema ${schemaId} but not in other records, and one output field can't hold both. ` +
+            `Add ${name} to excluded_field_names, and give the new form another name at the source.`,
+        );
+      }
+      shapes.set(name, shape);
+    }
+  }
+
+  private placeUsing(name: string): string {
+    const user =
+      this.selections.find((selection) => selection.groupsBy(this.namesOf(name))) ??
+      this.selections.find((selection) => selection.measures(this.namesOf(name)));
+    return placeOf((user ?? this.selections[0]).spec);
+  }
+
+  private namesOf(name: string): readonly string[] {
+    return this.slots.aliases.namesOf(name);
+  }
+
+  private changed(): void {
+    this.revision++;
+    this.snapshots = [];
+  }
+
+  private snapshotOf(output: SelectedFields): OutputFields {
+    const { selection } = output;
+    const measured = output.measured();
+    const skipped = output.skipped([...this.schemaNotes, ...this.messageNotes]);
+    const groups = selection.groupNames
+      .map((name) => ({ name: groupFieldName(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
+      .filter((group) => group.type.branches.length > 0);
+    return { measured, hasStatistics: measured.some((field) => field.isWritten), groups, skipped };
+  }
+}

@@ -1,0 +1,79 @@
+import { fitsAnyGlob } from '../../core/text/glob';
+import type { OutputSpec } from '../../core/output-spec';
+
+export const KEY_GROUP = '$key';
+export const PARTITION_GROUP = '$partition';
+
+/** Letters beyond ASCII are spelt out, or all names of one length in another script would be the same. */
+export function validName(name: string): string {
+  return name.replace(/\W/g, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x80 ? '_' : `u${code.toString(16).padStart(4, '0')}`;
+  });
+}
+
+export function flattenedName(path: readonly string[]): string {
+  return path.length === 0 ? 'value' : validName(path.join('_'));
+}
+
+/** Settings may spell a field as the source does (`wind.speed`) or as the output does (`wind_speed`). */
+export function groupNamesOf(spec: OutputSpec): string[] {
+  const names = spec.groupBy.map((name) => (name === KEY_GROUP || name === PARTITION_GROUP ? name : validName(name)));
+  return [...new Set(names)];
+}
+
+/** How a fault names the place: `rules[1], topic wind`. */
+export function placeOf(spec: OutputSpec): string {
+  return spec.ruleName === undefined ? `Topic ${spec.sourceTopic}` : `${spec.ruleName}, topic ${spec.sourceTopic}`;
+}
+
+function validGlobs(globs: readonly string[]): string[] {
+  return globs.map((glob) => glob.split('*').map(validName).join('*'));
+}
+
+function fitsAny(globs: readonly string[], names: readonly string[]): boolean {
+  return names.some((name) => fitsAnyGlob(globs, name));
+}
+
+/** Which numeric fields one output wants statistics of. A field is given by all its names, as settings may use any. */
+export class FieldSelection {
+  readonly groupNames: readonly string[];
+  private readonly included: readonly string[];
+  private readonly excluded: readonly string[];
+  private readonly pooled: readonly string[];
+
+  constructor(readonly spec: OutputSpec) {
+    this.groupNames = groupNamesOf(spec);
+    this.included = validGlobs(spec.includedFieldNames);
+    this.excluded = validGlobs(spec.excludedFieldNames);
+    this.pooled = validGlobs(spec.pooledFieldNames);
+  }
+
+  reasonToSkip(names: readonly string[]): string | undefined {
+    if (this.groupsBy(names)) return 'in group_by';
+    if (fitsAny(this.excluded, names)) return 'in excluded_field_names';
+    if (this.included.length > 0 && !fitsAny(this.included, names)) return 'not in included_field_names';
+    return undefined;
+  }
+
+  measures(names: readonly string[]): boolean {
+    return this.reasonToSkip(names) === undefined;
+  }
+
+  pools(names: readonly string[]): boolean {
+    return fitsAny(this.pooled, names);
+  }
+
+  groupsBy(names: readonly string[]): boolean {
+    return names.some((name) => this.groupNames.includes(name));
+  }
+
+  takesTimeFrom(names: readonly string[]): boolean {
+    return this.spec.timeField !== undefined && names.includes(validName(this.spec.timeField.name));
+  }
+
+  /** Whether a setting asks for statistics of the field by its name, and not by a glob. */
+  givesExactly(names: readonly string[]): boolean {
+    return names.some((name) => this.included.includes(name) || this.pooled.includes(name));
+  }
+}

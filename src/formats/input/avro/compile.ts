@@ -1,0 +1,105 @@
+import type { FieldBindings } from '../../fields/field-catalog';
+import { MAX_DEPTH } from '../limits';
+import type { FlatSchema, Leaf, Part } from './flatten';
+import { type Program, Step } from './program';
+import { type AvroType, branchesOf } from '../../avro/types';
+import { widthOf } from './values';
+
+export function compile(schema: FlatSchema, bindings: FieldBindings): Program {
+  const compiler = new Compiler(bindings);
+  compiler.addPart(schema.root);
+  return compiler.finish();
+}
+
+class Compiler {
+  private readonly steps: number[] = [];
+  private readonly types = new Map<AvroType, number>();
+  private certainScalars = 0;
+  /** The last step, unless something jumps to just behind it, which forbids making it longer. */
+  private extensible = -1;
+
+  constructor(private readonly bindings: FieldBindings) {}
+
+  finish(): Program {
+    this.add(Step.End);
+    return { steps: Int32Array.from(this.steps), types: [...this.types.keys()], certainScalars: this.certainScalars };
+  }
+
+  addPart(part: Part): void {
+    if (part.kind === 'leaf') this.addLeaf(part);
+    else if (part.kind === 'choice') this.addUnion(part.branches, (branch) => this.addPart(branch));
+    else for (const field of part.fields) this.addPart(field.part);
+  }
+
+  private addLeaf(leaf: Leaf): void {
+    const mark = this.bindings.markOf(leaf.name);
+    const slot = leaf.shape ? this.bindings.slotOf(leaf.name, leaf.shape) : -1;
+    const depth = leaf.path.length;
+    if (slot >= 0 && leaf.shape === 'scalar' && !leaf.isOptional && leaf.type.kind !== 'union') this.certainScalars++;
+    const addBranch = (type: AvroType): void => {
+      const isTooDeep = type.kind === 'array' && depth >= MAX_DEPTH;
+      if (slot < 0 || type.kind === 'null' || isTooDeep) this.addSkip(type, depth);
+      else this.addRead(type, slot);
+    };
+    if (mark >= 0) this.add(Step.MarkStart, mark, this.indexOf(leaf.type));
+    if (leaf.type.kind === 'union') this.addUnion(branchesOf(leaf.type), addBranch);
+    else addBranch(leaf.type);
+    if (mark >= 0) this.add(Step.MarkEnd, mark);
+  }
+
+  private addRead(type: AvroType, slot: number): void {
+    if (type.kind === 'double' || type.kind === 'float') {
+      const step = type.kind === 'double' ? Step.Doubles : Step.Floats;
+      const { steps, extensible: last } = this;
+      if (this.lastIs(step) && steps[last + 1] + steps[last + 2] === slot) steps[last + 2]++;
+      else this.add(step, slot, 1);
+    } else if (type.kind === 'int' || type.kind === 'long') this.add(Step.Long, slot);
+    else if (type.kind === 'array') this.add(Step.Array, slot, this.indexOf(type.items));
+    else this.add(Step.Number, slot, this.indexOf(type));
+  }
+
+  private addSkip(type: AvroType, depth: number): void {
+    const width = widthOf(type);
+    if (width === 0) return;
+    if (width > 0 && width <= 1024) {
+      if (this.lastIs(Step.SkipBytes)) this.steps[this.extensible + 1] += width;
+      else this.add(Step.SkipBytes, width);
+    } else if (type.kind === 'int' || type.kind === 'long') this.add(Step.SkipLong);
+    else if (type.kind === 'string' || type.kind === 'bytes') this.add(Step.SkipSized);
+    else this.add(Step.SkipValue, this.indexOf(type), depth);
+  }
+
+  private addUnion<T>(branches: readonly T[], addBranch: (branch: T) => void): void {
+    const { steps } = this;
+    this.add(Step.Union, branches.length);
+    const table = steps.length;
+    for (let index = 0; index < branches.length; index++) steps.push(0);
+    const exits: number[] = [];
+    branches.forEach((branch, index) => {
+      const start = steps.length;
+      this.extensible = -1;
+      addBranch(branch);
+      steps[table + index] = start;
+      if (steps.length === start) exits.push(table + index);
+      else if (index < branches.length - 1) exits.push(this.add(Step.Jump) + 1);
+    });
+    for (const exit of exits) steps[exit] = steps.length;
+    this.extensible = -1;
+  }
+
+  private lastIs(step: Step): boolean {
+    return this.extensible >= 0 && (this.steps[this.extensible] as Step) === step;
+  }
+
+  private add(step: Step, first = 0, second = 0): number {
+    this.extensible = this.steps.length;
+    this.steps.push(step, first, second);
+    return this.extensible;
+  }
+
+  private indexOf(type: AvroType): number {
+    const index = this.types.get(type) ?? this.types.size;
+    this.types.set(type, index);
+    return index;
+  }
+}

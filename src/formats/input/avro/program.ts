@@ -1,0 +1,155 @@
+import { type ColumnStore, MARK_SIZE } from '../column-store';
+import { MAX_VALUES } from '../limits';
+import type { ByteCursor } from './byte-cursor';
+import type { AvroType } from '../../avro/types';
+import { readNumber, skipValue } from './values';
+
+/** A step is three integers: one of these and its two operands. */
+export const enum Step {
+  End,
+  /** First slot, count. */
+  Doubles,
+  Floats,
+  /** Slot. */
+  Long,
+  /** Slot, type. */
+  Number,
+  /** Slot, type of the items. */
+  Array,
+  /** Byte count. */
+  SkipBytes,
+  SkipLong,
+  SkipSized,
+  /** Type, depth. */
+  SkipValue,
+  /** Branch count. One target per branch follows the step. */
+  Union,
+  /** Target. */
+  Jump,
+  /** Mark, type. */
+  MarkStart,
+  /** Mark. */
+  MarkEnd,
+}
+
+/** A table of numbers rather than generated code: 3,000 schemas then share one optimised loop. */
+export interface Program {
+  readonly steps: Int32Array;
+  readonly types: readonly AvroType[];
+  /** How many scalar slots every record fills. */
+  readonly certainScalars: number;
+}
+
+/** Reads the record between the cursor's position and its end into the store's current row. Throws `Malformed`. */
+export function runProgram(program: Program, cursor: ByteCursor, store: ColumnStore): void {
+  const { steps, types } = program;
+  const { scalars, scalarBase } = store;
+  const { view } = cursor;
+  cursor.valuesLeft = MAX_VALUES;
+  for (let next = 0; ;) {
+    const step: Step = steps[next];
+    const first = steps[next + 1];
+    const second = steps[next + 2];
+    next += 3;
+    switch (step) {
+      case Step.End:
+        return cursor.expectEnd();
+      case Step.Doubles:
+        copyDoubles(view, cursor.advance(8 * second), scalars, scalarBase + first, second);
+        break;
+      case Step.Floats:
+        copyFloats(view, cursor.advance(4 * second), scalars, scalarBase + first, second);
+        break;
+      case Step.Long:
+        scalars[scalarBase + first] = cursor.readLong();
+        break;
+      case Step.Number:
+        scalars[scalarBase + first] = readNumber(cursor, types[second]);
+        break;
+      case Step.Array:
+        readArray(cursor, types[second], store, first);
+        break;
+      case Step.SkipBytes:
+        cursor.advance(first);
+        break;
+      case Step.SkipLong:
+        cursor.readLong();
+        break;
+      case Step.SkipSized:
+        cursor.advance(cursor.readLength());
+        break;
+      case Step.SkipValue:
+        skipValue(cursor, types[first], second);
+        break;
+      case Step.Union:
+        next = steps[next + cursor.readIndex(first)];
+        break;
+      case Step.Jump:
+        next = first;
+        break;
+      case Step.MarkStart:
+        store.marks[first * MARK_SIZE] = cursor.position;
+        store.marks[first * MARK_SIZE + 2] = second;
+        break;
+      case Step.MarkEnd:
+        store.marks[first * MARK_SIZE + 1] = cursor.position;
+        break;
+    }
+  }
+}
+
+/** Unrolled, and in 32-bit arithmetic, which spares V8 its checks for overflow. */
+export function copyDoubles(view: DataView, start: number, target: Float64Array, at: number, count: number): void {
+  const end = (at + count) | 0;
+  for (; at + 4 <= end; at = (at + 4) | 0, start = (start + 32) | 0) {
+    target[at] = view.getFloat64(start, true);
+    target[(at + 1) | 0] = view.getFloat64((start + 8) | 0, true);
+    target[(at + 2) | 0] = view.getFloat64((start + 16) | 0, true);
+    target[(at + 3) | 0] = view.getFloat64((start + 24) | 0, true);
+  }
+  for (; at < end; at++, start += 8) target[at] = view.getFloat64(start, true);
+}
+
+export function copyFloats(view: DataView, start: number, target: Float64Array, at: number, count: number): void {
+  let index = 0;
+  for (; index + 4 <= count; index += 4) {
+    const position = (start + (index << 2)) | 0;
+    const to = (at + index) | 0;
+    target[to] = view.getFloat32(position, true);
+    target[to + 1] = view.getFloat32(position + 4, true);
+    target[to + 2] = view.getFloat32(position + 8, true);
+    target[to + 3] = view.getFloat32(position + 12, true);
+  }
+  for (; index < count; index++) target[at + index] = view.getFloat32(start + 4 * index, true);
+}
+
+function readArray(cursor: ByteCursor, items: AvroType, store: ColumnStore, slot: number): void {
+  const start = store.elementCount;
+  for (let count = cursor.readBlockCount(); count > 0; count = cursor.readBlockCount()) {
+    const elements = store.roomForElements(count);
+    const at = store.elementCount;
+    if (items.kind === 'float') copyFloats(cursor.view, cursor.advance(4 * count), elements, at, count);
+    else if (items.kind === 'double') copyDoubles(cursor.view, cursor.advance(8 * count), elements, at, count);
+    else if (items.kind === 'union') copyUnions(cursor, items.branches, elements, at, count);
+    else for (let index = 0; index < count; index++) elements[at + index] = readNumber(cursor, items);
+    store.elementCount += count;
+  }
+  store.endArray(slot, start);
+}
+
+/** Floats and doubles are read here, since a call that returns one would put it on the heap. */
+function copyUnions(
+  cursor: ByteCursor,
+  branches: readonly AvroType[],
+  target: Float64Array,
+  at: number,
+  count: number,
+): void {
+  const { view } = cursor;
+  for (let index = at; index < at + count; index++) {
+    const type = branches[cursor.readIndex(branches.length)];
+    if (type.kind === 'float') target[index] = view.getFloat32(cursor.advance(4), true);
+    else if (type.kind === 'double') target[index] = view.getFloat64(cursor.advance(8), true);
+    else target[index] = readNumber(cursor, type);
+  }
+}

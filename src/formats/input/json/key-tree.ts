@@ -1,0 +1,147 @@
+import { type Leaf, MAX_PARTS, type Part } from '../avro/flatten';
+import { type AvroType, branchesOf } from '../../avro/types';
+import type { FieldCatalog } from '../../fields/field-catalog';
+import { flattenedName } from '../../fields/field-names';
+import type { SourceField } from '../../fields/output-fields';
+
+/** Keys that no schema declares. Beyond these, new ones are passed over. */
+const MAX_UNDECLARED_KEYS = 10_000;
+const MAX_KEY_LENGTH = 256;
+
+/** One key at one place in a topic's JSON objects. */
+export class KeyNode {
+  readonly name: string;
+  /** The key with its quotes, as it is most likely written. */
+  readonly spelling: Uint8Array;
+  children: Map<string, KeyNode> | undefined = undefined;
+  /** The child that came first last time, and the key that followed this one. Most producers keep their order. */
+  firstChild: KeyNode | undefined = undefined;
+  nextKey: KeyNode | undefined = undefined;
+  isForgotten = false;
+  scalarSlot = -1;
+  arraySlot = -1;
+  mark = -1;
+  /** For a marked key: its index in `KeyTree.marked`. */
+  markedIndex = -1;
+  isGroup = false;
+  /** Some output would measure a number here. */
+  isWanted = false;
+  isDeclared = false;
+  leaf: Leaf | undefined = undefined;
+  /** The branch names that Avro's JSON encoding may wrap the value in. */
+  wrappers: readonly string[] | undefined = undefined;
+  /** The bits of `Held` that have been dealt with. */
+  seen = 0;
+  /** Those and the current record's, which may repeat a key a million times. */
+  sighted = 0;
+  /** Without a subject: some output writes it, so a value that doesn't fit is a rejected one. */
+  hasStatistics = false;
+
+  constructor(readonly path: readonly string[]) {
+    this.name = flattenedName(path);
+    // Not a slice of Buffer's pool, which one long-lived key would keep alive.
+    this.spelling = new TextEncoder().encode(JSON.stringify(path.at(-1) ?? ''));
+  }
+}
+
+function wrappersOf(type: AvroType): string[] {
+  return branchesOf(type).flatMap((branch) =>
+    'name' in branch ? [branch.name, branch.name.replace(/.*\./, '')] : [branch.kind],
+  );
+}
+
+export class KeyTree {
+  readonly root = new KeyNode([]);
+  readonly marked: KeyNode[] = [];
+  private readonly added: { parent: KeyNode; key: string; node: KeyNode }[] = [];
+  private declaredCount = 0;
+  private undeclaredCount = 0;
+
+  constructor(
+    private readonly catalog: FieldCatalog,
+    private readonly schema: Part | undefined,
+  ) {
+    if (schema) this.declare(this.root, schema);
+  }
+
+  get isFull(): boolean {
+    return this.undeclaredCount >= MAX_UNDECLARED_KEYS;
+  }
+
+  /** Time and group fields are found even when the tree is full. */
+  childOf(parent: KeyNode, key: string): KeyNode | undefined {
+    const known = parent.children?.get(key);
+    if (known || key.length > MAX_KEY_LENGTH) return known;
+    if (this.isFull) {
+      const isMarked = this.catalog.markOf(flattenedName([...parent.path, key])) >= 0;
+      if (!isMarked || this.undeclaredCount >= 2 * MAX_UNDECLARED_KEYS) return undefined;
+    }
+    this.undeclaredCount++;
+    const node = this.addChild(parent, key);
+    this.added.push({ parent, key, node });
+    return node;
+  }
+
+  /** Without a subject, a key's values go wherever its name has a slot. */
+  bind(node: KeyNode): void {
+    node.scalarSlot = this.catalog.slotOf(node.name, 'scalar');
+    node.arraySlot = this.catalog.slotOf(node.name, 'array');
+    node.hasStatistics = this.catalog.hasStatistics(node.name);
+  }
+
+  /** The undeclared keys that have held anything but objects with members. */
+  undeclaredFields(parent = this.root): SourceField[] {
+    return [...(parent.children?.values() ?? [])].flatMap((node) => {
+      const isField = !node.isDeclared && (node.seen !== 0 || !node.children);
+      return [...(isField ? [{ name: node.name, path: node.path }] : []), ...this.undeclaredFields(node)];
+    });
+  }
+
+  keepNewKeys(): void {
+    if (this.added.length > 0) this.added.length = 0;
+  }
+
+  /** So that broken records don't use up the room for keys. */
+  forgetNewKeys(): void {
+    for (const { parent, key, node } of this.added) {
+      parent.children?.delete(key);
+      node.isForgotten = true;
+      if (node.mark >= 0) this.marked.pop();
+    }
+    this.undeclaredCount -= this.added.length;
+    this.keepNewKeys();
+  }
+
+  private addChild(parent: KeyNode, key: string): KeyNode {
+    const node = new KeyNode([...parent.path, key]);
+    node.mark = this.catalog.markOf(node.name);
+    if (node.mark >= 0) node.markedIndex = this.marked.push(node) - 1;
+    node.isGroup = this.catalog.isGroup(node.name);
+    node.isWanted = this.catalog.isWanted(node.name);
+    if (!this.schema) this.bind(node);
+    (parent.children ??= new Map()).set(key, node);
+    return node;
+  }
+
+  private declare(node: KeyNode, part: Part): void {
+    node.isDeclared = true;
+    if (part.kind === 'fields') {
+      for (const { name, aliases, part: child } of part.fields) {
+        const formerKeys = aliases.filter((alias) => part.fields.every((field) => field.name !== alias));
+        // The aliases of nested records multiply, so there is a limit.
+        for (const key of this.declaredCount++ < MAX_PARTS ? [name, ...formerKeys] : [name]) {
+          this.declare(node.children?.get(key) ?? this.addChild(node, key), child);
+        }
+      }
+      return;
+    }
+    if (part.type.kind === 'union') node.wrappers = wrappersOf(part.type);
+    if (part.kind === 'choice') {
+      for (const branch of part.branches) this.declare(node, branch);
+    } else if (!node.leaf?.shape) {
+      node.leaf = part;
+      if (part.shape === 'scalar') node.scalarSlot = this.catalog.slotOf(node.name, 'scalar');
+      if (part.shape === 'array') node.arraySlot = this.catalog.slotOf(node.name, 'array');
+    }
+  }
+}

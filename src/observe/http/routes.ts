@@ -1,0 +1,198 @@
+import type { Clock } from '../../ports/clock';
+import type { WorkerView } from '../../pipeline/status/views';
+import { redact } from '../../settings/redact';
+import type { Settings } from '../../settings/settings';
+import { runsOf } from '../status/accounts';
+import type { Overview, RowSeries, SubscriptionDetail, WorkerSummary } from '../api';
+import type { ConsumerLogs } from '../logs/consumer-logs';
+import { jsonReply, Refusal, type Reply } from './http-server';
+import type { IntervalStatistics } from '../logs/interval-statistics';
+import { isoTime, isoTimeOrNull } from './json-values';
+import type { LogEndsCache } from '../status/log-ends';
+import type { Metrics } from '../metrics/metrics';
+import { formerTopicsOf, mergeNotices } from '../status/notices';
+import { ownTasksByTopic } from '../status/own-tasks';
+import { readPageFiles } from './page-files';
+import type { Scene } from '../status/partition-groups';
+import { bySpan, historyOf } from '../status/rates';
+import type { RosterCache } from '../status/roster';
+import type { RowPlotter } from '../rows/row-series';
+import {
+  describeSubscription,
+  describeSubscriptions,
+  membersOf,
+  withLogEnds,
+  type Description,
+} from '../status/subscriptions';
+
+export interface Sources {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly worker: WorkerView;
+  readonly roster: RosterCache;
+  readonly logEnds: LogEndsCache;
+  readonly metrics: Metrics;
+  readonly logs: ConsumerLogs;
+  readonly statistics: IntervalStatistics;
+  readonly plotter: RowPlotter;
+}
+
+/** The loop turns five times a second. `/healthz` is the more patient, since failing it gets the worker restarted. */
+const [LOOP_DOUBT_MS, LOOP_SILENCE_LIMIT_MS] = [10_000, 60_000];
+/** With `session_timeout`, for which a killed predecessor keeps its shards, this is the time that a start may take. */
+const STARTING_MS = 20_000;
+/** The list is kept this many times as long as it took to make, so that many viewers cost no more than one. */
+const OVERVIEW_KEEP_FACTOR = 50;
+const OVERVIEW_KEEP_LIMIT_MS = 10_000;
+const NO_SUBSCRIPTION = 'No subscription reads that topic. /api/subscriptions lists those there are.';
+
+function probeReply(failure: string | undefined): Reply {
+  return { status: failure ? 503 : 200, contentType: 'text/plain; charset=utf-8', body: `${failure ?? 'ok'}\n` };
+}
+
+export class Routes {
+  private pageFiles: Map<string, Reply> | undefined;
+  private lastOverview: { reply: Reply; madeAtMs: number; keepMs: number } | undefined;
+
+  private readonly startedAtMs: number;
+
+  constructor(private readonly sources: Sources) {
+    this.startedAtMs = sources.clock.nowMs();
+  }
+
+  async answer(segments: readonly string[], query: URLSearchParams): Promise<Reply> {
+    const [first, second, topic, fourth] = segments;
+    if (first === 'api' && second === 'subscriptions') {
+      if (segments.length === 2) return this.overviewReply();
+      if (segments.length === 3) return jsonReply(await this.detail(topic));
+      if (segments.length === 4 && fourth === 'rows') return jsonReply(this.rows(topic, query));
+    }
+    if (segments.length === 1) {
+      if (first === 'healthz') return probeReply(this.whyNotAlive());
+      if (first === 'readyz') return probeReply(this.whyNotAlive() ?? this.whyNotReady());
+      if (first === 'metrics') return this.metricsReply();
+      if (first === '') return this.pageFile('index.html');
+    }
+    return this.pageFile(first === 'page' && segments.length === 2 ? second : '');
+  }
+
+  private pageFile(name: string): Reply {
+    const file = name === '' ? undefined : (this.pageFiles ??= readPageFiles()).get(name);
+    if (!file) throw new Refusal(404, 'No such route. Try /, /api/subscriptions, /metrics, /healthz or /readyz.');
+    return file;
+  }
+
+  private whyNotAlive(limitMs = LOOP_SILENCE_LIMIT_MS): string | undefined {
+    const silentMs = this.sources.clock.nowMs() - this.sources.worker.lastTickMs;
+    return silentMs > limitMs ? `The loop last turned ${Math.round(silentMs / 1000)} s ago.` : undefined;
+  }
+
+  private whyNotReady(): string | undefined {
+    const { ready, problems } = this.workerSummary();
+    return ready
+      ? undefined
+      : ['Not ready: the worker is joining the group, stopping, or cut off from Kafka.', ...problems].join('\n');
+  }
+
+  private async metricsReply(): Promise<Reply> {
+    const { metrics, worker, clock } = this.sources;
+    return {
+      status: 200,
+      contentType: metrics.contentType,
+      body: await metrics.scrape(worker, this.workerSummary(), clock.nowMs()),
+    };
+  }
+
+  private async overviewReply(): Promise<Reply> {
+    const { roster, clock, logEnds } = this.sources;
+    const members = await roster.get();
+    const madeAtMs = clock.nowMs();
+    const last = this.lastOverview;
+    if (last && Math.abs(madeAtMs - last.madeAtMs) < last.keepMs) return last.reply;
+    const scene = this.scene(members);
+    const described = describeSubscriptions(scene);
+    const describingMs = clock.nowMs() - madeAtMs;
+    const descriptions = await withLogEnds(described, scene, logEnds);
+    const answeredAtMs = clock.nowMs();
+    const reply = jsonReply(this.overview(scene, descriptions));
+    const workMs = describingMs + clock.nowMs() - answeredAtMs;
+    // A short list takes long only when the process was held up, which is no reason to keep it.
+    const limitMs = Math.min(OVERVIEW_KEEP_LIMIT_MS, 4 * descriptions.length);
+    const keepMs = Math.min(limitMs, OVERVIEW_KEEP_FACTOR * workMs);
+    this.lastOverview = { reply, madeAtMs, keepMs };
+    return reply;
+  }
+
+  private overview(scene: Scene, descriptions: readonly Description[]): Overview {
+    const { worker, logs } = this.sources;
+    return {
+      time: isoTime(scene.nowMs),
+      group_id: scene.settings.groupId,
+      worker: this.workerSummary(),
+      members: scene.roster ? membersOf(scene.roster) : null,
+      members_updated: isoTimeOrNull(scene.roster?.seenAtMs),
+      subscriptions: descriptions.map((entry) => entry.subscription),
+      other_notices: formerTopicsOf(worker).flatMap((topic) =>
+        mergeNotices(worker.noticesOf(topic), scene.settings.secrets).map((notice) => ({ topic, ...notice })),
+      ),
+      logs: logs.of(undefined),
+    };
+  }
+
+  private async detail(topic: string): Promise<SubscriptionDetail> {
+    const { roster, statistics, logs, logEnds } = this.sources;
+    const scene = this.scene(await roster.get());
+    const described = describeSubscription(topic, scene);
+    if (!described) throw new Refusal(404, NO_SUBSCRIPTION);
+    const [description] = await withLogEnds([described], scene, logEnds);
+    const views = description.facts.flatMap((entry) => entry.view ?? []);
+    return {
+      ...description.subscription,
+      time: isoTime(scene.nowMs),
+      group_id: scene.settings.groupId,
+      worker: this.workerSummary(),
+      partition_groups: description.groups,
+      reports: runsOf(description.facts, scene.stored),
+      history: bySpan((span) => historyOf(views, span)),
+      statistics: statistics.recordsOf(views),
+      logs: logs.of(topic),
+    };
+  }
+
+  private rows(topic: string, query: URLSearchParams): RowSeries {
+    const source = this.sources.worker.sourceTopics().get(topic);
+    if (!source) throw new Refusal(404, NO_SUBSCRIPTION);
+    return this.sources.plotter.seriesOf(source.plan.outputs, query);
+  }
+
+  private workerSummary(): WorkerSummary {
+    const { worker, settings, clock } = this.sources;
+    const silence = this.whyNotAlive(LOOP_DOUBT_MS);
+    const problems = [...(silence ? [silence] : []), ...worker.problems].map((text) => redact(text, settings.secrets));
+    const isYoung = clock.nowMs() - this.startedAtMs < STARTING_MS + settings.sessionTimeoutMs;
+    return {
+      name: worker.name,
+      ready: worker.isReady,
+      running: !silence,
+      starting: isYoung && problems.length === 0,
+      problems,
+    };
+  }
+
+  private scene(roster: Scene['roster']): Scene {
+    const { settings, clock, worker } = this.sources;
+    return {
+      settings,
+      roster,
+      nowMs: clock.nowMs(),
+      topics: worker.sourceTopics(),
+      stored: worker.stored,
+      maxBatchSize: worker.maxBatchSize,
+      self: {
+        summary: this.workerSummary(),
+        groups: ownTasksByTopic(worker),
+        noticesOf: (topic) => worker.noticesOf(topic),
+      },
+    };
+  }
+}

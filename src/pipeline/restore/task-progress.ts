@@ -1,0 +1,134 @@
+import { isSameTimeField, type OutputSpec } from '../../core/output-spec';
+import { freshProgress, rewound, type OutputProgress } from '../../core/aggregation/progress';
+import type {
+  OutputCheckpoint,
+  ParkedOutput,
+  PartitionCheckpoint,
+  TaskProgress,
+} from '../../storage/checkpoints/checkpoint';
+
+/** Where a topic's first run begins in one partition. */
+export interface Start {
+  readonly offset: number;
+  /** The records before it, which are not read, may belong to the first windows. */
+  readonly leavesRecordsOut: boolean;
+}
+
+export function outputsOf(specs: readonly OutputSpec[]): OutputCheckpoint[] {
+  return specs.map((spec) => ({ topic: spec.outputTopic, timeField: spec.timeField, runRows: [] }));
+}
+
+export function freshPartition(partition: number, position: number, outputs: OutputProgress[]): PartitionCheckpoint {
+  return {
+    ...{ partition, position, runStartOffset: position, runMessages: 0, offsetsLost: 0, offsetsTruncated: 0 },
+    ...{ unknownIds: [], undecodable: [], fatesFromOffset: position, lastRead: undefined, outputs, parked: [] },
+  };
+}
+
+/** A topic from which nothing has been read. */
+export function freshTaskProgress(
+  specs: readonly OutputSpec[],
+  topicId: string | undefined,
+  starts: readonly Start[],
+  nowMs: number,
+  openFromMs?: (spec: OutputSpec) => number,
+): TaskProgress {
+  const partitions = starts.map(({ offset, leavesRecordsOut }, partition) => {
+    const gap = leavesRecordsOut ? ({ fromMs: -Infinity, toMs: nowMs, openAfter: 'start' } as const) : undefined;
+    const outputs = specs.map((spec) => ({ ...freshProgress(offset, openFromMs?.(spec)), gap }));
+    return freshPartition(partition, offset, outputs);
+  });
+  return { topicId, outputs: outputsOf(specs), partitions };
+}
+
+export function isRecreated(stored: TaskProgress, topicId: string | undefined): boolean {
+  return topicId !== undefined && stored.topicId !== undefined && topicId !== stored.topicId;
+}
+
+/** A topic that was recreated is read from its start. What has closed stays closed. */
+export function forTopicId(stored: TaskProgress, topicId: string | undefined): TaskProgress {
+  const partitions = isRecreated(stored, topicId)
+    ? stored.partitions.map(({ partition, outputs, parked, offsetsLost, offsetsTruncated }) => ({
+        ...freshPartition(
+          partition,
+          0,
+          outputs.map((progress) => rewound(progress, 0)),
+        ),
+        parked: parked.map((output) => ({ ...output, progress: rewound(output.progress, 0) })),
+        offsetsLost,
+        offsetsTruncated,
+      }))
+    : stored.partitions;
+  return { topicId: topicId ?? stored.topicId, outputs: stored.outputs, partitions };
+}
+
+/** Keeps the outputs that are wanted, and parks the others. */
+export function withOnlyOutputs(
+  taskProgress: TaskProgress,
+  wanted: readonly Pick<OutputCheckpoint, 'topic'>[],
+  nowMs: number,
+): TaskProgress {
+  const kept = wanted.map(({ topic }) => taskProgress.outputs.findIndex((output) => output.topic === topic));
+  const partitions = taskProgress.partitions.map((entry) => {
+    const gone = taskProgress.outputs.flatMap(({ topic, timeField }, index): ParkedOutput[] =>
+      kept.includes(index)
+        ? []
+        : [{ topic, timeField, parkedAtMs: nowMs, hasSuccessor: false, progress: entry.outputs[index] }],
+    );
+    return { ...entry, outputs: kept.map((index) => entry.outputs[index]), parked: [...entry.parked, ...gone] };
+  });
+  return { topicId: taskProgress.topicId, outputs: kept.map((index) => taskProgress.outputs[index]), partitions };
+}
+
+/** Joins the standings of a topic's groups. An output on which their owners disagreed is parked, and so resumes. */
+export function joined(taskProgresses: readonly TaskProgress[], nowMs: number): TaskProgress {
+  const common = taskProgresses[0].outputs.filter(({ topic, timeField }) =>
+    taskProgresses.every(({ outputs }) =>
+      outputs.some((other) => other.topic === topic && isSameTimeField(other.timeField, timeField)),
+    ),
+  );
+  const parts = taskProgresses.map((taskProgress) => withOnlyOutputs(taskProgress, common, nowMs));
+  return {
+    topicId: parts[0].topicId,
+    outputs: common.map((output) => ({ ...output, runRows: [] })),
+    partitions: parts.flatMap((part) => part.partitions.map(asRunStart)),
+  };
+}
+
+export function asRunStart(entry: PartitionCheckpoint): PartitionCheckpoint {
+  return { ...entry, runStartOffset: entry.position, runMessages: 0 };
+}
+
+/** Adds the missing partitions below `partitionCount`, to be read from their start. What has closed stays closed. */
+export function withPartitions(taskProgress: TaskProgress, partitionCount: number): TaskProgress {
+  const known = new Map(taskProgress.partitions.map((entry) => [entry.partition, entry]));
+  const outputs = taskProgress.outputs.map((_, output) =>
+    progressBeside(taskProgress.partitions.map((entry) => entry.outputs[output])),
+  );
+  const parked = parkedBeside(taskProgress.partitions);
+  const partitions = Array.from(
+    { length: partitionCount },
+    (_, partition) => known.get(partition) ?? { ...freshPartition(partition, 0, outputs), parked },
+  );
+  return { ...taskProgress, partitions };
+}
+
+/** The places of the parked outputs in a partition that the topic has gained. */
+export function parkedBeside(partitions: readonly Pick<PartitionCheckpoint, 'parked'>[]): ParkedOutput[] {
+  const all = partitions.flatMap((entry) => entry.parked);
+  return [...new Map(all.map((output) => [output.topic, output])).values()].map((output) => ({
+    ...output,
+    progress: progressBeside(all.filter(({ topic }) => topic === output.topic).map(({ progress }) => progress)),
+  }));
+}
+
+function progressBeside(others: readonly OutputProgress[]): OutputProgress {
+  const timesMs = others.flatMap((progress) => progress.openFromMs ?? []);
+  const addedAtOffset = others.some((progress) => progress.addedAtOffset !== undefined) ? 0 : undefined;
+  return { ...freshProgress(0, timesMs.length > 0 ? Math.max(...timesMs) : undefined), addedAtOffset };
+}
+
+export function onlyPartitions(taskProgress: TaskProgress, isWanted: (partition: number) => boolean): TaskProgress {
+  const { topicId, outputs, partitions } = taskProgress;
+  return { topicId, outputs, partitions: partitions.filter((entry) => isWanted(entry.partition)) };
+}

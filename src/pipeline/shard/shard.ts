@@ -1,0 +1,240 @@
+import { asFault, Fault } from '../../core/fault';
+import { ByteCounter } from '../../core/byte-counter';
+import { backoffMs } from '../../ports/retry';
+import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
+import { Committer } from './committer';
+import type { WorkerContext } from '../context';
+import { TaskSupervisor, type PendingCommit, type TaskHost } from './task-supervisor';
+import { EARLY_COMMIT_BYTES } from '../worker/memory-budget';
+import { within } from '../../ports/clock';
+import type { LogLevel } from '../../ports/observer';
+import type { OutgoingRecord } from '../../ports/writer';
+import { StatusNotes } from '../status/status-notes';
+
+const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [200, 5000];
+/** How long a last checkpoint may take. Nothing is lost without it: the next owner reads a little more again. */
+const LAST_COMMIT_LIMIT_MS = 10_000;
+/** An attempt to open that takes longer is left to itself, and another is made. */
+const OPEN_LIMIT_MS = 60_000;
+const [PATIENCE_MS, REMINDER_INTERVAL_MS] = [30_000, 60_000];
+const NAMED_TOPICS = 5;
+
+/** One partition of the checkpoint topic while this worker owns it, with the partition groups that hash to it. */
+export class Shard implements TaskHost {
+  readonly supervisors = new Map<string, TaskSupervisor>();
+  readonly outboxCounter: ByteCounter;
+  private readonly notes: StatusNotes;
+  private committer: Committer | undefined = undefined;
+  /** The feed may be behind what was committed since the shard was opened. */
+  private readonly written = new Map<string, Checkpoint>();
+  /** The opening or commit that is under way. */
+  private work: Promise<void> | undefined = undefined;
+  /** Why it is not open. */
+  private failure: Fault | undefined = undefined;
+  private closedSinceMs: number | undefined = undefined;
+  /** Set while it has waited too long to open, or for a commit. */
+  private overdue: { readonly fault: Fault; readonly remindAtMs: number } | undefined = undefined;
+  private failures = 0;
+  private openAtMs = 0;
+  private commitAtMs = 0;
+  private isAwake = false;
+  private isGivenUp = false;
+
+  constructor(
+    readonly id: number,
+    private readonly context: WorkerContext,
+  ) {
+    this.outboxCounter = new ByteCounter(context.budget.outbox);
+    this.notes = new StatusNotes(id, context);
+  }
+
+  get isOpen(): boolean {
+    return this.committer !== undefined;
+  }
+
+  /** Why its topics stand still. */
+  get fault(): Fault | undefined {
+    return this.failure ?? this.overdue?.fault;
+  }
+
+  checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined {
+    return this.written.get(`${topic}/${taskIndex}`) ?? this.context.feed.table.checkpointOf(topic, taskIndex);
+  }
+
+  onWritten(checkpoint: Checkpoint): void {
+    this.written.set(`${checkpoint.topic}/${checkpoint.taskIndex}`, checkpoint);
+  }
+
+  adopt(topic: string, taskIndex: number): void {
+    const key = `${topic}/${taskIndex}`;
+    if (!this.supervisors.has(key) && !this.isGivenUp)
+      this.supervisors.set(key, new TaskSupervisor(topic, taskIndex, this, this.context));
+  }
+
+  wake(): void {
+    if (this.isAwake) return;
+    this.isAwake = true;
+    this.context.clock.after(0, () => {
+      this.isAwake = false;
+      this.tick(this.context.clock.nowMs());
+    });
+  }
+
+  tick(nowMs: number): void {
+    if (this.isGivenUp) return;
+    this.watchWait(nowMs);
+    if (!this.committer) {
+      if (!this.work && this.supervisors.size > 0 && nowMs >= this.openAtMs) this.begin(this.open());
+      return;
+    }
+    let isWaitedFor = this.outboxCounter.bytes > EARLY_COMMIT_BYTES;
+    for (const [key, supervisor] of this.supervisors) {
+      supervisor.step(nowMs);
+      this.notes.logChange(supervisor, nowMs);
+      if (supervisor.isRetired) this.supervisors.delete(key);
+      isWaitedFor ||= supervisor.isWaitingToWrite;
+    }
+    if (!this.work && (isWaitedFor || nowMs >= this.commitAtMs)) this.commit(this.committer, nowMs);
+  }
+
+  /** Writes a last checkpoint, unless the shard is already another's, and lets go. Gives the closing of the writer. */
+  async giveUp(occasion: 'handover' | 'shutdown' | 'failure'): Promise<{ closed: Promise<void> }> {
+    this.isGivenUp = true;
+    for (const supervisor of this.supervisors.values()) supervisor.stop();
+    if (occasion !== 'failure' && this.committer) {
+      const last = this.commitLast().catch((error: unknown) => this.logLastCommit(asFault(error)));
+      if (!(await within(this.context.clock, LAST_COMMIT_LIMIT_MS, last))) {
+        const cause = `Kafka gave no answer in ${LAST_COMMIT_LIMIT_MS / 1000} s.`;
+        this.logLastCommit(new Fault('broker_unreachable', cause));
+      }
+    }
+    return { closed: this.drop(occasion) };
+  }
+
+  private async commitLast(): Promise<void> {
+    await this.work;
+    if (this.committer) this.commit(this.committer, this.context.clock.nowMs());
+    await this.work;
+  }
+
+  private begin(work: Promise<void>): void {
+    this.work = work.finally(() => {
+      this.work = undefined;
+      const isBehind = this.outboxCounter.bytes > 0 && this.context.clock.nowMs() >= this.commitAtMs;
+      if (isBehind || this.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.wake();
+    });
+  }
+
+  private async open(): Promise<void> {
+    const opening = this.fenceAndCatchUp();
+    try {
+      if (!(await within(this.context.clock, OPEN_LIMIT_MS, opening))) {
+        opening.then((committer) => committer.close()).catch(() => undefined);
+        throw new Fault('waiting', `Opening took over ${OPEN_LIMIT_MS / 1000} s. Check that all brokers are up.`);
+      }
+      const committer = await opening;
+      if (this.isGivenUp) return await committer.close();
+      [this.committer, this.failure, this.closedSinceMs] = [committer, undefined, undefined];
+      this.wake();
+    } catch (error) {
+      if (!this.isGivenUp) this.retryLater(asFault(error), 0);
+    }
+  }
+
+  /** Fencing comes first: only then can no earlier owner add to the checkpoints that are about to be read. */
+  private async fenceAndCatchUp(): Promise<Committer> {
+    const writer = await this.context.openWriter(this.id);
+    try {
+      await this.context.feed.catchUpFully(this.id);
+    } catch (error) {
+      void writer.close();
+      throw error;
+    }
+    return new Committer(this.id, writer, this.context, (topic, fault) => {
+      // At other times the topic's hold is logged.
+      if (this.isGivenUp) this.logLastCommit(fault, topic);
+    });
+  }
+
+  private commit(committer: Committer, nowMs: number): void {
+    const parcels: PendingCommit[] = [];
+    const notes: OutgoingRecord[] = [];
+    for (const supervisor of this.supervisors.values()) {
+      const [parcel, note] = [supervisor.pack(nowMs), this.notes.takeDue(supervisor, nowMs)];
+      if (parcel) parcels.push(parcel);
+      if (note) notes.push(note);
+    }
+    if (parcels.length + notes.length === 0) return;
+    // Timers may fire a little early, which must not cost a whole tick.
+    this.commitAtMs = nowMs + 0.9 * this.context.commitIntervalMs;
+    const isLarge = this.outboxCounter.bytes > EARLY_COMMIT_BYTES;
+    this.begin(
+      committer
+        .commit(parcels, notes)
+        .catch(asFault)
+        .then((fault) => {
+          if (isLarge) this.wake();
+          if (!fault) return void (this.failures = 0);
+          if (this.isGivenUp) this.logLastCommit(fault);
+          void this.drop('failure');
+          // Opening fences whoever else has the shard, so the group first gets time to say if that is now another worker.
+          if (!this.isGivenUp) this.retryLater(fault, this.context.sessionTimeoutMs / 4);
+        }),
+    );
+  }
+
+  private drop(occasion: 'handover' | 'shutdown' | 'failure'): Promise<void> {
+    const { committer } = this;
+    this.committer = undefined;
+    this.written.clear();
+    for (const supervisor of this.supervisors.values()) supervisor.abandon(occasion);
+    return committer?.close() ?? Promise.resolve();
+  }
+
+  private retryLater(fault: Fault, leastMs: number): void {
+    this.openAtMs =
+      this.context.clock.nowMs() +
+      Math.max(leastMs, backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: LONGEST_RETRY_MS }, ++this.failures));
+    if (fault.message !== this.failure?.message) {
+      this.log('warn', `${fault.message} Its topics will go on from their checkpoints.`, fault);
+    }
+    this.failure = fault;
+  }
+
+  /** A failure that repeats is logged once, and a call that hangs not at all. So a long wait speaks for itself. */
+  private watchWait(nowMs: number): void {
+    if (!this.committer && this.supervisors.size > 0) this.closedSinceMs ??= nowMs;
+    const sinceMs = this.committer ? this.committer.writingSinceMs : this.closedSinceMs;
+    if (sinceMs === undefined || nowMs - sinceMs <= PATIENCE_MS) this.overdue = undefined;
+    else if (nowMs >= (this.overdue?.remindAtMs ?? 0)) {
+      const what = this.committer ? 'Kafka to answer a commit' : 'its writer and its checkpoints';
+      const cause = this.failure?.message ?? 'Check that all brokers are up.';
+      const fault = new Fault(
+        'waiting',
+        `Shard ${this.id} has waited over ${PATIENCE_MS / 1000} s for ${what}. ${cause}`,
+        this.failure,
+      );
+      this.overdue = { fault, remindAtMs: nowMs + REMINDER_INTERVAL_MS };
+      const topics = [...new Set([...this.supervisors.values()].map((supervisor) => supervisor.topic))];
+      const more = topics.length > NAMED_TOPICS ? ` and ${topics.length - NAMED_TOPICS} more` : '';
+      const waited = `It has waited ${Math.round((nowMs - sinceMs) / 1000)} s for ${what}`;
+      this.log('error', `${waited}, which holds ${topics.slice(0, NAMED_TOPICS).join(', ')}${more}. ${cause}`, fault);
+    }
+  }
+
+  private logLastCommit(fault: Fault, topic?: string): void {
+    const message = `The last commit${topic ? ` of ${topic}` : ''} failed. ${fault.message}`;
+    this.log('warn', `${message} The next owner starts from the last checkpoint that Kafka took.`, fault, topic);
+  }
+
+  private log(level: LogLevel, message: string, fault: Fault, topic?: string): void {
+    this.context.observer.log({
+      level,
+      source: 'commit',
+      topic,
+      message: `Shard ${this.id}: ${message}`,
+      error: fault,
+      details: { shard: this.id, code: fault.code },
+    });
+  }
+}

@@ -1,0 +1,100 @@
+import type { Notice } from '../../core/notices/notice';
+import type { Fault } from '../../core/fault';
+import type { LedgerReason } from '../../core/ledger';
+import type { Traffic } from '../../core/traffic';
+import type { TopicPlan } from '../../plan/rule';
+import type { Checkpoint, StatusNote, SubscriptionState } from '../../storage/checkpoints/checkpoint';
+import type { RunReport } from '../../storage/status/reports';
+
+/** Counted when a commit succeeds, so that nothing read again is counted again. */
+export interface Counts {
+  consumed: number;
+  consumedBytes: number;
+  /** A record counts once, however many outputs dropped it. */
+  dropped: Record<LedgerReason, number>;
+  /** Values that counted as missing because of what they held. */
+  valuesRejected: number;
+  rows: number;
+  deadLetters: number;
+  /** Offsets that retention removed before they were read. */
+  offsetsLost: number;
+}
+
+export interface PartitionView {
+  readonly partition: number;
+  /** The checkpointed read position. Absent before the first checkpoint. */
+  readonly position: number | undefined;
+  readonly endOffset: number | undefined;
+  /** The oldest offset that a restart would need. */
+  readonly replayOffset: number | undefined;
+  /** The oldest offset that the broker still has. */
+  readonly startOffset: number | undefined;
+}
+
+/** A partition group that this worker owns, at this moment. */
+export interface TaskView {
+  readonly topic: string;
+  readonly taskIndex: number;
+  readonly shard: number;
+  readonly state: SubscriptionState;
+  readonly fault: Fault | undefined;
+  readonly notice: string | undefined;
+  /** Without the muted ones. */
+  readonly notices: readonly Notice[];
+  readonly partitions: readonly PartitionView[];
+  /** Since this worker was given the group. */
+  readonly counts: Readonly<Counts>;
+  readonly traffic: Pick<Traffic, 'averages' | 'history'>;
+  readonly checkpoint: Checkpoint | undefined;
+  /** When the checkpoint was last known to hold everything read. It is the present while there is nothing to commit. */
+  readonly checkpointFreshAtMs: number;
+  /** The topic's time, the lowest of its outputs'. Absent while it has none, or nothing waits for it. */
+  readonly watermarkMs: number | undefined;
+  readonly openWindows: number;
+  readonly bufferBytes: number;
+  /** Slow: not for every scrape. */
+  report(): RunReport | undefined;
+}
+
+/** What the checkpoint topic holds of a partition group. */
+export interface StoredTask {
+  readonly taskIndex: number;
+  readonly shard: number;
+  readonly checkpoint: Checkpoint | undefined;
+  /** Set when there is a checkpoint that this version can't read. */
+  readonly fault: Fault | undefined;
+  readonly note: StatusNote | undefined;
+}
+
+/** The latest checkpoints and status notes of the whole group. Each is parsed when first asked for. */
+export interface StoredState {
+  topics(): string[];
+  /** The groups of the topic's present layout. Group 0 is there even if nothing is stored. */
+  tasksOf(topic: string): StoredTask[];
+}
+
+export interface SourceTopic {
+  readonly plan: TopicPlan;
+  readonly partitionCount: number;
+}
+
+/** A worker, for those who only look. */
+export interface WorkerView {
+  readonly name: string;
+  /** When the loop last turned. It turns through any outage. */
+  readonly lastTickMs: number;
+  /** It has reached the broker, joined the group and is not stopping. */
+  readonly isReady: boolean;
+  /** What is wrong with the worker as a whole, such as an unreachable broker or a regex that matches nothing. */
+  readonly problems: readonly string[];
+  /** The notices of a topic that come from the settings or the group as a whole, and need no owner. */
+  noticesOf(topic: string): readonly Notice[];
+  readonly shardsOwned: number;
+  readonly maxBatchSize: number;
+  readonly stored: StoredState;
+  /** Every source topic of the group, whoever owns it. */
+  sourceTopics(): ReadonlyMap<string, SourceTopic>;
+  ownTasks(): TaskView[];
+  /** By source topic, since the process started. */
+  totals(): ReadonlyMap<string, Readonly<Counts>>;
+}

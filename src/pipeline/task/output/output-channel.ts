@@ -1,0 +1,87 @@
+import type { WindowRow } from '../../../core/columns';
+import { KeySample, reliesOnKeys } from '../../../core/notices/spread-groups';
+import type { OutputSpec } from '../../../core/output-spec';
+import { gridOf, type WindowGrid } from '../../../core/time/window-grid';
+import { buildOutputSchema } from '../../../formats/output/output-schema';
+import { RowEncoder } from '../../../formats/output/row-encoder';
+import type { OutputFields } from '../../../formats/input/topic-decoder';
+import type { WorkerContext } from '../../context';
+import type { Outbox } from './outbox';
+import { ensureOutputTopic } from './output-topic';
+
+const INCOMPLETE = [{ name: 'incomplete', value: Buffer.from('true') }];
+
+export interface Destination {
+  readonly encoder: RowEncoder;
+  readonly schemaText: string;
+  readonly partitionCount: number;
+}
+
+/** Takes one output's rows to its topic. */
+export class OutputChannel {
+  /** Rows of this run, by partition. */
+  readonly runRows: number[] = [];
+  /** The lowest Kafka timestamp of the rows written since this was last set to infinity. */
+  oldestRowStampMs = Infinity;
+  readonly keySample: KeySample | undefined;
+  private readonly grid: WindowGrid;
+  /** Absent while the source has nothing numeric: there is then no topic, no schema and no row. */
+  private destination: Destination | undefined = undefined;
+
+  constructor(
+    readonly spec: OutputSpec,
+    private readonly outbox: Outbox,
+  ) {
+    this.grid = gridOf(spec);
+    this.keySample = reliesOnKeys(spec) ? new KeySample() : undefined;
+  }
+
+  /** Registers the schema and creates the topic. It is done before a record is taken, so closing a window never waits. */
+  async prepare(fields: OutputFields, context: WorkerContext): Promise<Destination | undefined> {
+    if (!fields.hasStatistics) return undefined;
+    const { spec } = this;
+    const { internalRegistry } = context;
+    const subject = `${spec.outputTopic}-value`;
+    const latest = await internalRegistry.latest(subject);
+    const previous = latest?.format === 'AVRO' ? latest : undefined;
+    const schemaText = buildOutputSchema(spec, fields, previous?.text);
+    const id = schemaText === previous?.text ? previous.id : await internalRegistry.register(subject, schemaText);
+    const partitionCount = this.destination?.partitionCount ?? (await ensureOutputTopic(spec, context));
+    return { encoder: new RowEncoder(spec, fields, schemaText, id), schemaText, partitionCount };
+  }
+
+  use(destination: Destination | undefined): void {
+    this.destination = destination;
+    while (destination && this.runRows.length < destination.partitionCount) this.runRows.push(0);
+  }
+
+  write(row: WindowRow): void {
+    if (!this.destination) return;
+    const { encoder, schemaText, partitionCount } = this.destination;
+    const key = encoder.keyOf(row.group);
+    const partition = key === undefined ? 0 : key.hash % partitionCount;
+    if (key) this.keySample?.add(key);
+    const timestampMs = this.timestampOf(row);
+    this.oldestRowStampMs = Math.min(this.oldestRowStampMs, timestampMs ?? Infinity);
+    this.outbox.add(
+      {
+        topic: this.spec.outputTopic,
+        partition,
+        key: key === undefined ? null : key.bytes,
+        value: encoder.encode(row),
+        timestampMs,
+        headers: row.isIncomplete ? INCOMPLETE : undefined,
+      },
+      schemaText,
+    );
+    this.runRows[partition]++;
+    this.outbox.counts.rows++;
+  }
+
+  private timestampOf({ startMs }: WindowRow): number | undefined {
+    const { rowTimestamp } = this.spec;
+    if (rowTimestamp === 'write_time') return undefined;
+    // To the Kafka client, 0 means now.
+    return Math.max(1, rowTimestamp === 'window_end' ? this.grid.windowEndMs(startMs) : startMs);
+  }
+}

@@ -1,0 +1,139 @@
+import type { RecordBatch } from '../../core/record-batch';
+import type { Cluster } from '../../ports/cluster';
+import type { Reader, ReadTarget } from '../../ports/reader';
+import { type Arrivals, type PartitionTail, arrivalsIn, ratePerSecond } from '../../plan/forecast';
+
+const SAMPLED_BYTES_PER_TOPIC = 1024 * 1024;
+const LEAST_RECORDS_PER_PARTITION = 10;
+const READ_TIMEOUT_MS = 20_000;
+/** A sample that spans less says more about bursts than about the rate. */
+const SHORTEST_SPAN_MS = 5000;
+const LOOK_BACK_MS = 60_000;
+
+export interface PartitionRange {
+  readonly target: ReadTarget;
+  readonly startOffset: number;
+  readonly endOffset: number;
+}
+
+export interface TopicSample {
+  /** Copies, one record each. */
+  readonly records: readonly RecordBatch[];
+  readonly messagesPerSecond: number | undefined;
+  /** Why a partition could not be read to its end. */
+  readonly problem: Error | undefined;
+}
+
+function copyOf(batch: RecordBatch, index: number): RecordBatch {
+  const [keyLength, valueLength] = [batch.keyLengths[index], batch.valueLengths[index]];
+  const part = (start: number, length: number): Buffer => batch.bytes.subarray(start, start + Math.max(0, length));
+  const key = part(batch.keyStarts[index], keyLength);
+  const bytes = Buffer.concat([key, part(batch.valueStarts[index], valueLength)]);
+  return {
+    partition: batch.partition,
+    count: 1,
+    nextOffset: batch.offsets[index] + 1,
+    bytes,
+    view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+    offsets: Float64Array.of(batch.offsets[index]),
+    timestampsMs: Float64Array.of(batch.timestampsMs[index]),
+    keyStarts: Int32Array.of(0),
+    keyLengths: Int32Array.of(keyLength),
+    valueStarts: Int32Array.of(key.length),
+    valueLengths: Int32Array.of(valueLength),
+    headersAt: () => [],
+  };
+}
+
+/** Reads the last messages of topics, and measures their rate from the messages' own timestamps. */
+export class Sampler {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly reader: Reader,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async sample(ranges: readonly PartitionRange[], recordCount: number): Promise<TopicSample> {
+    const filled = ranges.filter((range) => range.endOffset > range.startOffset);
+    const share = Math.max(LEAST_RECORDS_PER_PARTITION, Math.ceil(recordCount / filled.length));
+    const records: RecordBatch[] = [];
+    let problem: Error | undefined;
+    let sampledOffsets = 0;
+    const tails = await Promise.all(
+      filled.map(async (range): Promise<PartitionTail> => {
+        const startOffset = Math.max(range.startOffset, range.endOffset - share);
+        const timestampsMs: number[] = [];
+        let bytesLeft = SAMPLED_BYTES_PER_TOPIC / filled.length;
+        const failure = await this.read({ ...range, startOffset }, (batch, index) => {
+          timestampsMs.push(batch.timestampsMs[index]);
+          if (bytesLeft > 0) bytesLeft -= records[records.push(copyOf(batch, index)) - 1].bytes.length;
+          return true;
+        });
+        problem ??= failure;
+        sampledOffsets += range.endOffset - startOffset;
+        return { timestampsMs, hasOlder: startOffset > range.startOffset };
+      }),
+    );
+    let arrivals = arrivalsIn(tails);
+    if (arrivals && arrivals.toMs - arrivals.fromMs < SHORTEST_SPAN_MS && tails.some((tail) => tail.hasOlder)) {
+      // Transaction markers and compaction leave offsets that hold no message.
+      const density = tails.reduce((sum, tail) => sum + tail.timestampsMs.length, 0) / sampledOffsets;
+      arrivals = (await this.arrivalsByOffsets(filled, arrivals.toMs, density)) ?? arrivals;
+    }
+    return { records, messagesPerSecond: problem ? undefined : ratePerSecond(arrivals), problem };
+  }
+
+  /** For a fast topic: the offsets that its last minute spans. */
+  private async arrivalsByOffsets(
+    ranges: readonly PartitionRange[],
+    toMs: number,
+    density: number,
+  ): Promise<Arrivals | undefined> {
+    const targets = ranges.map((range) => range.target);
+    const offsets = await this.cluster.offsets(targets, Math.max(0, toMs - LOOK_BACK_MS)).catch(() => undefined);
+    if (!offsets || offsets.includes(undefined)) return undefined;
+    const recent = ranges
+      .map((range, index) => ({ ...range, startOffset: offsets[index] ?? range.endOffset }))
+      .filter((range) => range.startOffset < range.endOffset);
+    let fromMs = toMs;
+    const noteFirst = (batch: RecordBatch, index: number): boolean => {
+      fromMs = Math.min(fromMs, batch.timestampsMs[index]);
+      return false;
+    };
+    const failures = await Promise.all(recent.map((range) => this.read(range, noteFirst)));
+    if (fromMs === toMs || failures.some((failure) => failure)) return undefined;
+    const spanned = recent.reduce((sum, range) => sum + range.endOffset - range.startOffset, 0);
+    return { messages: spanned * density - 1, fromMs, toMs };
+  }
+
+  /** Reads until `take` says no or the range ends. Resolves with the reason if it got no further before that. */
+  private read(
+    { target, startOffset, endOffset }: PartitionRange,
+    take: (batch: RecordBatch, index: number) => boolean,
+  ): Promise<Error | undefined> {
+    return new Promise((resolve) => {
+      const fail = (why: string): void => finish(new Error(`Partition ${target.partition} was not sampled: ${why}.`));
+      const onAbort = (): void => fail('interrupted');
+      const finish = (failure?: Error): void => {
+        clearTimeout(timer);
+        this.signal.removeEventListener('abort', onAbort);
+        cursor.close();
+        resolve(failure);
+      };
+      const cursor = this.reader.open(target, {
+        onBatch: (batch) => {
+          for (let index = 0; index < batch.count && batch.offsets[index] < endOffset; index++) {
+            if (!take(batch, index)) return finish();
+          }
+          if (batch.nextOffset >= endOffset) finish();
+        },
+        onEnd: () => undefined,
+        onInterrupted: () => undefined,
+        onStop: (stop) => (stop.kind === 'fault' ? finish(stop.fault) : fail('its log changed meanwhile')),
+      });
+      const timer = setTimeout(() => fail(`no answer within ${READ_TIMEOUT_MS / 1000} s`), READ_TIMEOUT_MS);
+      this.signal.addEventListener('abort', onAbort);
+      cursor.start(startOffset);
+    });
+  }
+}

@@ -1,0 +1,196 @@
+import { Fault, messageOf } from '../core/fault';
+import type { RecordBatch } from '../core/record-batch';
+import { RowDecoder, schemaIdOf } from '../formats/output/row-decoder';
+import type { Cursor, PartitionSink, ReadStop } from '../ports/reader';
+import type { SchemaSource } from '../ports/registry';
+import type { Row } from '../cli/render/row-text';
+import type { KafkaAccess } from '../cli/wiring/wiring';
+
+/** `recent` is the last few rows of each partition. */
+export type FollowFrom = 'beginning' | 'recent';
+
+export interface FollowOptions {
+  /** A topic that doesn't exist yet is waited for. */
+  readonly topics: readonly string[];
+  readonly from: FollowFrom;
+  /** Whether to stop at the ends that the partitions have now. */
+  readonly stopsAtEnd: boolean;
+  readonly registry: SchemaSource;
+  readonly signal: AbortSignal;
+  readonly onRow: (topic: string, row: Row) => void;
+}
+
+interface Place {
+  readonly topic: string;
+  readonly partition: number;
+  readonly endOffset: number;
+  readonly cursor: Cursor;
+  /** By schema id, which may mean another schema in another topic. */
+  readonly decoders: Map<number, RowDecoder>;
+}
+
+/** Transaction markers take offsets too, so this is usually half as many rows. */
+const RECENT_OFFSETS = 10;
+const DISCOVERY_INTERVAL_MS = 1000;
+
+/** Hands over committed output rows, decoded, until the signal or the end. */
+export async function followRows(kafka: KafkaAccess, options: FollowOptions): Promise<void> {
+  await new RowFollower(kafka, options).run();
+}
+
+class RowFollower {
+  private readonly places = new Map<string, Place>();
+  private readonly unfinished = new Set<Place>();
+  private readonly warned = new Set<string>();
+  private failure: { readonly error: unknown } | undefined;
+  private wake = (): void => undefined;
+
+  constructor(
+    private readonly kafka: KafkaAccess,
+    private readonly options: FollowOptions,
+  ) {}
+
+  private get isStopped(): boolean {
+    return this.options.signal.aborted || this.failure !== undefined;
+  }
+
+  async run(): Promise<void> {
+    const { signal, from, stopsAtEnd } = this.options;
+    const onAbort = (): void => this.wake();
+    signal.addEventListener('abort', onAbort);
+    try {
+      await this.openNewPartitions(from);
+      while (!this.isStopped && (!stopsAtEnd || this.unfinished.size > 0)) {
+        await this.pause();
+        if (this.isStopped || stopsAtEnd) continue;
+        // Everything in a partition that appears later is new.
+        await this.openNewPartitions('beginning').catch((error: unknown) => this.warnOnce(messageOf(error)));
+      }
+    } finally {
+      signal.removeEventListener('abort', onAbort);
+      for (const { cursor } of this.places.values()) cursor.close();
+      this.unfinished.clear();
+    }
+    if (this.failure) throw this.failure.error;
+  }
+
+  private async pause(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.wake = resolve;
+      timer = setTimeout(resolve, DISCOVERY_INTERVAL_MS);
+    });
+    clearTimeout(timer);
+  }
+
+  private async openNewPartitions(from: FollowFrom): Promise<void> {
+    const { cluster, reader } = this.kafka;
+    const targets = [...(await cluster.describeTopics(this.options.topics))]
+      .flatMap(([topic, found]) => {
+        if (found === 'denied') throw new Fault('not_authorized', `Grant the Kafka user Read on the topic ${topic}.`);
+        if (found === 'missing') return [];
+        return Array.from({ length: found.partitionCount }, (_, partition) => ({
+          topic,
+          topicId: found.id,
+          partition,
+        }));
+      })
+      .filter((target) => !this.places.has(keyOf(target)));
+    if (targets.length === 0) return;
+    const [starts, ends] = [await cluster.offsets(targets, 'earliest'), await cluster.offsets(targets, 'stable')];
+    targets.forEach((target, index) => {
+      const [start, end] = [starts[index], ends[index]];
+      if (start === undefined || end === undefined) {
+        const problem = `Partition ${target.partition} of ${target.topic} gave no answer. Check that its leader is up.`;
+        if (this.options.stopsAtEnd) throw new Fault('broker_unreachable', problem);
+        return this.warnOnce(problem);
+      }
+      const sink: PartitionSink = {
+        onBatch: (batch) => this.onBatch(place, batch),
+        onStop: (reason) => this.onStop(place, reason),
+        onInterrupted: () => this.warnOnce(`The broker stopped serving ${target.topic}. Still trying.`),
+        onEnd: () => undefined,
+      };
+      const endOffset = this.options.stopsAtEnd ? end : Infinity;
+      const place: Place = { ...target, endOffset, cursor: reader.open(target, sink), decoders: new Map() };
+      this.places.set(keyOf(place), place);
+      if (start >= endOffset) return;
+      this.unfinished.add(place);
+      place.cursor.start(from === 'beginning' ? start : Math.max(start, end - RECENT_OFFSETS));
+    });
+  }
+
+  private onBatch(place: Place, batch: RecordBatch): void {
+    for (let index = 0; index < batch.count && batch.offsets[index] < place.endOffset && !this.isStopped; index++) {
+      const start = batch.valueStarts[index];
+      const value = batch.bytes.subarray(start, start + Math.max(0, batch.valueLengths[index]));
+      const schemaId = schemaIdOf(value);
+      const decoder = schemaId === undefined ? undefined : place.decoders.get(schemaId);
+      if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(place, batch.offsets[index], schemaId);
+      const row = decoder && decodeOrUndefined(decoder, value);
+      if (row) this.options.onRow(place.topic, row);
+      else this.warnOnce(`Skipping records of ${place.topic} that are not Avro rows.`);
+    }
+    if (batch.nextOffset >= place.endOffset) this.finish(place);
+  }
+
+  private readAgainWithSchema(place: Place, offset: number, schemaId: number): void {
+    place.cursor.stop();
+    const learn = async (): Promise<void> => {
+      const schema = await this.options.registry.schemaById(schemaId, `${place.topic}-value`);
+      if (schema?.format !== 'AVRO') {
+        throw new Fault(
+          'schema_unknown',
+          `The rows of ${place.topic} have the schema id ${schemaId}, and the internal registry has no such Avro ` +
+            'schema. Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
+        );
+      }
+      place.decoders.set(schemaId, new RowDecoder(schema.text));
+      if (this.unfinished.has(place)) place.cursor.start(offset);
+    };
+    learn().catch((error: unknown) => this.fail(error));
+  }
+
+  private onStop(place: Place, reason: ReadStop): void {
+    if (reason.kind === 'fault') return this.fail(reason.fault);
+    if (reason.kind === 'truncated') return place.cursor.start(reason.offset);
+    const problem = `Rows of ${place.topic} were deleted before they were read.`;
+    if (this.options.stopsAtEnd) return this.fail(new Fault('input_unreadable', `${problem} Run the command again.`));
+    // The next discovery opens it afresh.
+    this.warnOnce(`${problem} Going on from the oldest that is left.`);
+    this.unfinished.delete(place);
+    this.places.delete(keyOf(place));
+    place.cursor.close();
+  }
+
+  private finish(place: Place): void {
+    place.cursor.stop();
+    this.unfinished.delete(place);
+    this.wake();
+  }
+
+  private fail(error: unknown): void {
+    this.failure ??= { error };
+    this.wake();
+  }
+
+  private warnOnce(message: string): void {
+    if (this.warned.has(message)) return;
+    // Messages from libraries vary without end.
+    if (this.warned.size >= 1000) this.warned.clear();
+    this.warned.add(message);
+    this.kafka.log({ level: 'warn', source: 'tail', message });
+  }
+}
+
+function keyOf({ topic, partition }: { topic: string; partition: number }): string {
+  return `${topic}/${partition}`;
+}
+
+function decodeOrUndefined(decoder: RowDecoder, value: Buffer): Row | undefined {
+  try {
+    return decoder.decode(value);
+  } catch {
+    return undefined;
+  }
+}
