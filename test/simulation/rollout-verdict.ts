@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { OutputSpec } from '../../src/core/output-spec';
 import type { Checkpoint } from '../../src/storage/checkpoints/checkpoint';
 import type { Sent, Source } from './source';
-import { checkLedgers, checkpointsOf, checkValues, idOf, rowsOf, seriesOf, windowsOf, type Row } from './verdict';
+import { checkLedgers, checkpointsOf, latestCheckpoints, checkValues, idOf, rowsOf, seriesOf, windowsOf, type Row } from './verdict';
 import type { World } from './world';
 
 // The checks of a simulation in which the rules changed. Checkpoints are asked only when an output was added.
@@ -15,7 +15,8 @@ interface Facts {
 }
 
 /** Checks each row that was written, and gives the ids of the rows and the records that they hold. */
-function checkWritten(world: World, specs: readonly OutputSpec[], { accepted, expired, hasExpired }: Facts) {
+function checkWritten(world: World, specs: readonly OutputSpec[], facts: Facts, fromOffsets: readonly number[]) {
+  const { accepted, expired, hasExpired } = facts;
   const { outputTopic } = specs[0];
   const bySize = new Map(specs.map((spec) => [spec.windowSizeMs, { spec, windows: windowsOf(accepted, spec) }]));
   const held = new Set<Sent>();
@@ -28,7 +29,10 @@ function checkWritten(world: World, specs: readonly OutputSpec[], { accepted, ex
     windows.delete(id);
     ids.add(id);
     // After a change of size under one name, a row leaves out what earlier rows have counted.
-    const members = bySize.size > 1 ? all.filter((sent) => !held.has(sent)) : all;
+    const members = bySize.size > 1 ? all.filter((sent) => !held.has(sent)) : [...all];
+    // It may also leave out the records from before the output's first window.
+    const isOlder = (sent: Sent) => sent.offset < (fromOffsets[sent.partition] ?? 0);
+    while (row.isIncomplete && members.length > Number(row.count) && isOlder(members[0])) members.shift();
     const before = latest.get(seriesOf(row));
     if (row.isIncomplete) assert(hasExpired || bySize.size > 1, `${outputTopic} at ${id} is marked for no reason`);
     else assert.equal(members.length, all.length, `${outputTopic} at ${id} is unmarked, yet shares records`);
@@ -71,12 +75,12 @@ export function checkRollouts(world: World, source: Source, history: readonly (r
   checkLedgers(checkpoints);
   for (const name of new Set(history.flat().map((spec) => spec.outputTopic))) {
     const specs = history.flat().filter((spec) => spec.outputTopic === name);
-    const { ids, held } = checkWritten(world, specs, { accepted, expired, hasExpired });
+    const fromOffsets = addedAt(checkpoints, name);
+    const { ids, held } = checkWritten(world, specs, { accepted, expired, hasExpired }, fromOffsets);
     for (const sent of held) inSomeRow.add(sent);
     const last = history[history.length - 1].find((spec) => spec.outputTopic === name);
     if (!last) continue;
     const isFirst = history[0].some((spec) => spec.outputTopic === name);
-    const fromOffsets = addedAt(checkpoints, name);
     const isDue = (sent: Sent) => !expired.has(sent) && (isFirst || sent.offset >= (fromOffsets[sent.partition] ?? 0));
     // An added output begins with the first window that it can make whole.
     const mayBeginLater = !isFirst && (hasExpired || specs.some((spec) => spec.windowSizeMs !== last.windowSizeMs));
@@ -89,6 +93,12 @@ export function checkRollouts(world: World, source: Source, history: readonly (r
       }
     }
   }
-  const missed = hasExpired ? undefined : accepted.find((sent) => !inSomeRow.has(sent));
+  // An output that went away, with none added after it, keeps its open windows for its return.
+  const partitions = latestCheckpoints(checkpoints).flatMap((checkpoint) => checkpoint.partitions);
+  const isParked = ({ partition, offset }: Sent) =>
+    partitions
+      .find((entry) => entry.partition === partition)
+      ?.parked.some(({ hasSuccessor, progress }) => !hasSuccessor && offset >= progress.replayOffset && offset < progress.position);
+  const missed = hasExpired ? undefined : accepted.find((sent) => !inSomeRow.has(sent) && !isParked(sent));
   assert(!missed, `no output has ${JSON.stringify(missed)}`);
 }

@@ -44,7 +44,8 @@ function isAtRest(world: World, workloads: readonly Workload[]): boolean {
   const supervisors = world.workers.flatMap(({ worker }) => worker.supervisors());
   const positions = new Map<string, number>();
   for (const { run, isSettled, topic } of supervisors) {
-    if (!run || !isSettled || run.task.processor.aggregations.some((each) => each.openWindows > 0)) return false;
+    if (!run || !isSettled || run.task.isCatchingUp) return false;
+    if (run.task.processor.aggregations.some((each) => each.openWindows > 0)) return false;
     for (const { id, position } of run.task.partitions) positions.set(`${topic}/${id}`, position);
   }
   return workloads.every(({ source }) =>
@@ -71,7 +72,7 @@ export async function comeToRest(world: World, workloads: readonly Workload[], s
     SETTLING_LIMIT_MS,
   );
   await time.runFor(500);
-  // Its return can begin a regrouping, in the middle of which the ledgers are in a bequest.
+  // Its return can begin a regrouping, in the middle of which the ledgers are in a handoff.
   const isDone = await settle();
   for (const view of world.workers.flatMap(({ worker }) => worker.ownTasks())) {
     const { topic, taskIndex: group, state, fault, openWindows, partitions } = view;

@@ -224,11 +224,8 @@ export class Aggregation {
 
   private addPartition(partition: number, restored: OutputProgress): void {
     const floorMs = restored.openFromMs ?? this.range.fromMs;
-    const state = new PartitionState(restored, this.clock.addPartition(partition, restored.timeMs ?? NO_TIME), floorMs);
-    // After a change of window settings, the first window may begin among records that earlier rows have counted.
-    const fromMs = this.grid.paneStartMs(floorMs);
-    if (fromMs < floorMs) state.addGap({ fromMs, toMs: floorMs - 1, openAfter: undefined });
-    this.partitions[partition] = state;
+    const watermark = this.clock.addPartition(partition, restored.timeMs ?? NO_TIME);
+    this.partitions[partition] = new PartitionState(restored, watermark, floorMs);
   }
 
   private timesOf(field: TimeField | undefined, columns: Columns): Float64Array | undefined {

@@ -78,15 +78,18 @@ export class WindowCloser implements WindowSink {
   beginWindow(startMs: number): boolean {
     if (this.sink.isFull()) return false;
     const endMs = this.grid.windowEndMs(startMs);
-    let isBeginning = false;
-    this.isIncomplete = false;
+    let [isBeginning, hasGap, isShared] = [false, false, false];
     this.partitions.forEach((state) => {
       // A partition that has been quiet since the topic's start casts doubt on the first row only.
       if (state.gap?.openAfter === 'start') state.endGapAt(startMs + 1);
-      this.isIncomplete ||= state.gap !== undefined && startMs <= state.gap.toMs && endMs > state.gap.fromMs;
+      hasGap ||= state.gap !== undefined && startMs <= state.gap.toMs && endMs > state.gap.fromMs;
+      // After a change of window settings, a window may begin among records that earlier rows have counted.
+      const floorPaneMs = this.grid.paneStartMs(state.floorMs);
+      isShared ||= floorPaneMs < state.floorMs && startMs <= floorPaneMs && endMs > floorPaneMs;
       isBeginning ||= state.addedAtOffset !== undefined;
     });
-    this.isWithheld = isBeginning && (this.isIncomplete || endMs <= this.firstNewMs);
+    this.isIncomplete = hasGap || isShared;
+    this.isWithheld = isBeginning && (hasGap || endMs <= this.firstNewMs);
     if (isBeginning && !this.isWithheld) this.partitions.forEach((state) => (state.addedAtOffset = undefined));
     return true;
   }

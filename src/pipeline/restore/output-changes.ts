@@ -77,10 +77,7 @@ async function place(
       Math.min(lowestMs, isSameTimeField(field, timeField) ? (progress.openFromMs ?? -Infinity) : -Infinity),
     lowestNextMs(peerProgress) - spec.windowExpiresMs,
   );
-  const closedMs = partitions
-    .flatMap(({ parked }) => parked.filter((output) => output.topic === outputTopic))
-    .reduce((highestMs, { progress }) => Math.max(highestMs, progress.openFromMs ?? -Infinity), -Infinity);
-  const fromMs = Math.max(grid.firstWindowMs(oldestMs), nextWindowMs(grid, closedMs));
+  const fromMs = grid.firstWindowMs(oldestMs);
   const searchFromMs = earliestStampOf(spec, fromMs);
   // A topic that was recreated with fewer partitions has nothing to read back in the others.
   const places = partitions.flatMap(({ partition }) => (partition < partitionCount ? [{ topic, partition }] : []));
@@ -107,7 +104,10 @@ async function place(
       toMs: lastMs ?? clock.nowMs(),
       openAfter: lastMs === undefined ? 'start' : 'loss',
     } as const;
-    const progress = freshProgress(Math.min(found[index] ?? 0, addedAtOffset), finiteOrNone(fromMs));
+    // An output that was parked for too long to resume must still not repeat a window.
+    const closedMs = entry.parked.findLast((output) => output.topic === outputTopic)?.progress.openFromMs ?? -Infinity;
+    const openFromMs = finiteOrNone(Math.max(fromMs, nextWindowMs(grid, closedMs)));
+    const progress = freshProgress(Math.min(found[index] ?? 0, addedAtOffset), openFromMs);
     return { ...progress, addedAtOffset, gap: isCutShort ? gap : undefined };
   });
 }

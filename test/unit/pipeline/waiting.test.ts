@@ -27,7 +27,7 @@ async function expectWait(worker: Worker, what: string) {
 }
 
 test.each([
-  ['groupOffsets', 'its offsets'],
+  ['consumerGroupOffsets', 'its offsets'],
   ['retentionOf', 'schema and topic to be created'],
   ['register', 'schema and topic to be created'],
   ['schemaById', 'a schema from the registry'],
