@@ -4,7 +4,7 @@ import type { Clock } from '../ports/clock';
 import type { ConsumerGroupMember } from '../ports/cluster';
 import type { Log, LogEntry, Observer } from '../ports/observer';
 import type { CommitOutcome, OutgoingRecord } from '../ports/writer';
-import type { RunReport } from '../storage/status/reports';
+import type { RunReport } from '../core/run-report';
 import type { WorkerView } from '../pipeline/status/views';
 import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';

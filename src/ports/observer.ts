@@ -1,4 +1,4 @@
-import type { RunReport } from '../storage/status/reports';
+import type { RunReport } from '../core/run-report';
 import type { CommitOutcome, OutgoingRecord } from './writer';
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error';

@@ -1,6 +1,6 @@
 import type pino from 'pino';
 import type { Observer } from '../../ports/observer';
-import type { RunReport } from '../../storage/status/reports';
+import type { RunReport } from '../../core/run-report';
 import type { Run } from '../api';
 import { isoTime } from '../http/json-values';
 

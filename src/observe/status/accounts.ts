@@ -1,7 +1,8 @@
 import { isBalanced, sumLedgers, type Ledger } from '../../core/ledger';
-import type { StatusNote } from '../../storage/checkpoints/checkpoint';
-import { reportOf, type RunReport } from '../../storage/status/reports';
-import type { StoredState } from '../../pipeline/status/views';
+import type { StatusNote } from '../../storage/status/note';
+import { reportOf } from '../../storage/status/reports';
+import type { RunReport } from '../../core/run-report';
+import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
 import type { GroupRuns, OutputLedger } from '../api';
 import { isoTimeOrNull } from '../http/json-values';
 import type { TaskFacts } from './partition-groups';

@@ -1,7 +1,8 @@
 import type { Checkpoint, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import { partitionsOf } from '../../pipeline/restore/layout';
 import { shardOf } from '../../storage/names';
-import type { TaskView, SourceTopic, StoredTask, StoredState, WorkerView } from '../../pipeline/status/views';
+import type { TaskView, SourceTopic, WorkerView } from '../../pipeline/status/views';
+import type { StoredTask, StoredState } from '../../storage/checkpoints/checkpoint-table';
 import { redact } from '../../settings/redact';
 import type { Settings } from '../../settings/settings';
 import type { PartitionGroup, PartitionOffsets, Problem, State, WorkerSummary } from '../api';

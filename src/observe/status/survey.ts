@@ -1,7 +1,8 @@
 import { backfillTopicOf, checkpointTopicOf } from '../../storage/names';
 import type { Clock } from '../../ports/clock';
 import type { Cluster } from '../../ports/cluster';
-import type { SourceTopic, StoredState } from '../../pipeline/status/views';
+import type { SourceTopic } from '../../pipeline/status/views';
+import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
 import { planTopics } from '../../plan/topic-plans';
 import type { Settings } from '../../settings/settings';
 import { logEndsOf } from './log-ends';

@@ -1,6 +1,6 @@
 import type { TopicPlan } from '../../plan/rule';
 import type { SharedFinding } from '../../plan/notices/rule-checks';
-import type { MissingStateNote } from '../../storage/checkpoints/checkpoint';
+import type { MissingStateNote } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
 import type { LiveTopic } from '../restore/layout';
 import { batched, partitionsOfTopic } from '../restore/start-offsets';

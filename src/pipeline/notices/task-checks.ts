@@ -2,7 +2,7 @@ import type { Finding, Notice } from '../../core/notices/notice';
 import { TopicDecoder } from '../../formats/input/topic-decoder';
 import { fitNames, isSameName, setNamesOf, type NameFit } from '../../plan/notices/field-names';
 import type { TopicPlan } from '../../plan/rule';
-import type { StatusNote } from '../../storage/checkpoints/checkpoint';
+import type { StatusNote } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
 import type { TaskSupervisor } from '../shard/task-supervisor';
 import type { Task } from '../task/task';

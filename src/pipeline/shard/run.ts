@@ -1,5 +1,6 @@
 import type { Checkpoint, Layout, TaskProgress } from '../../storage/checkpoints/checkpoint';
-import { reportOf, type RunReport } from '../../storage/status/reports';
+import { reportOf } from '../../storage/status/reports';
+import type { RunReport } from '../../core/run-report';
 import type { Task } from '../task/task';
 
 /** From a worker's taking a partition group over to its giving it up. */

@@ -1,6 +1,7 @@
 import { asFault, Fault } from '../../core/fault';
 import type { ByteCounter } from '../../core/byte-counter';
-import type { Checkpoint, SubscriptionState } from '../../storage/checkpoints/checkpoint';
+import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
+import type { SubscriptionState } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
 import { addCounts, noCounts } from '../status/counts';
 import { pendingCountOf, withPendingLost } from '../worker/deleted-sources';
@@ -15,7 +16,8 @@ import {
 } from '../restore/layout';
 import { LogWatch } from '../status/log-watch';
 import type { Observer } from '../../ports/observer';
-import { reportOf, type RunReport } from '../../storage/status/reports';
+import { reportOf } from '../../storage/status/reports';
+import type { RunReport } from '../../core/run-report';
 import { restore, type Restored } from '../restore/restore';
 import { Run } from './run';
 import { freshTaskProgress } from '../restore/task-progress';

@@ -1,5 +1,5 @@
 import type { Fault } from '../../core/fault';
-import type { StatusNote } from '../../storage/checkpoints/checkpoint';
+import type { StatusNote } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
 import type { TaskSupervisor } from '../shard/task-supervisor';
 import { reportOf } from '../../storage/status/reports';

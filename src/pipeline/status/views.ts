@@ -3,8 +3,10 @@ import type { Fault } from '../../core/fault';
 import type { LedgerReason } from '../../core/ledger';
 import type { Traffic } from '../../core/traffic';
 import type { TopicPlan } from '../../plan/rule';
-import type { Checkpoint, StatusNote, SubscriptionState } from '../../storage/checkpoints/checkpoint';
-import type { RunReport } from '../../storage/status/reports';
+import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
+import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
+import type { SubscriptionState } from '../../storage/status/note';
+import type { RunReport } from '../../core/run-report';
 
 /** Counted when a commit succeeds, so that nothing read again is counted again. */
 export interface Counts {
@@ -54,23 +56,6 @@ export interface TaskView {
   readonly bufferBytes: number;
   /** Slow: not for every scrape. */
   report(): RunReport | undefined;
-}
-
-/** What the checkpoint topic holds of a partition group. */
-export interface StoredTask {
-  readonly taskIndex: number;
-  readonly shard: number;
-  readonly checkpoint: Checkpoint | undefined;
-  /** Set when there is a checkpoint that this version can't read. */
-  readonly fault: Fault | undefined;
-  readonly note: StatusNote | undefined;
-}
-
-/** The latest checkpoints and status notes of the whole group. Each is parsed when first asked for. */
-export interface StoredState {
-  topics(): string[];
-  /** The groups of the topic's present layout. Group 0 is there even if nothing is stored. */
-  tasksOf(topic: string): StoredTask[];
 }
 
 export interface SourceTopic {

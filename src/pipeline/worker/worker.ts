@@ -19,7 +19,8 @@ import { Problems } from './problems';
 import { ShardSet } from './shard-set';
 import { batchedOffsets, type FindStart } from '../restore/start-offsets';
 import { TopicCatalog, type CatalogEntry, type PlanTopics } from './topic-catalog';
-import type { Counts, TaskView, StoredState, WorkerView } from '../status/views';
+import type { Counts, TaskView, WorkerView } from '../status/views';
+import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
 
 const LONGEST_TICK_MS = 200;
 const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [200, 3000];

@@ -1,11 +1,10 @@
 import { Fault } from '../../core/fault';
 import type { RecordBatch } from '../../core/record-batch';
-import { CheckpointTable, type CheckpointPlace } from './checkpoint-table';
+import { CheckpointTable, type CheckpointPlace, type StoredState } from './checkpoint-table';
 import { checkpointTopicOf } from '../names';
 import { sleep, type Clock } from '../../ports/clock';
 import type { Cluster, OffsetQuery } from '../../ports/cluster';
 import type { Cursor, Reader, ReadStop } from '../../ports/reader';
-import type { StoredState } from '../../pipeline/status/views';
 
 const POLL_MS = 10;
 const RESTART_DELAY_MS = 1000;

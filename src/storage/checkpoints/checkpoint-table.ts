@@ -1,7 +1,7 @@
 import { asFault, Fault } from '../../core/fault';
-import type { Checkpoint, StatusNote } from './checkpoint';
+import type { Checkpoint } from './checkpoint';
+import type { StatusNote } from '../status/note';
 import { shardOf } from '../names';
-import type { StoredTask, StoredState } from '../../pipeline/status/views';
 import { decodeCheckpoint, isPlainlyUnsplit } from './checkpoint-codec';
 import { decodeNote } from '../status/note-codec';
 
@@ -23,6 +23,23 @@ export function noteKey(place: CheckpointPlace, topic: string, taskIndex: number
 
 /** Among a backfill's records, an empty value deletes its key. */
 export const FORGOTTEN = Buffer.alloc(0);
+
+/** What the checkpoint topic holds of a partition group. */
+export interface StoredTask {
+  readonly taskIndex: number;
+  readonly shard: number;
+  readonly checkpoint: Checkpoint | undefined;
+  /** Set when there is a checkpoint that this version can't read. */
+  readonly fault: Fault | undefined;
+  readonly note: StatusNote | undefined;
+}
+
+/** The latest checkpoints and status notes of the whole group. Each is parsed when first asked for. */
+export interface StoredState {
+  topics(): string[];
+  /** The groups of the topic's present layout. Group 0 is there even if nothing is stored. */
+  tasksOf(topic: string): StoredTask[];
+}
 
 interface Entry {
   /** The record's bytes as one-byte characters: unlike a small Buffer, a string keeps no slab alive. */

@@ -1,10 +1,5 @@
-import type { Notice } from '../../core/notices/notice';
-import type { FaultCode } from '../../core/fault';
-import type { TimeField } from '../../core/output-spec';
 import type { OutputProgress } from '../../core/aggregation/progress';
-import type { Averages, Span } from '../../core/traffic';
-import type { NameFit } from '../../plan/notices/field-names';
-import type { RunReport } from '../status/reports';
+import type { TimeField } from '../../core/output-spec';
 
 export type OffsetRange = readonly [first: number, last: number];
 
@@ -77,38 +72,4 @@ export interface Checkpoint extends TaskProgress {
   readonly worker: string;
   readonly runStartedAtMs: number;
   readonly writtenAtMs: number;
-}
-
-export type SubscriptionState = 'ACTIVE' | 'REFRESHING' | 'STOPPING';
-
-export interface MissingStateNote {
-  readonly message: string;
-  readonly untilMs: number;
-}
-
-/** A few keys of the rows that one group of a split topic writes. No other group should have any of them. */
-export interface RowKeysNote {
-  readonly generation: number;
-  readonly partitions: readonly number[];
-  readonly outputs: readonly { readonly topic: string; readonly keys: readonly string[] }[];
-}
-
-/** What the owner of a partition group last said of it. It is for operators only: no row depends on it. */
-export interface StatusNote {
-  readonly worker: string;
-  readonly writtenAtMs: number;
-  readonly state: SubscriptionState;
-  readonly error: { readonly code: FaultCode; readonly message: string } | undefined;
-  /** Something worth knowing that is no error, such as that the topic has nothing numeric. */
-  readonly notice: string | undefined;
-  readonly notices: readonly Notice[];
-  /** These three are what other workers, and the next owner, need for their notices. */
-  readonly nameFits?: readonly NameFit[];
-  readonly rowKeys?: RowKeysNote;
-  readonly missingState?: MissingStateNote;
-  /** Absent while the end offsets are unknown. */
-  readonly lag: number | undefined;
-  readonly averages: Readonly<Record<Span, Averages>>;
-  /** The run before the checkpoint's. */
-  readonly previousRun: RunReport | undefined;
 }

@@ -2,8 +2,8 @@ import type { Notice, NoticeCode } from '../../core/notices/notice';
 import type { FaultCode } from '../../core/fault';
 import type { Averages } from '../../core/traffic';
 import type { NameFit } from '../../plan/notices/field-names';
-import type { RowKeysNote, StatusNote } from '../checkpoints/checkpoint';
-import type { CheckpointRow, ConsumptionRow, ProductionRow, RunReport } from './reports';
+import type { RowKeysNote, StatusNote } from './note';
+import type { CheckpointRow, ConsumptionRow, ProductionRow, RunReport } from '../../core/run-report';
 import { finite, listOf, mapped, object, objectOf, oneOf, optional, text, whole } from '../../core/shapes';
 
 const NOTE_VERSION = 1;
