@@ -1,3 +1,5 @@
+import { isSameTimeField, type TimeField } from './output-spec';
+
 export const DECODED = 0;
 export const UNDECODABLE = 1;
 export const TOMBSTONE = 2;
@@ -9,8 +11,8 @@ export interface GroupLabel {
 }
 
 /**
- * A run of decoded records; row `r` is record `from + r` of its batch. Slots are given out once per topic and never
- * move, so rows of different schema versions line up. The arrays are reused by the next run, of any topic.
+ * Consecutive decoded records. Row `r` is record `from + r` of its batch. Slots are given out once per topic and never
+ * move, so rows of different schema versions line up. The arrays are reused for the next records, of any topic.
  */
 export interface Columns {
   readonly count: number;
@@ -29,6 +31,15 @@ export interface Columns {
   readonly timesMs: readonly Float64Array[];
   /** Per output, by row. Absent for an output with an empty `group_by`. */
   readonly groups: readonly (readonly GroupLabel[] | undefined)[];
+}
+
+/** The times that a field gives, where `timeFields` are those that the decoder was asked for. */
+export function timesOf(
+  field: TimeField | undefined,
+  timeFields: readonly TimeField[],
+  columns: Columns,
+): Float64Array | undefined {
+  return field && columns.timesMs[timeFields.findIndex((other) => isSameTimeField(other, field))];
 }
 
 /** A field that gets statistics. An output's list of them only ever grows at its end. */

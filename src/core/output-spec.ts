@@ -20,7 +20,7 @@ export interface AggregationSettings {
   readonly windowStepMs: number;
   readonly windowExpiresMs: number;
   readonly idleTimeoutMs: number;
-  /** How far one partition may hold the topic's time back. Absent: without limit. */
+  /** How far one partition may hold the watermark back. Absent: without limit. */
   readonly maxPartitionDelayMs: number | undefined;
   readonly maxFutureSkewMs: number;
   /** Whether the wall clock is the only bound on the times of `timeField`. */

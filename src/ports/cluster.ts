@@ -56,9 +56,9 @@ export interface Cluster {
   createTopic(topic: NewTopic): Promise<void>;
   /** In the order asked, with a gap for each partition that gave no answer. A time past the last record gives the end. */
   offsets(partitions: readonly TopicPartition[], query: OffsetQuery): Promise<(number | undefined)[]>;
-  /** In the order asked, with a gap where the group has committed nothing. */
+  /** In the order asked, with a gap where the consumer group has committed nothing. */
   consumerGroupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]>;
-  /** In the order asked, whether a worker committed the group's offset, and not another program or an older release. */
+  /** In the order asked, whether a worker committed the offset, and not another program or an older release. */
   areOwnOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<boolean[]>;
   /**
    * Where each leader epoch ends in today's log, in the order asked. A position beyond that shows that the log was cut.

@@ -5,7 +5,7 @@ export interface ShardListener {
   onAssigned(shards: readonly number[]): void;
   /** The handover waits for the promise. With `lost`, another worker may own the shards already. */
   onRevoked(shards: readonly number[], lost: boolean): Promise<void>;
-  /** Joining or staying in the group failed, and is being tried again. */
+  /** Joining or staying in the consumer group failed, and is being tried again. */
   onTrouble(fault: Fault): void;
 }
 

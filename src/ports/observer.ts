@@ -15,13 +15,16 @@ export interface LogEntry {
   readonly details?: Readonly<Record<string, string | number | boolean | undefined>>;
 }
 
+/** Why a worker gives a task up. */
+export type EndOfRun = 'handover' | 'shutdown' | 'failure';
+
 export type Log = (entry: LogEntry) => void;
 
 /** What happens in a worker, as it happens. No method may throw or take long. */
 export interface Observer {
   readonly log: Log;
   /** At a takeover the report is of the run that begins, and `previous` of the run before, however that ended. */
-  onReport(occasion: 'takeover' | 'handover' | 'shutdown' | 'failure', report: RunReport, previous?: RunReport): void;
+  onReport(occasion: 'takeover' | EndOfRun, report: RunReport, previous?: RunReport): void;
   onCommit(outcome: CommitOutcome['kind'], durationMs: number): void;
   onRebalance(kind: 'assigned' | 'revoked' | 'lost'): void;
   /** Committed rows of one output, oldest first. Their values are slices of larger buffers: copy what is kept. */

@@ -14,7 +14,7 @@ function hashOf(text: string): number {
   return (hash ^ (hash >>> 16)) >>> 0;
 }
 
-/** A topic's groups take consecutive shards, so that they spread over workers. */
+/** A topic's tasks take consecutive shards, so that they spread over workers. */
 export function shardOf(topic: string, taskIndex: number, shardCount: number): number {
   return (hashOf(topic) + taskIndex) % shardCount;
 }

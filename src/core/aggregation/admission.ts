@@ -20,7 +20,7 @@ export interface Slice {
   readonly groups: readonly GroupLabel[] | undefined;
 }
 
-const run = new RecordStreak();
+const streak = new RecordStreak();
 
 /** Decides what becomes of each record that an output takes for the first time, and moves its partition's time. */
 export class Admission {
@@ -28,7 +28,7 @@ export class Admission {
     private readonly spec: OutputSpec,
     private readonly grid: WindowGrid,
     private readonly range: TimeRange,
-    private readonly clock: Watermark,
+    private readonly watermark: Watermark,
     private readonly store: WindowStore,
     private readonly closer: WindowCloser,
     private readonly evidence: Evidence,
@@ -41,7 +41,7 @@ export class Admission {
     const { batch, from, columns, timesMs, groups } = slice;
     const { partition, timestampsMs, offsets } = batch;
     const { statuses, count } = columns;
-    const { clock, replayLog, floorMs } = state;
+    const { watermark: own, replayLog, floorMs } = state;
     const { store, closer } = this;
     const { toMs } = this.range;
     const { maxFutureSkewMs } = this.spec;
@@ -69,17 +69,17 @@ export class Admission {
       if (!isTimely) continue;
       if (!isHeard) {
         isHeard = true;
-        this.clock.hear(clock, nowMs);
-        othersMs = Math.min(this.clock.lowestMs(nowMs, clock), this.clock.quietLimitMs(nowMs));
+        this.watermark.hear(own, nowMs);
+        othersMs = Math.min(this.watermark.lowestMs(nowMs, own), this.watermark.quietLimitMs(nowMs));
         state.endGapAt(timeMs);
         if (isDecoded) this.evidence.lastTimed = exampleAt(batch, index, timeMs);
       }
       const movedMs = timeMs < boundMs ? timeMs : boundMs;
-      if (movedMs > clock.timeMs) {
-        clock.timeMs = movedMs;
-        const topicMs = movedMs < othersMs ? movedMs : othersMs;
-        if (topicMs >= closingMs && topicMs !== NO_TIME) {
-          closer.closeAt(topicMs);
+      if (movedMs > own.timeMs) {
+        own.timeMs = movedMs;
+        const watermarkMs = movedMs < othersMs ? movedMs : othersMs;
+        if (watermarkMs >= closingMs && watermarkMs !== NO_TIME) {
+          closer.closeAt(watermarkMs);
           closingMs = closer.nextCloseMs;
         }
       }
@@ -87,11 +87,12 @@ export class Admission {
       if (!(paneStartMs >= store.nextStartMs) || (groups !== undefined && groups[row + 1] !== groups[row])) continue;
       const harmlessBeforeMs = othersMs < closingMs || othersMs === NO_TIME ? Infinity : closingMs;
       const beforeMs = Math.min(this.grid.paneEndMs(paneStartMs), harmlessBeforeMs, nowMs);
-      if (!run.find(batch, from, columns, timesMs, groups, row + 1, Math.max(paneStartMs, floorMs), beforeMs)) continue;
-      store.addRun(timesMs ?? timestampsMs, timesMs ? 0 : from, columns, row + 1, run.end);
-      replayLog.noteAccepted(offsets[index], run.latestMs, paneStartMs);
-      clock.timeMs = Math.max(clock.timeMs, run.latestMs);
-      row = run.end - 1;
+      if (!streak.find(batch, from, columns, timesMs, groups, row + 1, Math.max(paneStartMs, floorMs), beforeMs))
+        continue;
+      store.addStreak(timesMs ?? timestampsMs, timesMs ? 0 : from, columns, row + 1, streak.end);
+      replayLog.noteAccepted(offsets[index], streak.latestMs, paneStartMs);
+      own.timeMs = Math.max(own.timeMs, streak.latestMs);
+      row = streak.end - 1;
     }
   }
 
@@ -100,7 +101,7 @@ export class Admission {
     if (isOutside || (timeMs < state.floorMs && isHistory(state, batch, index))) return this.passOver(state);
     const reachedMs = Math.max(
       this.closer.reachedMs,
-      Math.min(state.clock.timeMs, this.clock.lowestMs(nowMs, state.clock)),
+      Math.min(state.watermark.timeMs, this.watermark.lowestMs(nowMs, state.watermark)),
     );
     const neededMs = reachedMs - this.grid.windowEndMs(this.grid.paneStartMs(timeMs)) + 1;
     this.evidence.neededExpiresMs = Math.max(this.evidence.neededExpiresMs, neededMs);

@@ -1,13 +1,13 @@
-import { DECODED, type Columns, type MeasuredField } from '../columns';
+import { DECODED, timesOf, type Columns, type MeasuredField } from '../columns';
 import { Evidence, type Laggard } from './evidence';
 import type { DropReason } from '../ledger';
 import type { ByteCounter } from '../byte-counter';
-import { isSameTimeField, type OutputSpec, type TimeField } from '../output-spec';
 import { freshProgress, type OutputProgress } from './progress';
 import type { RecordBatch } from '../record-batch';
 import { Admission, type Slice } from './admission';
 import { FieldLayout } from '../windows/field-layout';
 import { PartitionState } from './partition-state';
+import { Replay, type ReplayOptions } from './replay';
 import { NO_TIME, Watermark } from '../time/watermark';
 import { WindowCloser, type RowSink } from './window-closer';
 import { gridOf, nextWindowMs, type TimeRange, type WindowGrid } from '../time/window-grid';
@@ -15,31 +15,27 @@ import { WindowStore } from '../windows/window-store';
 
 export type { TimeRange };
 
-export interface AggregationOptions extends RowSink {
-  readonly spec: OutputSpec;
+export interface AggregationOptions extends RowSink, ReplayOptions {
   /** Which of the columns' `groups` are this output's. */
   readonly outputIndex: number;
-  /** What the columns' `timesMs` are of. */
-  readonly timeFields: readonly TimeField[];
   readonly progress: ReadonlyMap<number, OutputProgress>;
   readonly range: TimeRange | undefined;
   readonly counter: ByteCounter;
   /** `index` is the record's place in its batch. */
   readonly onDrop: (index: number, reason: DropReason) => void;
-  /** A replay found more or fewer records than the checkpoint had pending. */
-  readonly onReplayMismatch?: (partition: number, pendingCount: number, foundCount: number) => void;
 }
 
-/** One output of one partition group. It joins the topic's time, the open windows, and what goes in and out of them. */
+/** One output of one task. It joins the watermark and the open windows with admission, replay and closing. */
 export class Aggregation {
   readonly evidence = new Evidence();
   private readonly grid: WindowGrid;
   private readonly range: TimeRange;
-  private readonly clock: Watermark;
+  private readonly watermark: Watermark;
   private readonly store: WindowStore;
   private readonly closer: WindowCloser;
   private readonly admission: Admission;
-  /** By partition, with holes for those of other partition groups. */
+  private readonly replay: Replay;
+  /** By partition, with holes for those of other tasks. */
   private readonly partitions: PartitionState[] = [];
 
   constructor(private readonly options: AggregationOptions) {
@@ -51,11 +47,12 @@ export class Aggregation {
     // In a range, a partition that has been read through has the highest time there is, and the others are no laggards.
     const maxPartitionDelayMs = range ? Infinity : (spec.maxPartitionDelayMs ?? Infinity);
     this.range = { fromMs, toMs };
-    this.clock = new Watermark(spec.idleTimeoutMs, spec.windowExpiresMs, maxPartitionDelayMs);
+    this.watermark = new Watermark(spec.idleTimeoutMs, spec.windowExpiresMs, maxPartitionDelayMs);
     this.store = new WindowStore(spec, grid, grid.paneStartMs(openFromMs), counter);
-    const { clock, store, evidence } = this;
+    const { watermark, store, evidence } = this;
     this.closer = new WindowCloser(spec, grid, store, this.partitions, toMs, options, evidence);
-    this.admission = new Admission(spec, grid, this.range, clock, store, this.closer, evidence, options.onDrop);
+    this.admission = new Admission(spec, grid, this.range, watermark, store, this.closer, evidence, options.onDrop);
+    this.replay = new Replay(options, store, toMs);
     for (const [partition, entry] of progress) this.addPartition(partition, entry);
   }
 
@@ -95,12 +92,12 @@ export class Aggregation {
   /** Takes decoded records. Those below the output's position only refill the windows that were open there. */
   consume(batch: RecordBatch, from: number, columns: Columns, nowMs: number): void {
     const state = this.partitions[batch.partition];
-    const timesMs = this.timesOf(this.options.spec.timeField, columns);
+    const timesMs = timesOf(this.options.spec.timeField, this.options.timeFields, columns);
     const slice = { batch, from, columns, timesMs, groups: columns.groups[this.options.outputIndex] };
     let firstNewRow = 0;
     while (firstNewRow < columns.count && batch.offsets[from + firstNewRow] < state.position) firstNewRow++;
     if (state.addedAtOffset !== undefined) this.findBeginning(slice, state.addedAtOffset, state.floorMs);
-    if (state.isReplaying) this.replay(state, slice, firstNewRow);
+    if (state.isReplaying) this.replay.refill(state, slice, firstNewRow);
     if (firstNewRow === columns.count) return;
     this.advance(batch.partition, batch.offsets[from + firstNewRow]);
     this.admission.admit(state, slice, firstNewRow, nowMs);
@@ -111,11 +108,7 @@ export class Aggregation {
   advance(partition: number, nextOffset: number): boolean {
     const state = this.partitions[partition];
     if (nextOffset < state.position) return false;
-    if (state.isReplaying) {
-      const [pendingCount, foundCount] = [state.ledger.pending, this.store.heldCountOf(partition)];
-      state.finishReplay(foundCount);
-      if (foundCount !== pendingCount) this.options.onReplayMismatch?.(partition, pendingCount, foundCount);
-    }
+    if (state.isReplaying) this.replay.finish(state, partition);
     const hasMoved = nextOffset > state.position;
     state.position = nextOffset;
     return hasMoved;
@@ -127,19 +120,23 @@ export class Aggregation {
     const missed = offset - Math.max(state.position, state.addedAtOffset ?? 0);
     if (!this.advance(partition, offset)) return 0;
     // Records come out of order, so the lost ones may be older than the last one read.
-    state.addGap({ fromMs: state.clock.timeMs - this.options.spec.windowExpiresMs, toMs: nowMs, openAfter: 'loss' });
+    state.addGap({
+      fromMs: state.watermark.timeMs - this.options.spec.windowExpiresMs,
+      toMs: nowMs,
+      openAfter: 'loss',
+    });
     return missed;
   }
 
   /** The broker has said whether the partition is read to its end. */
   confirm(partition: number, isAtEnd: boolean, nowMs: number): void {
-    const { clock, closer } = this;
-    clock.confirm(this.partitions[partition].clock, isAtEnd, nowMs);
-    const lowestMs = clock.lowestMs(nowMs);
-    if (lowestMs !== Infinity) return closer.closeAt(Math.min(lowestMs, clock.quietLimitMs(nowMs)));
+    const { watermark, closer } = this;
+    watermark.confirm(this.partitions[partition].watermark, isAtEnd, nowMs);
+    const lowestMs = watermark.lowestMs(nowMs);
+    if (lowestMs !== Infinity) return closer.closeAt(Math.min(lowestMs, watermark.quietLimitMs(nowMs)));
     // Stopping at the last window with data keeps the records of a mirror that resumes after an outage on time.
     const { lastStartMs } = this.store;
-    if (lastStartMs !== undefined) closer.closeAt(clock.runningOnMs, this.grid.paneEndMs(lastStartMs));
+    if (lastStartMs !== undefined) closer.closeAt(watermark.runningOnMs, this.grid.paneEndMs(lastStartMs));
   }
 
   /** Closes the windows that are due, as far as there is room for their rows. Gives whether any closed. */
@@ -148,17 +145,17 @@ export class Aggregation {
   }
 
   pause(partition: number): void {
-    this.clock.pause(this.partitions[partition].clock);
+    this.watermark.pause(this.partitions[partition].watermark);
   }
 
   interrupt(partition: number): void {
-    this.clock.interrupt(this.partitions[partition].clock);
+    this.watermark.interrupt(this.partitions[partition].watermark);
   }
 
   /** Nothing more will come from this partition for the range, so it holds nothing back. */
   exhaust(partition: number, nowMs: number): void {
-    this.partitions[partition].clock.timeMs = Number.MAX_SAFE_INTEGER;
-    this.closer.closeAt(Math.min(this.clock.lowestMs(nowMs), Number.MAX_SAFE_INTEGER));
+    this.partitions[partition].watermark.timeMs = Number.MAX_SAFE_INTEGER;
+    this.closer.closeAt(Math.min(this.watermark.lowestMs(nowMs), Number.MAX_SAFE_INTEGER));
   }
 
   /** The partition's log was cut back or replaced: from `offset` on it holds other records than those read. */
@@ -169,24 +166,24 @@ export class Aggregation {
   /** Absent while no window waits for it, or some partition has yet to give it. */
   timeMs(nowMs: number): number | undefined {
     if (this.store.paneCount === 0) return undefined;
-    const lowestMs = this.clock.lowestMs(nowMs);
-    const timeMs = lowestMs === Infinity ? this.clock.runningOnMs : lowestMs;
+    const lowestMs = this.watermark.lowestMs(nowMs);
+    const timeMs = lowestMs === Infinity ? this.watermark.runningOnMs : lowestMs;
     return timeMs === NO_TIME ? undefined : timeMs;
   }
 
   laggard(nowMs: number): Laggard | undefined {
-    return this.clock.laggard(nowMs);
+    return this.watermark.laggard(nowMs);
   }
 
   /** Whether reading on in this partition could close no window. */
   isAhead(partition: number, nowMs: number): boolean {
-    const { clock } = this.partitions[partition];
-    return clock.timeMs > this.clock.lowestMs(nowMs, clock);
+    const { watermark } = this.partitions[partition];
+    return watermark.timeMs > this.watermark.lowestMs(nowMs, watermark);
   }
 
-  /** The bytes held for windows that the topic's time has not reached. */
+  /** The bytes held for windows that the watermark has not reached. */
   bytesAhead(nowMs: number): number {
-    return this.store.bytesAfter(this.clock.lowestMs(nowMs));
+    return this.store.bytesAfter(this.watermark.lowestMs(nowMs));
   }
 
   progressOf(partition: number): OutputProgress {
@@ -195,22 +192,6 @@ export class Aggregation {
 
   release(): void {
     this.store.clear(Infinity);
-  }
-
-  /** Puts the rows before `endRow` back into the windows that were open at the checkpoint. */
-  private replay(state: PartitionState, { batch, from, columns, timesMs, groups }: Slice, endRow: number): void {
-    const { restored, floorMs, replayLog } = state;
-    const { timeField } = this.options.spec;
-    for (let row = 0; row < endRow; row++) {
-      const offset = batch.offsets[from + row];
-      if (offset < restored.replayOffset || columns.statuses[row] !== DECODED) continue;
-      const eraMs =
-        restored.eras.length > 0 ? this.timesOf(replayLog.timeFieldAt(offset, timeField), columns) : timesMs;
-      const timeMs = eraMs ? eraMs[row] : batch.timestampsMs[from + row];
-      const isOpen = timeMs >= 0 && timeMs >= floorMs && timeMs < this.range.toMs;
-      if (!isOpen || replayLog.wasFuture(offset, timeMs)) continue;
-      replayLog.noteAccepted(offset, timeMs, this.store.add(timeMs, batch.partition, groups?.[row], columns, row));
-    }
   }
 
   private findBeginning({ batch, from, columns, timesMs }: Slice, addedAtOffset: number, floorMs: number): void {
@@ -224,11 +205,7 @@ export class Aggregation {
 
   private addPartition(partition: number, restored: OutputProgress): void {
     const floorMs = restored.openFromMs ?? this.range.fromMs;
-    const watermark = this.clock.addPartition(partition, restored.timeMs ?? NO_TIME);
-    this.partitions[partition] = new PartitionState(restored, watermark, floorMs);
-  }
-
-  private timesOf(field: TimeField | undefined, columns: Columns): Float64Array | undefined {
-    return field && columns.timesMs[this.options.timeFields.findIndex((other) => isSameTimeField(other, field))];
+    const own = this.watermark.addPartition(partition, restored.timeMs ?? NO_TIME);
+    this.partitions[partition] = new PartitionState(restored, own, floorMs);
   }
 }

@@ -11,7 +11,7 @@ export interface ExampleRecord {
   readonly kafkaTimestampMs: number;
 }
 
-/** A partition that is read to its end, and whose time keeps the topic's from moving on. */
+/** A partition that is read to its end, and whose time keeps the watermark from moving on. */
 export interface Laggard {
   readonly partition: number;
   readonly timeMs: number;

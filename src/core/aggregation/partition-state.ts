@@ -17,8 +17,8 @@ export class PartitionState {
 
   constructor(
     public restored: OutputProgress,
-    readonly clock: PartitionWatermark,
-    /** Records before this were dealt with under other window settings, or by another partition group. */
+    readonly watermark: PartitionWatermark,
+    /** Records before this were dealt with under other window settings, or by another task. */
     readonly floorMs: number,
   ) {
     this.position = restored.position;
@@ -42,21 +42,8 @@ export class PartitionState {
   endGapAt(timeMs: number): void {
     const { gap } = this;
     if (gap?.openAfter === undefined) return;
-    const lastMs = gap.openAfter === 'start' ? timeMs - 1 : Math.max(timeMs, this.clock.timeMs);
+    const lastMs = gap.openAfter === 'start' ? timeMs - 1 : Math.max(timeMs, this.watermark.timeMs);
     this.gap = { fromMs: Math.min(gap.fromMs, timeMs), toMs: Math.min(gap.toMs, lastMs), openAfter: undefined };
-  }
-
-  /**
-   * Pending records that the replay didn't find are lost. If it found too many, some record has two fates, and the
-   * ledger is left out of balance to show that.
-   */
-  finishReplay(foundCount: number): void {
-    const { ledger, restored } = this;
-    this.isReplaying = false;
-    if (foundCount >= ledger.pending) return;
-    ledger.dropped.lost += ledger.pending - foundCount;
-    const toMs = restored.newestMs ?? restored.timeMs;
-    if (toMs !== undefined) this.addGap({ fromMs: -Infinity, toMs, openAfter: undefined });
   }
 
   rewind(offset: number): void {
@@ -69,7 +56,7 @@ export class PartitionState {
   /** `nextStartMs` is that of the oldest open window. */
   progress(nextStartMs: number, pendingCount: number): OutputProgress {
     if (this.gap && this.gap.toMs < nextStartMs) this.gap = undefined;
-    const { position, gap, addedAtOffset, clock } = this;
+    const { position, gap, addedAtOffset, watermark } = this;
     // No window closes during a replay, so what was stored is still true.
     if (this.isReplaying) return { ...this.restored, gap };
     const openFromMs = Math.max(this.floorMs, nextStartMs);
@@ -78,8 +65,8 @@ export class PartitionState {
       position,
       replayOffset,
       openFromMs: openFromMs === -Infinity ? undefined : openFromMs,
-      timeMs: clock.timeMs === NO_TIME ? undefined : clock.timeMs,
-      newestMs: newestMs > clock.timeMs ? newestMs : undefined,
+      timeMs: watermark.timeMs === NO_TIME ? undefined : watermark.timeMs,
+      newestMs: newestMs > watermark.timeMs ? newestMs : undefined,
       ledger: { ...copyLedger(this.ledger), pending: pendingCount },
       futureSpans,
       eras,

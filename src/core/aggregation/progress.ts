@@ -60,10 +60,20 @@ export function rewound(progress: OutputProgress, offset: number): OutputProgres
     ...progress,
     position: Math.min(position, offset),
     replayOffset: Math.min(replayOffset, offset),
-    futureSpans: futureSpans
+    ...rewoundDecisions(futureSpans, eras, offset),
+    addedAtOffset: addedAtOffset === undefined ? undefined : Math.min(addedAtOffset, offset),
+  };
+}
+
+export function rewoundDecisions(
+  spans: readonly FutureSpan[],
+  eras: readonly TimeEra[],
+  offset: number,
+): { futureSpans: FutureSpan[]; eras: TimeEra[] } {
+  return {
+    futureSpans: spans
       .filter((span) => span.firstOffset < offset)
       .map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) })),
     eras: eras.map((era) => ({ ...era, beforeOffset: Math.min(era.beforeOffset, offset) })),
-    addedAtOffset: addedAtOffset === undefined ? undefined : Math.min(addedAtOffset, offset),
   };
 }

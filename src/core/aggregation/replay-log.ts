@@ -1,5 +1,5 @@
 import type { TimeField } from '../output-spec';
-import type { FutureSpan, OutputProgress, TimeEra } from './progress';
+import { rewoundDecisions, type FutureSpan, type OutputProgress, type TimeEra } from './progress';
 
 const MAX_FUTURE_SPANS = 128;
 
@@ -65,10 +65,7 @@ export class ReplayLog {
 
   rewind(offset: number): void {
     this.markOffsets.forEach((marked, index) => (this.markOffsets[index] = Math.min(marked, offset)));
-    this.futureSpans = this.futureSpans
-      .filter((span) => span.firstOffset < offset)
-      .map((span) => ({ ...span, lastOffset: Math.min(span.lastOffset, offset - 1) }));
-    this.eras = this.eras.map((era) => ({ ...era, beforeOffset: Math.min(era.beforeOffset, offset) }));
+    ({ futureSpans: this.futureSpans, eras: this.eras } = rewoundDecisions(this.futureSpans, this.eras, offset));
   }
 
   progressAt(position: number): Pick<OutputProgress, 'replayOffset' | 'futureSpans' | 'eras'> & { newestMs: number } {

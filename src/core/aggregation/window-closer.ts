@@ -20,7 +20,7 @@ export class WindowCloser implements WindowSink {
   hasStatistics = false;
   /** The time of the oldest record that is new to an added output. It begins with that record's first window. */
   firstNewMs = Infinity;
-  /** The highest of the topic's times at which windows were closed. */
+  /** The highest of the watermarks at which windows were closed. */
   reachedMs = -Infinity;
   /** The windows that start before this are due to close. */
   private dueBeforeMs = -Infinity;
@@ -48,12 +48,12 @@ export class WindowCloser implements WindowSink {
     return this.grid.windowEndMs(this.store.nextStartMs) > this.toMs;
   }
 
-  /** The topic's time at which the oldest open window closes. */
+  /** The watermark at which the oldest open window closes. */
   get nextCloseMs(): number {
     return this.grid.windowEndMs(this.store.nextStartMs) + this.spec.windowExpiresMs;
   }
 
-  /** The topic's time has reached `timeMs`. No window that starts at `capMs` or later closes. */
+  /** The watermark has reached `timeMs`. No window that starts at `capMs` or later closes. */
   closeAt(timeMs: number, capMs = Infinity): void {
     const openMs = this.grid.firstWindowMs(Math.min(timeMs - this.spec.windowExpiresMs, this.toMs));
     if (Math.min(openMs, capMs) > this.dueBeforeMs) {

@@ -31,7 +31,7 @@ export function spreadGroup(spec: OutputSpec, group: string, where: string): Fin
 }
 
 /**
- * A few of the row keys that one partition group has lately written: those with the lowest hashes, so that two groups
+ * A few of the row keys that one task has lately written: those with the lowest hashes, so that two groups
  * which share keys pick the same ones. Rows of null keys come first, since those are the usual cause.
  */
 export class KeySample {

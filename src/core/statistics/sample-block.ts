@@ -6,11 +6,11 @@ import { STRIP_COLUMNS, table } from './simd/table';
 import { Sketch } from './sketch';
 
 /** What is kept of the values: all of them, a sketch and running numbers, or only the running numbers. */
-export type Retention = 'samples' | 'sketch' | 'moments';
+export type SampleStorage = 'samples' | 'sketch' | 'moments';
 
 export const BLOCK_OVERHEAD_BYTES = 110;
 export const FOLDED_CELLS = MOMENT_CELLS + END_CELLS;
-/** Where only running numbers are kept, values are folded into them in runs of at most this many rows. */
+/** Where only running numbers are kept, values are folded into them at most this many rows at a time. */
 export const ROWS_PER_FOLD = 64;
 const SKETCH_OVERHEAD_BYTES = 400;
 const CELLS_PER_CHUNK = 1 << 15;
@@ -69,7 +69,7 @@ export class SampleBlock implements Chunk {
   constructor(
     public width: number,
     expectedRows: number,
-    private readonly retention: Retention,
+    private readonly storage: SampleStorage,
     private readonly counter: ByteCounter,
   ) {
     counter.charge(BLOCK_OVERHEAD_BYTES);
@@ -155,12 +155,12 @@ export class SampleBlock implements Chunk {
 
   private countFreeRows(): void {
     const fitting = Math.floor(this.cells.length / (this.width + 1));
-    this.freeRows = (this.retention === 'samples' ? fitting : Math.min(fitting, ROWS_PER_FOLD)) - this.rows;
+    this.freeRows = (this.storage === 'samples' ? fitting : Math.min(fitting, ROWS_PER_FOLD)) - this.rows;
   }
 
   private makeRoom(): void {
     const isLarge = this.cells.length >= CELLS_PER_CHUNK;
-    if (this.retention !== 'samples' && (isLarge || this.rows === ROWS_PER_FOLD)) this.fold();
+    if (this.storage !== 'samples' && (isLarge || this.rows === ROWS_PER_FOLD)) this.fold();
     else if (isLarge) this.startChunk(this.cells.length);
     else this.grow();
     this.countFreeRows();
@@ -176,7 +176,7 @@ export class SampleBlock implements Chunk {
   }
 
   private widen(width: number): void {
-    if (this.retention !== 'samples') this.fold();
+    if (this.storage !== 'samples') this.fold();
     this.startChunk(width + 1);
     this.width = width;
     this.countFreeRows();
@@ -217,7 +217,7 @@ export class SampleBlock implements Chunk {
       wider.set(this.folded.subarray(0, this.foldedWidth * FOLDED_CELLS));
       returnArray(this.folded, this.counter);
     }
-    if (this.retention === 'sketch') {
+    if (this.storage === 'sketch') {
       this.sketches ??= [];
       this.counter.charge((this.width - this.foldedWidth) * SKETCH_OVERHEAD_BYTES);
       while (this.sketches.length < this.width) this.sketches.push(new Sketch(this.counter));

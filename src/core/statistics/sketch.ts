@@ -2,8 +2,8 @@ import type { ByteCounter } from '../byte-counter';
 import { returnArray, takeArray } from './array-pool';
 import { sortShort } from './selection';
 
-export const FIRST_RUN_LENGTH = 512;
-const HALVINGS_PER_RUN_LENGTH = 8;
+export const FIRST_LEVEL_LENGTH = 512;
+const HALVINGS_PER_LENGTH = 8;
 
 /** Sorted values, each of which stands for `weight` values of the sample. */
 export interface SortedLevel {
@@ -12,10 +12,10 @@ export interface SortedLevel {
 }
 
 /**
- * A quantile sketch without randomness, after Munro and Paterson. Each level holds at most one sorted run. Two runs of
+ * A quantile sketch without randomness, after Munro and Paterson. Each level holds at most one sorted list. Two lists of
  * a level merge into one of the next, keeping the odd values one time and the even ones the next.
  *
- * With runs of k values that costs a level at most n / 4k in rank. After every eight halvings a merge keeps all, which
+ * With lists of k values that costs a level at most n / 4k in rank. After every eight halvings a merge keeps all, which
  * doubles k, so the levels together cost under 2 × 8 / (4 × 512) = 0.78%, and their unpaired halvings 0.1% more.
  */
 export class Sketch {
@@ -27,30 +27,30 @@ export class Sketch {
   private turns = 0;
 
   constructor(private readonly counter: ByteCounter) {
-    this.recent = takeArray(FIRST_RUN_LENGTH, counter);
+    this.recent = takeArray(FIRST_LEVEL_LENGTH, counter);
   }
 
   add(value: number): void {
     this.recent[this.recentCount++] = value;
-    if (this.recentCount < FIRST_RUN_LENGTH) return;
-    let run: SortedLevel = { values: sortShort(this.recent), weight: 1 };
+    if (this.recentCount < FIRST_LEVEL_LENGTH) return;
+    let sorted: SortedLevel = { values: sortShort(this.recent), weight: 1 };
     let level = 0;
     for (let held = this.levels[0]; held; held = this.levels[++level]) {
-      run = this.merge(held, run, level);
+      sorted = this.merge(held, sorted, level);
       this.levels[level] = undefined;
     }
-    this.levels[level] = run;
-    this.recent = takeArray(FIRST_RUN_LENGTH, this.counter);
+    this.levels[level] = sorted;
+    this.recent = takeArray(FIRST_LEVEL_LENGTH, this.counter);
     this.recentCount = 0;
   }
 
   release(): void {
     returnArray(this.recent, this.counter);
-    for (const run of this.levels) if (run) returnArray(run.values, this.counter);
+    for (const sorted of this.levels) if (sorted) returnArray(sorted.values, this.counter);
   }
 
   private merge(older: SortedLevel, newer: SortedLevel, level: number): SortedLevel {
-    const stride = level % (HALVINGS_PER_RUN_LENGTH + 1) === HALVINGS_PER_RUN_LENGTH ? 1 : 2;
+    const stride = level % (HALVINGS_PER_LENGTH + 1) === HALVINGS_PER_LENGTH ? 1 : 2;
     const kept = stride === 1 ? 0 : (this.turns >>> level) & 1;
     this.turns ^= 1 << level;
     const [a, b] = [older.values, newer.values];
@@ -67,18 +67,18 @@ export class Sketch {
   }
 }
 
-/** The value that would be at `rank` if each value of the runs were repeated by its weight and all were sorted. */
-export function valueAtRank(runs: readonly SortedLevel[], rank: number): number {
+/** The value that would be at `rank` if each value of the levels were repeated by its weight and all were sorted. */
+export function valueAtRank(levels: readonly SortedLevel[], rank: number): number {
   let best = Infinity;
-  for (const { values } of runs) {
-    const index = firstIndex(values, (value) => value >= best || weightUpTo(runs, value) > rank);
+  for (const { values } of levels) {
+    const index = firstIndex(values, (value) => value >= best || weightUpTo(levels, value) > rank);
     if (index < values.length && values[index] < best) best = values[index];
   }
   return best;
 }
 
-function weightUpTo(runs: readonly SortedLevel[], limit: number): number {
-  return runs.reduce((sum, run) => sum + run.weight * firstIndex(run.values, (value) => value > limit), 0);
+function weightUpTo(levels: readonly SortedLevel[], limit: number): number {
+  return levels.reduce((sum, sorted) => sum + sorted.weight * firstIndex(sorted.values, (value) => value > limit), 0);
 }
 
 function firstIndex(sorted: Float64Array, holds: (value: number) => boolean): number {

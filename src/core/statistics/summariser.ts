@@ -3,7 +3,7 @@ import type { AggregationSettings } from '../output-spec';
 import { Ends } from './ends';
 import { Moments } from './moments';
 import { Quantile } from './quantiles';
-import type { Retention, SampleBlock } from './sample-block';
+import type { SampleStorage, SampleBlock } from './sample-block';
 import { selectRanks } from './selection';
 import { STRIP_COLUMNS, table } from './simd/table';
 import { valueAtRank, type SortedLevel } from './sketch';
@@ -21,14 +21,14 @@ const ends = new Ends();
 const summaries = new Summaries();
 let keptValues = new Float64Array(1024);
 
-export function retentionFor({ operations, quantileMethod }: StatisticsSettings): Retention {
+export function storageFor({ operations, quantileMethod }: StatisticsSettings): SampleStorage {
   if (!operations.some(isQuantile)) return 'moments';
   return quantileMethod === 'sketch' ? 'sketch' : 'samples';
 }
 
 /** Computes the operations of one output, for one column at a time. */
 export class Summariser {
-  readonly retention: Retention;
+  readonly storage: SampleStorage;
   // Both follow the operations, with a gap for each of the other kind.
   private readonly formulas: (SummaryOperation['valuesOf'] | undefined)[];
   private readonly quantiles: (Quantile | undefined)[];
@@ -40,7 +40,7 @@ export class Summariser {
 
   constructor(private readonly settings: StatisticsSettings) {
     const { operations, quantileMethod } = settings;
-    this.retention = retentionFor(settings);
+    this.storage = storageFor(settings);
     const definitions = operations.map(operationNamed);
     const isInclusive = quantileMethod === 'inclusive';
     this.formulas = definitions.map((each) => (each.needs === 'ranks' ? undefined : each.valuesOf));
@@ -65,7 +65,7 @@ export class Summariser {
     const stride = this.formulas.length;
     for (let first = 0; first < columns; first += STRIP_COLUMNS) {
       if (isInTable) table.measureStrip(first);
-      if (isInTable && this.retention !== 'moments') table.sortStrip();
+      if (isInTable && this.storage !== 'moments') table.sortStrip();
       summaries.columnCount = 0;
       for (let column = first; column < columns && column < first + STRIP_COLUMNS; column++) {
         this.measure(blocks, column, isInTable, values, out, at + column * stride);
@@ -83,12 +83,12 @@ export class Summariser {
     out: Float64Array,
     at: number,
   ): void {
-    const { retention } = this;
+    const { storage } = this;
     if (!isInTable || !moments.adopt(table.cells, table.momentsAt(column))) {
       moments.measure(values, gather(blocks, column, values));
     }
     const kept = moments.count;
-    if (retention !== 'samples') for (const block of blocks) block.mergeFolded(column, moments);
+    if (storage !== 'samples') for (const block of blocks) block.mergeFolded(column, moments);
     const { count } = moments;
     const isTooSmall = count < this.settings.minSampleSize;
     if (count === 1) ends.first = ends.last = moments.min;
@@ -97,7 +97,7 @@ export class Summariser {
       for (const block of blocks) block.offerEnds(column, ends);
     }
     summaries.add(moments, ends);
-    if (retention === 'moments' || isTooSmall || count < 2) return;
+    if (storage === 'moments' || isTooSmall || count < 2) return;
     if (count !== this.locatedCount) this.locate(count);
     if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
     else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, out, at);
@@ -170,12 +170,12 @@ export class Summariser {
     const parts = [
       { values: scratch.subarray(0, gather(blocks, column, scratch)), weight: 1 },
       ...sketches.map((sketch) => ({ values: sketch.recent.subarray(0, sketch.recentCount), weight: 1 })),
-      ...sketches.flatMap((sketch) => sketch.levels.filter((run) => run !== undefined)),
+      ...sketches.flatMap((sketch) => sketch.levels.filter((level) => level !== undefined)),
     ];
-    const runs = [...new Set(parts.map((part) => part.weight))].map((weight) => joinRuns(parts, weight));
+    const levels = [...new Set(parts.map((part) => part.weight))].map((weight) => joinLevels(parts, weight));
     this.quantiles.forEach((quantile, index) => {
       if (!quantile) return;
-      const [lower, upper] = [valueAtRank(runs, quantile.rank), valueAtRank(runs, quantile.rank + 1)];
+      const [lower, upper] = [valueAtRank(levels, quantile.rank), valueAtRank(levels, quantile.rank + 1)];
       out[at + index] = quantile.between(lower, upper, moments.min, moments.max);
     });
   }
@@ -187,7 +187,7 @@ function gather(blocks: readonly SampleBlock[], column: number, into: Float64Arr
   return count;
 }
 
-function joinRuns(parts: readonly SortedLevel[], weight: number): SortedLevel {
+function joinLevels(parts: readonly SortedLevel[], weight: number): SortedLevel {
   const alike = parts.filter((part) => part.weight === weight);
   const values = new Float64Array(alike.reduce((length, part) => length + part.values.length, 0));
   let at = 0;

@@ -26,7 +26,7 @@ export class PartitionWatermark {
 }
 
 /**
- * The time of a topic, from those of its partitions. Silence, and the running on of time, are counted only between
+ * The watermark of a topic, from the times of its partitions. Silence, and the running on of time, are counted only between
  * confirmations from the broker, so no outage, pause or freeze can close a window.
  */
 export class Watermark {
@@ -95,7 +95,7 @@ export class Watermark {
     return lowestMs;
   }
 
-  /** The partition that the topic's time is waiting for, if it has delivered all that it has. */
+  /** The partition that the watermark is waiting for, if it has delivered all that it has. */
   laggard(nowMs: number): Laggard | undefined {
     const timeMs = this.lowestMs(nowMs);
     const lowest = this.partitions.find((partition) => partition.timeMs === timeMs && !this.isQuiet(partition, nowMs));
@@ -115,7 +115,7 @@ export class Watermark {
     return vouchedToMs + this.windowExpiresMs / 2;
   }
 
-  /** The topic's time while all partitions are quiet. */
+  /** The watermark while all partitions are quiet. */
   get runningOnMs(): number {
     return this.highestMs + this.ranOnMs;
   }

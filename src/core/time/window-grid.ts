@@ -7,7 +7,7 @@ export interface TimeRange {
 }
 
 /**
- * Says which windows an instant is in. Time is cut into panes, and a window is a run of whole panes that is known by
+ * Says which windows an instant is in. Time is cut into panes, and a window is a series of whole panes that is known by
  * the start of its first. Infinite times pass through unchanged.
  */
 export interface WindowGrid {

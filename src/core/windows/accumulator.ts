@@ -1,6 +1,6 @@
 import type { Columns, GroupLabel } from '../columns';
 import type { ByteCounter } from '../byte-counter';
-import { SampleBlock, type Retention } from '../statistics/sample-block';
+import { SampleBlock, type SampleStorage } from '../statistics/sample-block';
 import type { FieldLayout } from './field-layout';
 
 export const ACCUMULATOR_OVERHEAD_BYTES = 160;
@@ -13,7 +13,7 @@ export class Accumulator {
   readonly scalars: SampleBlock;
   /** In the order of the layout's array fields, with a gap for each that has had no element. */
   arrays: (SampleBlock | undefined)[] | undefined = undefined;
-  /** The same group's series of the next higher partition. */
+  /** The same group's accumulator of the next higher partition. */
   next: Accumulator | undefined = undefined;
 
   constructor(
@@ -21,11 +21,11 @@ export class Accumulator {
     readonly partition: number,
     layout: FieldLayout,
     private readonly expectedRows: number,
-    private readonly retention: Retention,
+    private readonly storage: SampleStorage,
     private readonly counter: ByteCounter,
   ) {
     counter.charge(ACCUMULATOR_OVERHEAD_BYTES);
-    this.scalars = new SampleBlock(layout.scalarSlots.length, expectedRows, retention, counter);
+    this.scalars = new SampleBlock(layout.scalarSlots.length, expectedRows, storage, counter);
   }
 
   add(timeMs: number, columns: Columns, row: number, layout: FieldLayout): void {
@@ -40,7 +40,7 @@ export class Accumulator {
   }
 
   /** As `add` for the rows `from` up to `to`. The time of row `r` is `timesMs[timesAt + r]`. */
-  addRun(
+  addStreak(
     timesMs: Float64Array,
     timesAt: number,
     columns: Columns,
@@ -74,13 +74,13 @@ export class Accumulator {
       const length = columns.arrayLengths[row * columns.arraySlots + slot];
       if (length === 0) continue;
       if (shape === 'pooled') {
-        const block = (arrays[index] ??= new SampleBlock(1, length, this.retention, this.counter));
+        const block = (arrays[index] ??= new SampleBlock(1, length, this.storage, this.counter));
         for (let element = start; element < start + length; element++) {
           const at = block.addRow(timeMs, 1);
           block.cells[at] = elements[element];
         }
       } else {
-        const block = (arrays[index] ??= new SampleBlock(length, this.expectedRows, this.retention, this.counter));
+        const block = (arrays[index] ??= new SampleBlock(length, this.expectedRows, this.storage, this.counter));
         const at = block.addRow(timeMs, length);
         if (length > 48) block.cells.set(elements.subarray(start, start + length), at);
         else for (let element = 0; element < length; element++) block.cells[at + element] = elements[start + element];

@@ -1,6 +1,6 @@
 import type { MeasuredField } from '../columns';
 
-/** An output's fields as a series stores them: the scalars side by side in one block, and a block for each array. */
+/** An output's fields as an accumulator stores them: the scalars side by side in one block, and a block for each array. */
 export class FieldLayout {
   readonly scalarSlots: Int32Array;
   readonly arrayFields: readonly MeasuredField[];

@@ -1,8 +1,8 @@
 import type { AggregationSettings } from '../output-spec';
 import { bytesFor } from '../statistics/array-pool';
 import { BLOCK_OVERHEAD_BYTES, FOLDED_CELLS, ROWS_PER_FOLD } from '../statistics/sample-block';
-import { FIRST_RUN_LENGTH } from '../statistics/sketch';
-import { retentionFor } from '../statistics/summariser';
+import { FIRST_LEVEL_LENGTH } from '../statistics/sketch';
+import { storageFor } from '../statistics/summariser';
 import { ACCUMULATOR_OVERHEAD_BYTES } from './accumulator';
 import { PANE_OVERHEAD_BYTES } from './window-store';
 
@@ -16,14 +16,14 @@ export interface Load {
 const LARGEST_ROUNDED_CELLS = 1 << 15;
 
 function accumulatorBytes(settings: AggregationSettings, rows: number, width: number): number {
-  const retention = retentionFor(settings);
-  const keptCells = (retention === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
+  const storage = storageFor(settings);
+  const keptCells = (storage === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
   let bytes = ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES;
   bytes += keptCells > LARGEST_ROUNDED_CELLS ? 8 * keptCells : bytesFor(Math.ceil(keptCells));
-  if (retention === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
+  if (storage === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
   bytes += 8 * FOLDED_CELLS * width;
-  const runs = 1 + Math.floor(Math.log2(1 + rows / FIRST_RUN_LENGTH));
-  return retention === 'sketch' ? bytes + width * runs * bytesFor(FIRST_RUN_LENGTH) : bytes;
+  const levels = 1 + Math.floor(Math.log2(1 + rows / FIRST_LEVEL_LENGTH));
+  return storage === 'sketch' ? bytes + width * levels * bytesFor(FIRST_LEVEL_LENGTH) : bytes;
 }
 
 /** About the most that an output's open windows hold on live traffic, with every group spread over all partitions. */
@@ -32,10 +32,10 @@ export function estimateBufferBytes(settings: AggregationSettings, load: Load): 
   const paneBytes = (spanMs: number): number => {
     const messages = (load.messagesPerSecond * spanMs) / 1000;
     if (messages <= 0) return 0;
-    const accumulator = Math.min(messages, Math.max(1, load.groups) * Math.max(1, load.partitions));
+    const accumulators = Math.min(messages, Math.max(1, load.groups) * Math.max(1, load.partitions));
     return (
       Math.min(1, messages) * PANE_OVERHEAD_BYTES +
-      accumulator * accumulatorBytes(settings, messages / accumulator, load.valuesPerMessage)
+      accumulators * accumulatorBytes(settings, messages / accumulators, load.valuesPerMessage)
     );
   };
   const openMs = windowSizeMs + windowExpiresMs;

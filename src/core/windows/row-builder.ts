@@ -23,11 +23,11 @@ function reserve(length: number): Float64Array {
   return row.statistics;
 }
 
-/** The row of one group's series, which are in the order of time, then partition. The next call overwrites it. */
+/** The row of one group's accumulators, which are in the order of time, then partition. The next call overwrites it. */
 export function buildRow(
   startMs: number,
   isIncomplete: boolean,
-  accumulator: readonly Accumulator[],
+  parts: readonly Accumulator[],
   layout: FieldLayout,
   summariser: Summariser,
   operationCount: number,
@@ -39,10 +39,10 @@ export function buildRow(
   }
   row.startMs = startMs;
   row.isIncomplete = isIncomplete;
-  row.group = accumulator[0].group;
+  row.group = parts[0].group;
   row.count = 0;
   const scalarBlocks: SampleBlock[] = [];
-  for (const part of accumulator) {
+  for (const part of parts) {
     row.count += part.count;
     scalarBlocks.push(part.scalars);
   }
@@ -57,7 +57,7 @@ export function buildRow(
     }
     const blocks: SampleBlock[] = [];
     let width = fields[index].shape === 'pooled' ? 1 : 0;
-    for (const part of accumulator) {
+    for (const part of parts) {
       const block = part.arrays?.[arrays];
       if (!block) continue;
       blocks.push(block);

@@ -2,8 +2,8 @@ import type { Columns, GroupLabel } from '../columns';
 import { Fault } from '../fault';
 import { ByteCounter } from '../byte-counter';
 import type { OutputSpec } from '../output-spec';
-import type { Retention } from '../statistics/sample-block';
-import { retentionFor } from '../statistics/summariser';
+import type { SampleStorage } from '../statistics/sample-block';
+import { storageFor } from '../statistics/summariser';
 import { FieldLayout } from './field-layout';
 import { Accumulator } from './accumulator';
 import type { WindowGrid } from '../time/window-grid';
@@ -15,7 +15,7 @@ interface Pane {
   readonly startMs: number;
   readonly endMs: number;
   readonly counter: ByteCounter;
-  /** By group id, the series of the group's lowest partition. */
+  /** By group id, the accumulator of the group's lowest partition. */
   readonly groups: Map<string, Accumulator>;
 }
 
@@ -32,7 +32,7 @@ export interface WindowSink {
 export class WindowStore {
   layout = new FieldLayout([]);
   private readonly counter: ByteCounter;
-  private readonly retention: Retention;
+  private readonly storage: SampleStorage;
   /** By partition, the records in the panes. */
   private readonly heldCounts: number[] = [];
   /** Oldest first. */
@@ -49,7 +49,7 @@ export class WindowStore {
     parent: ByteCounter,
   ) {
     this.counter = new ByteCounter(parent);
-    this.retention = retentionFor(spec);
+    this.storage = storageFor(spec);
   }
 
   get paneCount(): number {
@@ -91,10 +91,10 @@ export class WindowStore {
     return pane.startMs;
   }
 
-  /** Adds rows to the pane and series of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. */
-  addRun(timesMs: Float64Array, timesAt: number, columns: Columns, from: number, to: number): void {
-    if (!this.lastAccumulator) throw new Error('A run must follow a record of an open window');
-    this.lastAccumulator.addRun(timesMs, timesAt, columns, from, to, this.layout);
+  /** Adds rows to the pane and accumulator of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. */
+  addStreak(timesMs: Float64Array, timesAt: number, columns: Columns, from: number, to: number): void {
+    if (!this.lastAccumulator) throw new Error('A streak must follow a record of an open window');
+    this.lastAccumulator.addStreak(timesMs, timesAt, columns, from, to, this.layout);
     this.heldCounts[this.lastAccumulator.partition] += to - from;
   }
 
@@ -152,7 +152,7 @@ export class WindowStore {
     }
     for (; after !== undefined && after.partition < partition; after = after.next) before = after;
     if (after?.partition === partition) return after;
-    const accumulator = new Accumulator(group, partition, this.layout, this.expectedRows, this.retention, pane.counter);
+    const accumulator = new Accumulator(group, partition, this.layout, this.expectedRows, this.storage, pane.counter);
     while (this.heldCounts.length <= partition) this.heldCounts.push(0);
     accumulator.next = after;
     if (before) before.next = accumulator;

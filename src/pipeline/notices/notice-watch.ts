@@ -10,12 +10,12 @@ import { MissingState } from './missing-state';
 import { NoticeBoard } from './notice-board';
 import { Retentions } from './retentions';
 
-/** Rounds grow rarer with the number of partition groups, which bounds what they cost a second. */
-const [SHORTEST_ROUND_MS, ROUND_MS_PER_GROUP] = [1000, 4];
+/** Rounds grow rarer with the number of tasks, which bounds what they cost a second. */
+const [SHORTEST_ROUND_MS, ROUND_MS_PER_TASK] = [1000, 4];
 /** With thousands of topics a round takes several ticks, so that none is long. */
-const GROUPS_PER_TICK = 100;
+const TASKS_PER_TICK = 100;
 
-/** Finds a worker's notices, in rounds over its partition groups. It only reads what the pipeline keeps anyway. */
+/** Finds a worker's notices, in rounds over its tasks. It only reads what the pipeline keeps anyway. */
 export class NoticeWatch {
   readonly missingState: MissingState | undefined;
   readonly members: Members | undefined;
@@ -23,14 +23,14 @@ export class NoticeWatch {
   private readonly board = new NoticeBoard<SharedFinding>((finding) =>
     this.log(finding, finding.topics.length === 1 ? finding.topics[0] : undefined),
   );
-  private readonly groups = new WeakMap<TaskSupervisor, TaskChecks>();
+  private readonly checks = new WeakMap<TaskSupervisor, TaskChecks>();
   private rules: { readonly revision: number; readonly checks: RuleChecks } | undefined = undefined;
   private sharedByTopic = new Map<string, SharedFinding[]>();
   private unchecked: TaskSupervisor[] = [];
   private roundAtMs = 0;
   private isAskingForSubject = false;
 
-  /** A backfill has no `own`: it is in no group. */
+  /** A backfill has no `own`: it is in no consumer group. */
   constructor(
     own: OwnRules | undefined,
     discoveryIntervalMs: number,
@@ -49,12 +49,12 @@ export class NoticeWatch {
 
   checksOf(supervisor: TaskSupervisor): TaskChecks {
     const { topic, taskIndex } = supervisor;
-    let checks = this.groups.get(supervisor);
+    let checks = this.checks.get(supervisor);
     if (!checks) {
       const note = this.context.feed.table.noteOf(topic, taskIndex);
       this.missingState?.restore(topic, note?.missingState);
       checks = new TaskChecks(supervisor, note?.nameFits ?? [], (finding) => this.log(finding, topic), this.context);
-      this.groups.set(supervisor, checks);
+      this.checks.set(supervisor, checks);
     }
     return checks;
   }
@@ -63,10 +63,10 @@ export class NoticeWatch {
     this.guarded(() => {
       if (this.unchecked.length === 0 && nowMs >= this.roundAtMs) {
         this.unchecked = this.supervisors();
-        this.roundAtMs = nowMs + Math.max(SHORTEST_ROUND_MS, ROUND_MS_PER_GROUP * this.unchecked.length);
+        this.roundAtMs = nowMs + Math.max(SHORTEST_ROUND_MS, ROUND_MS_PER_TASK * this.unchecked.length);
         this.checkShared(this.unchecked, nowMs, false);
       }
-      for (const supervisor of this.unchecked.splice(-GROUPS_PER_TICK)) this.checkGroup(supervisor, nowMs, false);
+      for (const supervisor of this.unchecked.splice(-TASKS_PER_TICK)) this.checkTask(supervisor, nowMs, false);
       // With many topics, one request serves a whole round.
       if (this.unchecked.length === 0) void this.retentions.refresh(nowMs);
     });
@@ -75,11 +75,10 @@ export class NoticeWatch {
   /** A backfill may be over before any finding has lasted. */
   async finish(): Promise<void> {
     const nowMs = this.context.clock.nowMs();
-    const checkGroups = (): void =>
-      this.supervisors().forEach((supervisor) => this.checkGroup(supervisor, nowMs, true));
-    this.guarded(checkGroups);
+    const checkTasks = (): void => this.supervisors().forEach((supervisor) => this.checkTask(supervisor, nowMs, true));
+    this.guarded(checkTasks);
     await this.retentions.refresh(nowMs);
-    this.guarded(checkGroups);
+    this.guarded(checkTasks);
     this.guarded(() => this.checkShared(this.supervisors(), nowMs, true));
   }
 
@@ -90,7 +89,7 @@ export class NoticeWatch {
       this.rules = { revision: catalog.revision, checks: new RuleChecks(plans) };
     }
     const own = new Map(
-      supervisors.map((supervisor) => [`${supervisor.topic}/${supervisor.taskIndex}`, this.groups.get(supervisor)]),
+      supervisors.map((supervisor) => [`${supervisor.topic}/${supervisor.taskIndex}`, this.checks.get(supervisor)]),
     );
     const findings = [
       ...this.rules.checks.check((topic) => this.fitsOf(topic, own)),
@@ -106,7 +105,7 @@ export class NoticeWatch {
     }
   }
 
-  /** The best fits come first, since any partition group may have seen a field. */
+  /** The best fits come first, since any task may have seen a field. */
   private fitsOf(topic: string, own: ReadonlyMap<string, TaskChecks | undefined>): NameFit[] | undefined {
     const { table } = this.context.feed;
     const fits: NameFit[] = [];
@@ -126,7 +125,7 @@ export class NoticeWatch {
     return topics.length === 0 && finding.topics.length > 0 ? [] : [{ ...finding, topics }];
   }
 
-  private checkGroup(supervisor: TaskSupervisor, nowMs: number, isLast: boolean): void {
+  private checkTask(supervisor: TaskSupervisor, nowMs: number, isLast: boolean): void {
     const { topic } = supervisor;
     const plan = this.context.catalog.entries.get(topic)?.plan;
     if (!plan) return;

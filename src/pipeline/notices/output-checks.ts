@@ -18,11 +18,11 @@ import type { Retentions } from './retentions';
 const ROW_AGE_LIFE_MS = 600_000;
 const SHORTEST_GROUP_MEMORY_MS = 120_000;
 
-/** What one look at a partition group shares with each of its outputs. */
+/** What one look at a task shares with each of its outputs. */
 export interface Look {
   readonly nowMs: number;
   readonly nameFits: readonly NameFit[];
-  /** The latest notes of the topic's other partition groups. Absent unless the topic is split. */
+  /** The latest notes of the topic's other tasks. Absent unless the topic is split. */
   readonly peers: readonly StatusNote[] | undefined;
   /** The last checkpoint, if nothing lies beyond it. */
   readonly caughtUp: Checkpoint | undefined;

@@ -13,7 +13,7 @@ import type { Retentions } from './retentions';
 /** JSON shows a rare field late, so what an earlier run saw holds until this one has read as many records. */
 const RECORDS_TO_SHOW_ALL_FIELDS = 10_000;
 
-/** The checks of one partition group, for as long as this worker owns it. */
+/** The checks of one task, for as long as this worker owns it. */
 export class TaskChecks {
   /** With those that it shares with other topics. */
   notices: readonly Notice[] = [];

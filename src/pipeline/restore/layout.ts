@@ -2,7 +2,7 @@ import type { TopicPlan } from '../../plan/rule';
 import type { Checkpoint, Layout, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import { forTopicId, joined, onlyPartitions, withPartitions } from './task-progress';
 
-/** The part of a checkpoint that says where a partition group stands, without who wrote it and when. */
+/** The part of a checkpoint that says where a task stands, without who wrote it and when. */
 export type Position = TaskProgress & Pick<Checkpoint, 'layout' | 'sealed' | 'handoff'>;
 
 /** A source topic as the broker has it now. */
@@ -12,16 +12,16 @@ export interface LiveTopic {
   readonly partitionCount: number;
 }
 
-/** What the feed has of another partition group of the same topic. */
-type CheckpointOf = (taskIndex: number) => Checkpoint | undefined;
+/** What the feed has of another task of the same topic. */
+export type CheckpointOf = (taskIndex: number) => Checkpoint | undefined;
 
 export type Step =
-  /** Nothing is stored: look up where to start, and `found` the topic. */
-  | { readonly kind: 'found' }
+  /** Nothing is stored, so the offsets to start from have to be looked up. */
+  | { readonly kind: 'start' }
   | { readonly kind: 'write'; readonly position: Position }
   | { readonly kind: 'run'; readonly position: Position }
   | { readonly kind: 'wait' }
-  /** The topic has fewer groups now. */
+  /** The topic has fewer tasks now. */
   | { readonly kind: 'retire' };
 
 export function partitionsOf({ taskCount, partitionCount }: Layout, taskIndex: number): number[] {
@@ -32,7 +32,7 @@ export function partitionsOf({ taskCount, partitionCount }: Layout, taskIndex: n
   );
 }
 
-/** The first checkpoint of a generation, from the standing of all partitions. It belongs to group 0. */
+/** The first checkpoint of a generation, made from the progress in all partitions. It belongs to task 0. */
 export function startGeneration(all: TaskProgress, topic: LiveTopic, generation: number): Position {
   const partitionCount = Math.max(topic.partitionCount, all.partitions.length);
   const layout = { generation, partitionCount, taskCount: Math.min(topic.plan.maxConcurrency, partitionCount) };
@@ -53,9 +53,9 @@ function fits(layout: Layout, topic: LiveTopic): boolean {
 }
 
 /**
- * What a partition group does next. Groups commit apart, so regrouping goes in turns that each can see in the others'
- * checkpoints: group 0 seals, then the others do, then group 0 founds a generation from all the sealed checkpoints.
- * Only the settings of group 0's owner count, so workers that disagree during a rollout can't overlap.
+ * What a task does next. Tasks commit apart, so a new split goes in turns that each can see in the others'
+ * checkpoints: task 0 seals, then the others do, then task 0 starts a generation from all the sealed checkpoints.
+ * Only the settings of task 0's owner count, so workers that disagree during a rollout can't overlap.
  */
 export function nextStep(
   taskIndex: number,
@@ -67,20 +67,20 @@ export function nextStep(
 }
 
 function nextStepOfFirst(own: Checkpoint | undefined, checkpointOf: CheckpointOf, topic: LiveTopic): Step {
-  if (!own) return { kind: 'found' };
+  if (!own) return { kind: 'start' };
   if (!own.sealed) {
     return fits(own.layout, topic)
       ? { kind: 'run', position: own }
       : { kind: 'write', position: { ...own, sealed: true } };
   }
   const { generation, taskCount } = own.layout;
-  const taskProgresses: TaskProgress[] = [];
+  const progresses: TaskProgress[] = [];
   for (let taskIndex = 0; taskIndex < taskCount; taskIndex++) {
     const sealed = taskIndex === 0 ? own : checkpointOf(taskIndex);
     if (!sealed?.sealed || sealed.layout.generation !== generation) return { kind: 'wait' };
-    taskProgresses.push(forTopicId(sealed, topic.id));
+    progresses.push(forTopicId(sealed, topic.id));
   }
-  const all = joined(taskProgresses, own.writtenAtMs);
+  const all = joined(progresses, own.writtenAtMs);
   return { kind: 'write', position: startGeneration(all, topic, generation + 1) };
 }
 
@@ -90,22 +90,19 @@ function nextStepOfOther(taskIndex: number, own: Checkpoint | undefined, first: 
   if (!own || own.layout.generation < layout.generation) {
     if (!handoff) return { kind: 'wait' };
     const partitions = new Set(partitionsOf(layout, taskIndex));
-    const taskProgress = onlyPartitions(handoff, (partition) => partitions.has(partition));
-    return { kind: 'write', position: { ...taskProgress, layout, sealed, handoff: undefined } };
+    const task = onlyPartitions(handoff, (partition) => partitions.has(partition));
+    return { kind: 'write', position: { ...task, layout, sealed, handoff: undefined } };
   }
   if (own.sealed || own.layout.generation > layout.generation) return { kind: 'wait' };
   return sealed ? { kind: 'write', position: { ...own, sealed } } : { kind: 'run', position: own };
 }
 
-/** Whether the topic is the one that the standing was taken of, with all its partitions. */
-export function agreesWith(taskProgress: TaskProgress, topic: LiveTopic): boolean {
-  return (
-    taskProgress.topicId === topic.id &&
-    taskProgress.partitions.every((entry) => entry.partition < topic.partitionCount)
-  );
+/** Whether the topic is the one that the progress was made in, with all its partitions. */
+export function agreesWith(task: TaskProgress, topic: LiveTopic): boolean {
+  return task.topicId === topic.id && task.partitions.every((entry) => entry.partition < topic.partitionCount);
 }
 
-/** Other groups' checkpoints are left over if an operator has removed that of group 0. */
+/** The other tasks' checkpoints are left over if an operator has removed that of task 0. */
 export function firstGeneration(topic: LiveTopic, checkpointOf: CheckpointOf): number {
   let highest = 0;
   for (let taskIndex = 1; taskIndex < topic.partitionCount; taskIndex++) {

@@ -112,7 +112,7 @@ async function place(
   });
 }
 
-/** The topic's time at the checkpoint, or less. A quiet partition's time may be far behind what has closed. */
+/** The watermark at the checkpoint, or less. A quiet partition's time may be far behind what has closed. */
 function lowestNextMs(progress: readonly OutputProgress[]): number {
   const timesMs = progress.flatMap(({ timeMs }) => timeMs ?? []);
   const closedMs = progress.flatMap(({ openFromMs }) => openFromMs ?? []);

@@ -1,33 +1,37 @@
-import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
+import type { Checkpoint, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
-import type { LiveTopic } from './layout';
+import { firstGeneration, startGeneration, type CheckpointOf, type LiveTopic, type Position } from './layout';
 import { fitOutputs } from './output-changes';
-import { forTopicId, isRecreated, onlyPartitions, withPartitions } from './task-progress';
-import { allAnswered } from './start-offsets';
+import { forTopicId, freshTaskProgress, isRecreated, onlyPartitions, withPartitions } from './task-progress';
+import { allAnswered, startsByOffset, startsByTime } from './start-offsets';
 
 /** What a task starts from. */
 export interface Restored {
   /** It fits the topic as it is now, and the present settings. */
-  readonly taskProgress: TaskProgress;
+  readonly progress: TaskProgress;
   /** The topic was recreated since the checkpoint. */
   readonly isRecreated: boolean;
   /** By partition, the offset to which its log was cut back since the checkpoint. */
   readonly cuts: ReadonlyMap<number, number>;
 }
 
-/** `partitionCount` is given where the task is to read all partitions. Rejects with a `Fault`. */
-export async function restore(
-  stored: TaskProgress,
-  topic: LiveTopic,
-  partitionCount: number | undefined,
-  context: WorkerContext,
-): Promise<Restored> {
+/** It is committed before anything is read, so that `start_from: latest` is decided only once. */
+export async function firstPosition(topic: LiveTopic, peers: CheckpointOf, context: WorkerContext): Promise<Position> {
+  const { bounds, findOffsets, clock } = context;
+  const offsets = await context.findStart(topic);
+  const starts = bounds ? await startsByTime(topic.plan.topic, offsets, findOffsets) : startsByOffset(offsets);
+  const progress = freshTaskProgress(topic.plan.outputs, topic.id, starts, clock.nowMs());
+  return startGeneration(progress, topic, firstGeneration(topic, peers));
+}
+
+/** Rejects with a `Fault`. */
+export async function restore(stored: Checkpoint, topic: LiveTopic, context: WorkerContext): Promise<Restored> {
+  const { taskCount, partitionCount } = stored.layout;
   const current = forTopicId(stored, topic.id);
   const present = onlyPartitions(current, (partition) => partition < topic.partitionCount);
   const cuts = await findCuts(present, topic.plan.topic, context);
-  const whole = partitionCount === undefined ? current : withPartitions(current, partitionCount);
-  const taskProgress = await fitOutputs(whole, topic, context);
-  return { taskProgress, cuts, isRecreated: isRecreated(stored, topic.id) };
+  const whole = taskCount === 1 ? withPartitions(current, Math.max(partitionCount, topic.partitionCount)) : current;
+  return { progress: await fitOutputs(whole, topic, context), cuts, isRecreated: isRecreated(stored, topic.id) };
 }
 
 /** A log that was cut and has grown again looks like any other, except to the broker's record of leader epochs. */

@@ -53,7 +53,7 @@ export function allAnswered<T>(topic: string, offsets: readonly (T | undefined)[
   });
 }
 
-/** The group's offsets, which the original leaves behind, come before `start_from`. */
+/** The consumer group's offsets, which the original leaves behind, come before `start_from`. */
 export function startOffsets(cluster: Cluster, clock: Clock, groupId: string): FindStart {
   const findOffsets = batchedOffsets(cluster, clock);
   const committed = batched(clock, (partitions) => cluster.consumerGroupOffsets(groupId, partitions));

@@ -64,30 +64,30 @@ export function forTopicId(stored: TaskProgress, topicId: string | undefined): T
 
 /** Keeps the outputs that are wanted, and parks the others. */
 export function withOnlyOutputs(
-  taskProgress: TaskProgress,
+  task: TaskProgress,
   wanted: readonly Pick<OutputCheckpoint, 'topic'>[],
   nowMs: number,
 ): TaskProgress {
-  const kept = wanted.map(({ topic }) => taskProgress.outputs.findIndex((output) => output.topic === topic));
-  const partitions = taskProgress.partitions.map((entry) => {
-    const gone = taskProgress.outputs.flatMap(({ topic, timeField }, index): ParkedOutput[] =>
+  const kept = wanted.map(({ topic }) => task.outputs.findIndex((output) => output.topic === topic));
+  const partitions = task.partitions.map((entry) => {
+    const gone = task.outputs.flatMap(({ topic, timeField }, index): ParkedOutput[] =>
       kept.includes(index)
         ? []
         : [{ topic, timeField, parkedAtMs: nowMs, hasSuccessor: false, progress: entry.outputs[index] }],
     );
     return { ...entry, outputs: kept.map((index) => entry.outputs[index]), parked: [...entry.parked, ...gone] };
   });
-  return { topicId: taskProgress.topicId, outputs: kept.map((index) => taskProgress.outputs[index]), partitions };
+  return { topicId: task.topicId, outputs: kept.map((index) => task.outputs[index]), partitions };
 }
 
-/** Joins the standings of a topic's groups. An output on which their owners disagreed is parked, and so resumes. */
-export function joined(taskProgresses: readonly TaskProgress[], nowMs: number): TaskProgress {
-  const common = taskProgresses[0].outputs.filter(({ topic, timeField }) =>
-    taskProgresses.every(({ outputs }) =>
+/** Joins the progress of a topic's tasks. An output on which their owners disagreed is parked, and so resumes. */
+export function joined(progresses: readonly TaskProgress[], nowMs: number): TaskProgress {
+  const common = progresses[0].outputs.filter(({ topic, timeField }) =>
+    progresses.every(({ outputs }) =>
       outputs.some((other) => other.topic === topic && isSameTimeField(other.timeField, timeField)),
     ),
   );
-  const parts = taskProgresses.map((taskProgress) => withOnlyOutputs(taskProgress, common, nowMs));
+  const parts = progresses.map((task) => withOnlyOutputs(task, common, nowMs));
   return {
     topicId: parts[0].topicId,
     outputs: common.map((output) => ({ ...output, runRows: [] })),
@@ -100,17 +100,17 @@ export function asRunStart(entry: PartitionCheckpoint): PartitionCheckpoint {
 }
 
 /** Adds the missing partitions below `partitionCount`, to be read from their start. What has closed stays closed. */
-export function withPartitions(taskProgress: TaskProgress, partitionCount: number): TaskProgress {
-  const known = new Map(taskProgress.partitions.map((entry) => [entry.partition, entry]));
-  const outputs = taskProgress.outputs.map((_, output) =>
-    progressBeside(taskProgress.partitions.map((entry) => entry.outputs[output])),
+export function withPartitions(task: TaskProgress, partitionCount: number): TaskProgress {
+  const known = new Map(task.partitions.map((entry) => [entry.partition, entry]));
+  const outputs = task.outputs.map((_, output) =>
+    progressBeside(task.partitions.map((entry) => entry.outputs[output])),
   );
-  const parked = parkedBeside(taskProgress.partitions);
+  const parked = parkedBeside(task.partitions);
   const partitions = Array.from(
     { length: partitionCount },
     (_, partition) => known.get(partition) ?? { ...freshPartition(partition, 0, outputs), parked },
   );
-  return { ...taskProgress, partitions };
+  return { ...task, partitions };
 }
 
 /** The places of the parked outputs in a partition that the topic has gained. */
@@ -128,7 +128,7 @@ function progressBeside(others: readonly OutputProgress[]): OutputProgress {
   return { ...freshProgress(0, timesMs.length > 0 ? Math.max(...timesMs) : undefined), addedAtOffset };
 }
 
-export function onlyPartitions(taskProgress: TaskProgress, isWanted: (partition: number) => boolean): TaskProgress {
-  const { topicId, outputs, partitions } = taskProgress;
+export function onlyPartitions(task: TaskProgress, isWanted: (partition: number) => boolean): TaskProgress {
+  const { topicId, outputs, partitions } = task;
   return { topicId, outputs, partitions: partitions.filter((entry) => isWanted(entry.partition)) };
 }

@@ -1,24 +1,41 @@
 import { Fault } from '../../core/fault';
-import { backoffMs } from '../../ports/retry';
+import { within } from '../../ports/clock';
+import { retry, retryWhile } from '../../ports/retry';
+import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../ports/writer';
+import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
 import { encodeCheckpoint } from '../../storage/checkpoints/checkpoint-codec';
 import { checkpointKey } from '../../storage/checkpoints/checkpoint-table';
 import type { WorkerContext } from '../context';
-import type { PendingCommit } from './task-supervisor';
-import { sleep, within } from '../../ports/clock';
-import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../ports/writer';
+import type { OutboxContents } from '../task/output/outbox';
 
 /** After this many aborts in a row, the cause is looked for among the topics. */
-const PATIENT_ABORTS = 3;
-/** Past Kafka's limit of a minute on a transaction. The client can wait for ever, and only a new one gets over that. */
+const MAX_ABORTS = 3;
+const BACKOFF = { firstMs: 100, longestMs: 2000 };
+/** This is past Kafka's limit of a minute on a transaction. The client itself can wait for ever. */
 const COMMIT_LIMIT_MS = 70_000;
-const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [100, 2000];
+
+/** A task's checkpoint, with all that has to be committed together with it. */
+export interface PendingCommit {
+  readonly checkpoint: Checkpoint;
+  /** It is absent where the checkpoint comes from no run, as at a topic's start. */
+  readonly outbox: OutboxContents | undefined;
+  /** The broker refused the task's last records, so these get a transaction of their own. */
+  readonly isSuspect: boolean;
+}
+
+export interface CommitResult {
+  /** What became of each pending commit, as far as that is known. A fault is the broker's refusal. */
+  readonly outcomes: Map<PendingCommit, 'committed' | Fault>;
+  /** Why the writer can't be used any more. */
+  fault: Fault | undefined;
+}
 
 function unanswered(): CommitOutcome {
   const message = `A commit got no answer in ${COMMIT_LIMIT_MS / 1000} s. Check that all brokers are up.`;
   return { kind: 'lost', fault: new Fault('waiting', message) };
 }
 
-/** Commits a shard's parcels through one writer. A topic whose records are refused is singled out, and the rest go on. */
+/** Writes a shard's transactions. A task whose records are refused is singled out, and the others are committed. */
 export class Committer {
   /** When the transaction that is under way began. */
   writingSinceMs: number | undefined = undefined;
@@ -28,43 +45,27 @@ export class Committer {
     private readonly shard: number,
     private readonly writer: ShardWriter,
     private readonly context: WorkerContext,
-    private readonly onRefused: (topic: string, fault: Fault) => void,
   ) {}
 
-  /** Settles each parcel with its runner, unless the writer is lost, which is what the returned fault says. */
-  async commit(parcels: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<Fault | undefined> {
-    const suspects = parcels.filter((parcel) => parcel.supervisor.holding.isRefusal);
-    const others = parcels.filter((parcel) => !parcel.supervisor.holding.isRefusal);
-    const queue = [others, ...suspects.map((parcel) => [parcel])];
-    let aborts = 0;
-    for (let next = queue.shift(); next; next = queue.shift()) {
+  async commit(all: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitResult> {
+    const outcomes: CommitResult['outcomes'] = new Map();
+    const queue = [all.filter((one) => !one.isSuspect), ...all.filter((one) => one.isSuspect).map((one) => [one])];
+    // Once aborts have used up the retries, the search for their cause makes none until something has been committed.
+    let mayRetry = true;
+    for (let next = queue.shift(); next && !this.isClosed; next = queue.shift()) {
       if (next.length === 0 && notes.length === 0) continue;
-      const outcome = await this.write(next, notes);
-      if (outcome.kind === 'lost') return outcome.fault;
-      if (this.isClosed) return outcome.kind === 'committed' ? undefined : outcome.fault;
+      const outcome: CommitOutcome = await (mayRetry ? this.writeRetrying(next, notes) : this.write(next, notes));
+      mayRetry = outcome.kind === 'committed' || (mayRetry && outcome.kind !== 'aborted');
       if (outcome.kind === 'committed') {
-        for (const parcel of next) parcel.supervisor.onCommitted(parcel);
-        [notes, aborts] = [[], 0];
-      } else if (outcome.kind === 'aborted' && ++aborts < PATIENT_ABORTS) {
-        this.context.observer.log({
-          level: 'warn',
-          source: 'commit',
-          message: `${outcome.fault.message} Trying again.`,
-          error: outcome.fault,
-          details: { shard: this.shard, code: outcome.fault.code },
-        });
-        await sleep(this.context.clock, backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: LONGEST_RETRY_MS }, aborts));
-        if (this.isClosed) return undefined;
-        queue.unshift(next);
-      } else if (next.length > 1) {
-        // Nothing was written and the parcels are whole, so the innocent need no replay.
-        queue.unshift(next.slice(0, next.length >> 1), next.slice(next.length >> 1));
-      } else if (next.length === 1) {
-        next[0].supervisor.onRefused(next[0], outcome.fault);
-        this.onRefused(next[0].checkpoint.topic, outcome.fault);
-      } else return outcome.fault;
+        for (const pending of next) outcomes.set(pending, 'committed');
+        notes = [];
+      } else if (outcome.kind === 'lost' || next.length === 0 || this.isClosed) {
+        return { outcomes, fault: outcome.fault };
+      } else if (next.length === 1) outcomes.set(next[0], outcome.fault);
+      // Nothing was written and the records are still in hand, so the other tasks need no replay.
+      else queue.unshift(next.slice(0, next.length >> 1), next.slice(next.length >> 1));
     }
-    return undefined;
+    return { outcomes, fault: undefined };
   }
 
   close(): Promise<void> {
@@ -72,14 +73,29 @@ export class Committer {
     return this.writer.close();
   }
 
-  private async write(parcels: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitOutcome> {
+  private writeRetrying(commits: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitOutcome> {
+    const policy = retryWhile(BACKOFF, (fault, aborts) => {
+      if (aborts >= MAX_ABORTS || this.isClosed) return false;
+      const [message, details] = [`${fault.message} Trying again.`, { shard: this.shard, code: fault.code }];
+      this.context.observer.log({ level: 'warn', source: 'commit', message, error: fault, details });
+      return true;
+    });
+    let outcome: CommitOutcome;
+    return retry(policy, this.context.clock, async () => {
+      if (!this.isClosed) outcome = await this.write(commits, notes);
+      if (outcome.kind === 'aborted') throw outcome.fault;
+      return outcome;
+    }).catch((error: unknown) => (outcome?.kind === 'aborted' ? outcome : Promise.reject(error)));
+  }
+
+  private async write(commits: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitOutcome> {
     const { clock, feed, observer } = this.context;
     const { place } = feed.table;
     const records: OutgoingRecord[] = [];
-    for (const { delivery } of parcels) {
-      for (const shipment of delivery?.shipments ?? []) for (const record of shipment.records) records.push(record);
+    for (const { outbox } of commits) {
+      for (const batch of outbox?.batches ?? []) for (const record of batch.records) records.push(record);
     }
-    const checkpoints = parcels.map(({ checkpoint }) => ({
+    const checkpoints = commits.map(({ checkpoint }) => ({
       topic: place.topic,
       partition: this.shard,
       key: Buffer.from(checkpointKey(place, checkpoint.topic, checkpoint.taskIndex)),

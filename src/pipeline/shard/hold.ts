@@ -1,9 +1,9 @@
 import type { Fault, FaultCode } from '../../core/fault';
 import { backoffMs } from '../../ports/retry';
 
-const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [1000, 15_000];
+const BACKOFF = { firstMs: 1000, longestMs: 15_000 };
 /** A retry reads the open windows again, and only a restart or other topics shrinking can lift a limit. */
-const LONGEST_LIMIT_RETRY_MS = 300_000;
+const LIMIT_BACKOFF = { firstMs: 1000, longestMs: 300_000 };
 const LIMITS: readonly FaultCode[] = ['over_max_buffer', 'over_max_groups'];
 const FOUND_BEFORE_READING: readonly FaultCode[] = [
   'bad_rule',
@@ -12,7 +12,7 @@ const FOUND_BEFORE_READING: readonly FaultCode[] = [
   'broker_unreachable',
 ];
 
-/** Why a partition group is held at its checkpoint. The fault stays on show until a retry gets past what failed. */
+/** Why a task is held at its checkpoint. The fault stays on show until a retry gets past what failed. */
 export class Hold {
   fault: Fault | undefined = undefined;
   retryAtMs = 0;
@@ -22,8 +22,7 @@ export class Hold {
 
   begin(fault: Fault, nowMs: number): void {
     this.fault = fault;
-    const longestMs = LIMITS.includes(fault.code) ? LONGEST_LIMIT_RETRY_MS : LONGEST_RETRY_MS;
-    this.retryAtMs = nowMs + backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: longestMs }, ++this.failures);
+    this.retryAtMs = nowMs + backoffMs(LIMITS.includes(fault.code) ? LIMIT_BACKOFF : BACKOFF, ++this.failures);
   }
 
   onStarted(): void {

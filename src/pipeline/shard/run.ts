@@ -1,17 +1,38 @@
+import type { RunReport } from '../../core/run-report';
 import type { Checkpoint, Layout, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import { reportOf } from '../../storage/status/reports';
-import type { RunReport } from '../../core/run-report';
+import { isHandoffNeeded, type CheckpointOf, type Position } from '../restore/layout';
 import type { Task } from '../task/task';
 
-/** From a worker's taking a partition group over to its giving it up. */
+/** Progress that brings no rows is worth a transaction only now and then. */
+const QUIET_COMMIT_INTERVAL_MS = 1000;
+
+/** A run lasts from a worker's taking a task over to its giving it up. */
 export class Run {
+  readonly layout: Layout;
+  private handoff: TaskProgress | undefined;
+  private takenAtMs = -Infinity;
+
   constructor(
     readonly task: Task,
-    readonly layout: Layout,
-    public handoff: TaskProgress | undefined,
     /** The run's last committed checkpoint, or at first the one that it starts from, with nothing counted. */
     public checkpoint: Checkpoint,
-  ) {}
+  ) {
+    ({ layout: this.layout, handoff: this.handoff } = checkpoint);
+  }
+
+  /** Where the task stands, if a checkpoint is due. The caller commits it together with the task's outbox. */
+  takePosition(isLast: boolean, peers: CheckpointOf, nowMs: number): Position | undefined {
+    const { task } = this;
+    if (task.isReplaying || !task.isDirty) return undefined;
+    if (task.processor.outbox.isEmpty && !isLast && nowMs - this.takenAtMs < QUIET_COMMIT_INTERVAL_MS) return undefined;
+    task.isDirty = false;
+    this.takenAtMs = nowMs;
+    const progress = task.progress(nowMs);
+    const partitionCount = this.layout.taskCount === 1 ? progress.partitions.length : this.layout.partitionCount;
+    if (this.handoff && !isHandoffNeeded(this, peers)) this.handoff = undefined;
+    return { ...progress, layout: { ...this.layout, partitionCount }, sealed: false, handoff: this.handoff };
+  }
 
   /** Unlike a checkpoint, it also knows what has been read but not committed. */
   report(): RunReport {

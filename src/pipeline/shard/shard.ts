@@ -2,16 +2,18 @@ import { asFault, Fault } from '../../core/fault';
 import { ByteCounter } from '../../core/byte-counter';
 import { backoffMs } from '../../ports/retry';
 import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
-import { Committer } from './committer';
+import { Committer, type PendingCommit } from './committer';
 import type { WorkerContext } from '../context';
-import { TaskSupervisor, type PendingCommit, type TaskHost } from './task-supervisor';
+import { TaskSupervisor, type TaskHost } from './task-supervisor';
 import { EARLY_COMMIT_BYTES } from '../worker/memory-budget';
 import { within } from '../../ports/clock';
-import type { LogLevel } from '../../ports/observer';
+import type { EndOfRun, LogLevel } from '../../ports/observer';
 import type { OutgoingRecord } from '../../ports/writer';
 import { StatusNotes } from '../status/status-notes';
+import { viewOf } from '../status/task-view';
+import type { TaskView } from '../status/views';
 
-const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [200, 5000];
+const BACKOFF = { firstMs: 200, longestMs: 5000 };
 /** How long a last checkpoint may take. Nothing is lost without it: the next owner reads a little more again. */
 const LAST_COMMIT_LIMIT_MS = 10_000;
 /** An attempt to open that takes longer is left to itself, and another is made. */
@@ -19,7 +21,7 @@ const OPEN_LIMIT_MS = 60_000;
 const [PATIENCE_MS, REMINDER_INTERVAL_MS] = [30_000, 60_000];
 const NAMED_TOPICS = 5;
 
-/** One partition of the checkpoint topic while this worker owns it, with the partition groups that hash to it. */
+/** One partition of the checkpoint topic while this worker owns it, with the tasks that hash to it. */
 export class Shard implements TaskHost {
   readonly supervisors = new Map<string, TaskSupervisor>();
   readonly outboxCounter: ByteCounter;
@@ -32,7 +34,7 @@ export class Shard implements TaskHost {
   /** Why it is not open. */
   private failure: Fault | undefined = undefined;
   private closedSinceMs: number | undefined = undefined;
-  /** Set while it has waited too long to open, or for a commit. */
+  /** It is set while the shard has waited too long to open, or for a commit. */
   private overdue: { readonly fault: Fault; readonly remindAtMs: number } | undefined = undefined;
   private failures = 0;
   private openAtMs = 0;
@@ -65,6 +67,14 @@ export class Shard implements TaskHost {
     this.written.set(`${checkpoint.topic}/${checkpoint.taskIndex}`, checkpoint);
   }
 
+  /** Whoever sees a fault in a view also finds it in the log, which would otherwise wait for the next tick. */
+  views(): TaskView[] {
+    return [...this.supervisors.values()].map((supervisor) => {
+      if (this.committer) this.notes.logChange(supervisor, this.context.clock.nowMs());
+      return viewOf(supervisor, this.id, this.fault, this.context);
+    });
+  }
+
   adopt(topic: string, taskIndex: number): void {
     const key = `${topic}/${taskIndex}`;
     if (!this.supervisors.has(key) && !this.isGivenUp)
@@ -94,11 +104,11 @@ export class Shard implements TaskHost {
       if (supervisor.isRetired) this.supervisors.delete(key);
       isWaitedFor ||= supervisor.isWaitingToWrite;
     }
-    if (!this.work && (isWaitedFor || nowMs >= this.commitAtMs)) this.commit(this.committer, nowMs);
+    if (!this.work && (isWaitedFor || nowMs >= this.commitAtMs)) this.beginCommit(this.committer, nowMs);
   }
 
-  /** Writes a last checkpoint, unless the shard is already another's, and lets go. Gives the closing of the writer. */
-  async giveUp(occasion: 'handover' | 'shutdown' | 'failure'): Promise<{ closed: Promise<void> }> {
+  /** Writes a last checkpoint, unless the shard has a new owner already. `closed` resolves when the writer has closed. */
+  async giveUp(occasion: EndOfRun): Promise<{ closed: Promise<void> }> {
     this.isGivenUp = true;
     for (const supervisor of this.supervisors.values()) supervisor.stop();
     if (occasion !== 'failure' && this.committer) {
@@ -113,16 +123,12 @@ export class Shard implements TaskHost {
 
   private async commitLast(): Promise<void> {
     await this.work;
-    if (this.committer) this.commit(this.committer, this.context.clock.nowMs());
+    if (this.committer) this.beginCommit(this.committer, this.context.clock.nowMs());
     await this.work;
   }
 
   private begin(work: Promise<void>): void {
-    this.work = work.finally(() => {
-      this.work = undefined;
-      const isBehind = this.outboxCounter.bytes > 0 && this.context.clock.nowMs() >= this.commitAtMs;
-      if (isBehind || this.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.wake();
-    });
+    this.work = work.finally(() => (this.work = undefined));
   }
 
   private async open(): Promise<void> {
@@ -150,40 +156,48 @@ export class Shard implements TaskHost {
       void writer.close();
       throw error;
     }
-    return new Committer(this.id, writer, this.context, (topic, fault) => {
-      // At other times the topic's hold is logged.
-      if (this.isGivenUp) this.logLastCommit(fault, topic);
-    });
+    return new Committer(this.id, writer, this.context);
   }
 
-  private commit(committer: Committer, nowMs: number): void {
-    const parcels: PendingCommit[] = [];
+  /** Prepares each task, commits, and tells each task its outcome. */
+  private async commit(committer: Committer, nowMs: number): Promise<void> {
+    const prepared = new Map<PendingCommit, TaskSupervisor>();
     const notes: OutgoingRecord[] = [];
     for (const supervisor of this.supervisors.values()) {
-      const [parcel, note] = [supervisor.pack(nowMs), this.notes.takeDue(supervisor, nowMs)];
-      if (parcel) parcels.push(parcel);
+      const [pending, note] = [supervisor.prepareCommit(nowMs), this.notes.takeDue(supervisor, nowMs)];
+      if (pending) prepared.set(pending, supervisor);
       if (note) notes.push(note);
     }
-    if (parcels.length + notes.length === 0) return;
+    if (prepared.size + notes.length === 0) return;
     // Timers may fire a little early, which must not cost a whole tick.
     this.commitAtMs = nowMs + 0.9 * this.context.commitIntervalMs;
     const isLarge = this.outboxCounter.bytes > EARLY_COMMIT_BYTES;
-    this.begin(
-      committer
-        .commit(parcels, notes)
-        .catch(asFault)
-        .then((fault) => {
-          if (isLarge) this.wake();
-          if (!fault) return void (this.failures = 0);
-          if (this.isGivenUp) this.logLastCommit(fault);
-          void this.drop('failure');
-          // Opening fences whoever else has the shard, so the group first gets time to say if that is now another worker.
-          if (!this.isGivenUp) this.retryLater(fault, this.context.sessionTimeoutMs / 4);
-        }),
-    );
+
+    const { outcomes, fault } = await committer.commit([...prepared.keys()], notes);
+
+    for (const [pending, outcome] of outcomes) {
+      prepared.get(pending)?.finishCommit(pending, outcome);
+      // At other times the topic's hold is logged.
+      if (this.isGivenUp && outcome !== 'committed') this.logLastCommit(outcome, pending.checkpoint.topic);
+    }
+    if (fault) throw fault;
+    this.failures = 0;
+    const isBehind = this.outboxCounter.bytes > 0 && this.context.clock.nowMs() >= this.commitAtMs;
+    if (isLarge || isBehind || this.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.wake();
   }
 
-  private drop(occasion: 'handover' | 'shutdown' | 'failure'): Promise<void> {
+  private beginCommit(committer: Committer, nowMs: number): void {
+    this.begin(this.commit(committer, nowMs).catch((error: unknown) => this.loseWriter(asFault(error))));
+  }
+
+  private loseWriter(fault: Fault): void {
+    if (this.isGivenUp) this.logLastCommit(fault);
+    void this.drop('failure');
+    // Opening fences whoever else has the shard, so the consumer group first gets time to name a new owner.
+    if (!this.isGivenUp) this.retryLater(fault, this.context.sessionTimeoutMs / 4);
+  }
+
+  private drop(occasion: EndOfRun): Promise<void> {
     const { committer } = this;
     this.committer = undefined;
     this.written.clear();
@@ -192,16 +206,14 @@ export class Shard implements TaskHost {
   }
 
   private retryLater(fault: Fault, leastMs: number): void {
-    this.openAtMs =
-      this.context.clock.nowMs() +
-      Math.max(leastMs, backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: LONGEST_RETRY_MS }, ++this.failures));
+    this.openAtMs = this.context.clock.nowMs() + Math.max(leastMs, backoffMs(BACKOFF, ++this.failures));
     if (fault.message !== this.failure?.message) {
       this.log('warn', `${fault.message} Its topics will go on from their checkpoints.`, fault);
     }
     this.failure = fault;
   }
 
-  /** A failure that repeats is logged once, and a call that hangs not at all. So a long wait speaks for itself. */
+  /** A failure that repeats is logged only once, and a call that hangs logs nothing, so a long wait is logged here. */
   private watchWait(nowMs: number): void {
     if (!this.committer && this.supervisors.size > 0) this.closedSinceMs ??= nowMs;
     const sinceMs = this.committer ? this.committer.writingSinceMs : this.closedSinceMs;

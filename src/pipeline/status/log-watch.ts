@@ -9,7 +9,7 @@ export interface LogEnds {
   sampledEndOffset: number | undefined;
 }
 
-/** Where a partition group's logs begin and end, and the rates that follow from that. It outlives the group's runs. */
+/** Where a task's logs begin and end, and the rates that follow from that. It outlives the task's runs. */
 export class LogWatch {
   readonly traffic = new Traffic();
   private readonly ends = new Map<number, LogEnds>();

@@ -10,7 +10,7 @@ const [FIRST_INTERVAL_MS, LONGEST_INTERVAL_MS] = [5000, 30_000];
 /** A fault that passes within this, such as a schema arriving a moment late, is not worth a line. */
 const FAULT_PATIENCE_MS = 1000;
 
-interface Told {
+interface Reported {
   state: string;
   error: string | undefined;
   notice: string | undefined;
@@ -22,9 +22,9 @@ interface Told {
   faultSinceMs: number | undefined;
 }
 
-/** Tells operators how a shard's partition groups are doing: in the log, and in notes beside the checkpoints. */
+/** Tells operators how a shard's tasks are doing: in the log, and in notes beside the checkpoints. */
 export class StatusNotes {
-  private readonly told = new WeakMap<TaskSupervisor, Told>();
+  private readonly reported = new WeakMap<TaskSupervisor, Reported>();
 
   constructor(
     private readonly shard: number,
@@ -32,17 +32,18 @@ export class StatusNotes {
   ) {}
 
   logChange(supervisor: TaskSupervisor, nowMs: number): void {
-    const told = this.toldOf(supervisor);
+    const reported = this.reportedOf(supervisor);
     const { fault, topic } = supervisor;
-    // A runner whose source is gone may retire before the next round of notices.
-    const { recordsLostWithSource } = supervisor;
-    const plan = recordsLostWithSource > told.recordsLost ? this.context.catalog.entries.get(topic)?.plan : undefined;
+    // A task whose source is gone may retire before the next round of notices.
+    const recordsLostWithSource = supervisor.run?.task.processor.gaps.recordsLostWithSource ?? 0;
+    const plan =
+      recordsLostWithSource > reported.recordsLost ? this.context.catalog.entries.get(topic)?.plan : undefined;
     if (plan) this.context.notices.missingState?.onSourceDeleted(plan, recordsLostWithSource);
-    told.recordsLost = recordsLostWithSource;
-    told.faultSinceMs = fault && (told.faultSinceMs ?? nowMs);
-    if (fault?.message === told.loggedError) return;
-    if (fault?.code === 'schema_unknown' && nowMs - (told.faultSinceMs ?? nowMs) < FAULT_PATIENCE_MS) return;
-    told.loggedError = fault?.message;
+    reported.recordsLost = recordsLostWithSource;
+    reported.faultSinceMs = fault && (reported.faultSinceMs ?? nowMs);
+    if (fault?.message === reported.loggedError) return;
+    if (fault?.code === 'schema_unknown' && nowMs - (reported.faultSinceMs ?? nowMs) < FAULT_PATIENCE_MS) return;
+    reported.loggedError = fault?.message;
     this.context.observer.log({
       level: fault ? 'error' : 'info',
       source: 'subscription',
@@ -53,24 +54,30 @@ export class StatusNotes {
     });
   }
 
-  /** The runner's note, if it has changed or grown old. */
+  /** The task's note, if it has changed or grown old. */
   takeDue(supervisor: TaskSupervisor, nowMs: number): OutgoingRecord | undefined {
-    const told = this.toldOf(supervisor);
+    const reported = this.reportedOf(supervisor);
     const [error, notice] = [supervisor.fault?.message, supervisor.run?.task.processor.notice];
     const noticeRevision = this.context.notices.checksOf(supervisor).revision;
-    const isSame = told.state === supervisor.state && told.error === error && told.notice === notice;
-    if (nowMs < told.nextAtMs && isSame && told.noticeRevision === noticeRevision) return undefined;
-    Object.assign(told, { state: supervisor.state, error, notice, noticeRevision, nextAtMs: nowMs + told.intervalMs });
-    told.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * told.intervalMs);
+    const isSame = reported.state === supervisor.state && reported.error === error && reported.notice === notice;
+    if (nowMs < reported.nextAtMs && isSame && reported.noticeRevision === noticeRevision) return undefined;
+    Object.assign(reported, {
+      state: supervisor.state,
+      error,
+      notice,
+      noticeRevision,
+      nextAtMs: nowMs + reported.intervalMs,
+    });
+    reported.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * reported.intervalMs);
     const { place } = this.context.feed.table;
     const key = Buffer.from(noteKey(place, supervisor.topic, supervisor.taskIndex));
     return { topic: place.topic, partition: this.shard, key, value: encodeNote(noteOf(supervisor, this.context)) };
   }
 
-  private toldOf(supervisor: TaskSupervisor): Told {
-    let told = this.told.get(supervisor);
-    if (!told) {
-      told = {
+  private reportedOf(supervisor: TaskSupervisor): Reported {
+    let reported = this.reported.get(supervisor);
+    if (!reported) {
+      reported = {
         state: supervisor.state,
         error: undefined,
         notice: undefined,
@@ -81,8 +88,8 @@ export class StatusNotes {
         loggedError: undefined,
         faultSinceMs: undefined,
       };
-      this.told.set(supervisor, told);
+      this.reported.set(supervisor, reported);
     }
-    return told;
+    return reported;
   }
 }

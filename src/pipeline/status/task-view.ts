@@ -5,7 +5,7 @@ import type { TaskSupervisor } from '../shard/task-supervisor';
 import { reportOf } from '../../storage/status/reports';
 import type { TaskView, PartitionView } from './views';
 
-/** The runner's partitions. Before its first checkpoint, group 0 stands for the whole topic. */
+/** The task's partitions. Before its first checkpoint, task 0 stands for the whole topic. */
 export function partitionIdsOf(supervisor: TaskSupervisor, { catalog }: WorkerContext): number[] {
   const count = catalog.entries.get(supervisor.topic)?.partitionCount ?? 0;
   const { committed } = supervisor;

@@ -33,7 +33,7 @@ export interface PartitionView {
   readonly startOffset: number | undefined;
 }
 
-/** A partition group that this worker owns, at this moment. */
+/** A task that this worker owns, at this moment. */
 export interface TaskView {
   readonly topic: string;
   readonly taskIndex: number;
@@ -44,13 +44,13 @@ export interface TaskView {
   /** Without the muted ones. */
   readonly notices: readonly Notice[];
   readonly partitions: readonly PartitionView[];
-  /** Since this worker was given the group. */
+  /** Since this worker was given the task. */
   readonly counts: Readonly<Counts>;
   readonly traffic: Pick<Traffic, 'averages' | 'history'>;
   readonly checkpoint: Checkpoint | undefined;
   /** When the checkpoint was last known to hold everything read. It is the present while there is nothing to commit. */
   readonly checkpointFreshAtMs: number;
-  /** The topic's time, the lowest of its outputs'. Absent while it has none, or nothing waits for it. */
+  /** The watermark, the lowest of its outputs'. Absent while it has none, or nothing waits for it. */
   readonly watermarkMs: number | undefined;
   readonly openWindows: number;
   readonly bufferBytes: number;
@@ -68,16 +68,16 @@ export interface WorkerView {
   readonly name: string;
   /** When the loop last turned. It turns through any outage. */
   readonly lastTickMs: number;
-  /** It has reached the broker, joined the group and is not stopping. */
+  /** It has reached the broker, joined the consumer group and is not stopping. */
   readonly isReady: boolean;
   /** What is wrong with the worker as a whole, such as an unreachable broker or a regex that matches nothing. */
   readonly problems: readonly string[];
-  /** The notices of a topic that come from the settings or the group as a whole, and need no owner. */
+  /** The notices of a topic that come from the settings or the consumer group as a whole, and need no owner. */
   noticesOf(topic: string): readonly Notice[];
   readonly shardsOwned: number;
   readonly maxBatchSize: number;
   readonly stored: StoredState;
-  /** Every source topic of the group, whoever owns it. */
+  /** Every source topic of the consumer group, whoever owns it. */
   sourceTopics(): ReadonlyMap<string, SourceTopic>;
   ownTasks(): TaskView[];
   /** By source topic, since the process started. */

@@ -10,6 +10,7 @@ const RETRY_READ_MS = 500;
 export class LogGaps {
   /** The topic has been deleted since the checkpoint, whether or not it was created again. */
   isSourceGone = false;
+  /** The records that were pending when that happened, and could not be read again. */
   recordsLostWithSource = 0;
   /** By partition. */
   private readonly lostCounts = new Map<number, number>();

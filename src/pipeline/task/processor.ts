@@ -31,7 +31,7 @@ function hasDecoded({ partitions }: TaskProgress): boolean {
     .some(({ ledger: { read, dropped } }) => read > dropped.undecodable + dropped.tombstone);
 }
 
-/** Turns one partition group's records into rows and dead letters: one decode, then each output in turn. */
+/** Turns one task's records into rows and dead letters: one decode, then each output in turn. */
 export class Processor {
   readonly aggregations: readonly Aggregation[];
   readonly channels: readonly OutputChannel[];
@@ -46,7 +46,7 @@ export class Processor {
   private preparedRevision: number | undefined = undefined;
   private emptyOutputs: string[] = [];
 
-  /** `standing` has been carried over to `specs`. */
+  /** `taskProgress` has been fitted to `specs`. */
   constructor(
     private readonly topic: string,
     specs: readonly OutputSpec[],

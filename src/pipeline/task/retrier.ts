@@ -1,10 +1,9 @@
 import { asFault, Fault } from '../../core/fault';
-import { backoffMs } from '../../ports/retry';
-import { sleep, type Clock } from '../../ports/clock';
+import { backoffMs, retry, type RetryPolicy } from '../../ports/retry';
+import type { Clock } from '../../ports/clock';
 
-const FIRST_DELAY_MS = 200;
-const LONGEST_OUTAGE_DELAY_MS = 3000;
-const LONGEST_REFUSAL_DELAY_MS = 15_000;
+const OUTAGE_BACKOFF = { firstMs: 200, longestMs: 3000 };
+const REFUSAL_BACKOFF = { firstMs: 200, longestMs: 15_000 };
 const PASSING_CODES = new Set(['broker_unreachable', 'registry_unreachable', 'schema_unknown']);
 
 /** A broker answers a reader at least this often. */
@@ -51,16 +50,11 @@ export class Retrier {
   async untilDone(what: string, attempt: () => Promise<void>): Promise<void> {
     const wait: Wait = { what, sinceMs: this.clock.nowMs(), fault: undefined };
     this.waits.add(wait);
-    for (let failures = 1; !this.isStopped; failures++) {
-      try {
-        await attempt();
-        break;
-      } catch (error) {
-        wait.fault = asFault(error);
-        const longestMs = PASSING_CODES.has(wait.fault.code) ? LONGEST_OUTAGE_DELAY_MS : LONGEST_REFUSAL_DELAY_MS;
-        await sleep(this.clock, backoffMs({ firstMs: FIRST_DELAY_MS, longestMs: longestMs }, failures));
-      }
-    }
+    const policy: RetryPolicy = (error, failures) => {
+      wait.fault = asFault(error);
+      return backoffMs(PASSING_CODES.has(wait.fault.code) ? OUTAGE_BACKOFF : REFUSAL_BACKOFF, failures);
+    };
+    await retry(policy, this.clock, async () => (this.isStopped ? undefined : attempt()));
     this.waits.delete(wait);
   }
 }

@@ -29,7 +29,7 @@ function indexOfOffset({ offsets, count }: RecordBatch, offset: number): number 
   return index;
 }
 
-/** One run of a partition group: it rebuilds the open windows from a checkpoint, then reads on. */
+/** One run of a task: it rebuilds the open windows from a checkpoint, then reads on. */
 export class Task implements BufferUser {
   readonly topic: string;
   readonly processor: Processor;
@@ -48,15 +48,13 @@ export class Task implements BufferUser {
 
   constructor(
     private entry: CatalogEntry,
-    taskProgress: TaskProgress,
+    progress: TaskProgress,
     private readonly owner: TaskOwner,
     private readonly context: WorkerContext,
   ) {
     this.topic = entry.plan.topic;
-    this.processor = new Processor(this.topic, entry.plan.outputs, taskProgress, owner.outboxCounter, context);
-    this.partitions = taskProgress.partitions.map(
-      (stored) => new SourcePartition(stored, taskProgress.partitions.length),
-    );
+    this.processor = new Processor(this.topic, entry.plan.outputs, progress, owner.outboxCounter, context);
+    this.partitions = progress.partitions.map((stored) => new SourcePartition(stored, progress.partitions.length));
     this.retrier = new Retrier(this.topic, context.clock);
     this.aheadCounter = new ByteCounter(context.budget.ahead);
     context.budget.users.add(this);
@@ -71,7 +69,7 @@ export class Task implements BufferUser {
         if (cut !== undefined) processor.gaps.truncate(partition, cut);
         this.reopen(partition);
       }
-      this.steer();
+      this.updateReading();
     });
   }
 
@@ -95,7 +93,7 @@ export class Task implements BufferUser {
   }
 
   /** Starts and stops reading to suit the task's state. It is called after anything that may have changed that. */
-  private steer(): void {
+  private updateReading(): void {
     if (this.isClosed) return;
     const { processor, partitions } = this;
     this.isReplaying &&= partitions.some((each) => each.nextOffset < each.replayEndOffset);
@@ -139,7 +137,7 @@ export class Task implements BufferUser {
       this.reopen(this.partitions[id]);
       this.isDirty = true;
     }
-    this.steer();
+    this.updateReading();
   }
 
   /** Does what no reader event brings about. */
@@ -147,14 +145,14 @@ export class Task implements BufferUser {
     const silent = this.partitions.find((each) => each.isSilentSince(nowMs - LONG_WAIT_MS));
     const cure = 'Check that the broker is up, and that its advertised address can be reached.';
     this.silence = silent && (this.silence ?? longWait(this.topic, `the leader of partition ${silent.id}`, cure));
-    if (this.isBackedUp) this.guarded(() => this.steer());
+    if (this.isBackedUp) this.guarded(() => this.updateReading());
     if (this.isReplaying || this.isStopping) return;
     // A partition that no longer exists has been read to its end, so its windows close as those of a quiet one do.
     for (const partition of this.partitions) if (!partition.cursor) this.guarded(() => this.confirm(partition, true));
   }
 
   /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
-  taskProgress(nowMs: number): TaskProgress {
+  progress(nowMs: number): TaskProgress {
     const { aggregations, channels } = this.processor;
     return {
       topicId: this.entry.id,
@@ -174,7 +172,7 @@ export class Task implements BufferUser {
 
   stop(): void {
     this.isStopping = true;
-    this.steer();
+    this.updateReading();
   }
 
   fail(fault: Fault): void {
@@ -221,7 +219,7 @@ export class Task implements BufferUser {
       // The cursor is past the end of the replay, so it has to be started anew.
       if (nextOffset === limit) this.setReading(partition, false);
       budget.enforce();
-      this.steer();
+      this.updateReading();
     } while (index < end && partition.isReading);
     if (this.owner.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.owner.onOutboxLarge();
   }
@@ -240,7 +238,7 @@ export class Task implements BufferUser {
     if (reason.kind === 'out_of_range') return this.repair(partition);
     this.processor.gaps.truncate(partition, reason.offset);
     this.isDirty = true;
-    this.steer();
+    this.updateReading();
   }
 
   private confirm(partition: SourcePartition, isAtEnd: boolean): void {
@@ -250,7 +248,7 @@ export class Task implements BufferUser {
       aggregation.confirm(partition.id, isAtEnd, nowMs);
       if (aggregation.nextStartMs !== before) this.isDirty = true;
     }
-    if (this.aheadCounter.bytes > 0 || !this.processor.outbox.isEmpty) this.steer();
+    if (this.aheadCounter.bytes > 0 || !this.processor.outbox.isEmpty) this.updateReading();
   }
 
   private markAhead(): void {
@@ -280,14 +278,14 @@ export class Task implements BufferUser {
     this.isPreparing = true;
     await this.retrier.untilDone("its output's schema and topic to be created", () => this.processor.prepare());
     this.isPreparing = false;
-    this.guarded(() => this.steer());
+    this.guarded(() => this.updateReading());
   }
 
   private async waitFor(partition: SourcePartition, what: string, lookUp: () => Promise<void>): Promise<void> {
     partition.waits++;
     await this.retrier.untilDone(what, lookUp);
     partition.waits--;
-    this.guarded(() => this.steer());
+    this.guarded(() => this.updateReading());
   }
 
   private repair(partition: SourcePartition): void {
@@ -297,7 +295,7 @@ export class Task implements BufferUser {
     void this.waitFor(partition, `the offsets of partition ${partition.id}`, async () => {
       if (await this.processor.gaps.repair(partition, topicId, isCurrent)) this.isDirty = true;
     });
-    this.steer();
+    this.updateReading();
   }
 
   private exists(partition: SourcePartition): boolean {

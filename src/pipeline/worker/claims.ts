@@ -4,7 +4,7 @@ interface Claim {
 }
 
 /**
- * Keeps the runs of one topic within a worker to one generation. A worker that was frozen may still run a group on a
+ * Keeps the runs of one topic within a worker to one generation. A worker that was frozen may still run a task on a
  * shard that it has lost, while another of its shards starts on the same partitions after a regrouping.
  */
 export class Claims {

@@ -1,9 +1,10 @@
 import type { WorkerContext } from '../context';
 import type { DeletedSource } from './deleted-sources';
 import type { TaskSupervisor } from '../shard/task-supervisor';
-import { viewOf } from '../status/task-view';
+import { LagSampler } from '../status/lag-sampler';
 import { shardOf } from '../../storage/names';
-import { OffsetChores } from './offset-chores';
+import { OffsetPublisher } from '../status/offset-publisher';
+import type { EndOfRun } from '../../ports/observer';
 import { within } from '../../ports/clock';
 import type { Membership } from '../../ports/membership';
 import { Shard } from '../shard/shard';
@@ -11,10 +12,11 @@ import type { TaskView } from '../status/views';
 
 const LAST_PUBLISH_LIMIT_MS = 2000;
 
-/** The shards that a worker owns, each with the partition groups that belong to it. */
+/** The shards that a worker owns, each with the tasks that belong to it. */
 export class ShardSet {
   private readonly shards = new Map<number, Shard>();
-  private readonly chores: OffsetChores;
+  private readonly publisher: OffsetPublisher;
+  private readonly sampler: LagSampler;
   private readonly closings = new Set<Promise<void>>();
   private readonly leavings = new Map<Shard, Promise<void>>();
   private adoptedRevision: number | undefined = undefined;
@@ -23,7 +25,8 @@ export class ShardSet {
     membership: Membership,
     private readonly context: WorkerContext,
   ) {
-    this.chores = new OffsetChores(membership, context);
+    this.publisher = new OffsetPublisher(membership, context);
+    this.sampler = new LagSampler(context);
   }
 
   get ids(): number[] {
@@ -35,9 +38,7 @@ export class ShardSet {
   }
 
   views(): TaskView[] {
-    return [...this.shards.values()].flatMap((shard) =>
-      [...shard.supervisors.values()].map((supervisor) => viewOf(supervisor, shard.id, shard.fault, this.context)),
-    );
+    return [...this.shards.values()].flatMap((shard) => shard.views());
   }
 
   take(ids: readonly number[]): void {
@@ -45,12 +46,12 @@ export class ShardSet {
     this.adoptedRevision = undefined;
   }
 
-  async giveUp(ids: readonly number[], occasion: 'handover' | 'shutdown' | 'failure'): Promise<void> {
+  async giveUp(ids: readonly number[], occasion: EndOfRun): Promise<void> {
     const shards = ids.flatMap((id) => this.shards.get(id) ?? []);
     await Promise.all(shards.map((shard) => this.leave(shard, occasion)));
     if (occasion === 'failure') return;
     const supervisors = shards.flatMap((shard) => [...shard.supervisors.values()]);
-    await within(this.context.clock, LAST_PUBLISH_LIMIT_MS, this.chores.publish(supervisors));
+    await within(this.context.clock, LAST_PUBLISH_LIMIT_MS, this.publisher.publish(supervisors));
   }
 
   /** Resolves when the writers of the shards given up have closed. */
@@ -58,7 +59,7 @@ export class ShardSet {
     await Promise.all(this.closings);
   }
 
-  /** Books the pending records of a deleted source as lost. Gives whether the group is this worker's, and not running. */
+  /** Books the pending records of a deleted source as lost. Gives whether the task is this worker's, and not running. */
   writeOff({ plan, taskIndex, shard: id }: DeletedSource): boolean {
     const shard = this.shards.get(id);
     shard?.adopt(plan.topic, taskIndex);
@@ -69,19 +70,20 @@ export class ShardSet {
 
   /** Takes on the topics that have appeared, without waiting for the next tick. */
   wake(): void {
-    this.adoptGroups();
+    this.adoptTasks();
     for (const shard of this.shards.values()) shard.wake();
   }
 
   tick(nowMs: number): void {
-    this.adoptGroups();
+    this.adoptTasks();
     for (const shard of this.shards.values()) shard.tick(nowMs);
-    this.chores.tick(nowMs, () => this.supervisors());
+    if (this.publisher.isDue(nowMs)) void this.publisher.publish(this.supervisors());
+    if (this.sampler.isDue(nowMs)) this.sampler.sample(this.supervisors(), nowMs);
   }
 
-  private adoptGroups(): void {
+  private adoptTasks(): void {
     const { catalog, feed } = this.context;
-    // How many groups a split topic has is for its first group's checkpoint to say, so those are looked at every time.
+    // The checkpoint of task 0 says how many tasks a split topic has, so split topics are looked at every time.
     for (const topic of this.adoptedRevision === catalog.revision ? feed.table.splitTopics : catalog.entries.keys()) {
       const presence = catalog.entries.get(topic)?.presence;
       if (presence === undefined || presence === 'missing') continue;
@@ -93,7 +95,7 @@ export class ShardSet {
   }
 
   /** A shutdown may come in the middle of a handover, and then waits for it. */
-  private leave(shard: Shard, occasion: 'handover' | 'shutdown' | 'failure'): Promise<void> {
+  private leave(shard: Shard, occasion: EndOfRun): Promise<void> {
     const leaving =
       this.leavings.get(shard) ??
       shard.giveUp(occasion).then(({ closed }) => {

@@ -1,11 +1,15 @@
 import { Fault } from '../../core/fault';
 import type { TopicPlan } from '../../plan/rule';
 import type { LiveTopic } from '../restore/layout';
-import { sleep, type Clock } from '../../ports/clock';
+import type { Clock } from '../../ports/clock';
+import { retry, retryWhile } from '../../ports/retry';
 import type { Cluster, NewTopic } from '../../ports/cluster';
 
-const CREATION_CHECKS = 50;
-const CREATION_CHECK_MS = 100;
+/** A new topic takes a moment to reach the metadata of every broker. */
+const UNTIL_VISIBLE = retryWhile(
+  { firstMs: 100, longestMs: 100 },
+  (fault, failures) => fault.code === 'not_authorized' && failures < 50,
+);
 
 /** An entry is replaced, never changed, so a change shows as a new identity. */
 export interface CatalogEntry extends LiveTopic {
@@ -63,15 +67,17 @@ export class TopicCatalog {
 
   private async create(topic: NewTopic): Promise<number> {
     await this.cluster.createTopic(topic);
-    for (let check = 0; check < CREATION_CHECKS; check++) {
+    return retry(UNTIL_VISIBLE, this.clock, async () => {
       const found = (await this.cluster.describeTopics([topic.name])).get(topic.name);
-      if (typeof found === 'object') {
-        this.partitionCounts.set(topic.name, found.partitionCount);
-        return found.partitionCount;
+      if (typeof found !== 'object') {
+        throw new Fault(
+          'not_authorized',
+          `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`,
+        );
       }
-      await sleep(this.clock, CREATION_CHECK_MS);
-    }
-    throw new Fault('not_authorized', `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`);
+      this.partitionCounts.set(topic.name, found.partitionCount);
+      return found.partitionCount;
+    });
   }
 
   private async look(): Promise<void> {

@@ -1,6 +1,6 @@
 import { asFault, Fault } from '../../core/fault';
 import type { Notice } from '../../core/notices/notice';
-import { backoffMs } from '../../ports/retry';
+import { retry, retryWhile } from '../../ports/retry';
 import { CheckpointFeed } from '../../storage/checkpoints/checkpoint-feed';
 import { newCheckpointTopic } from '../../storage/checkpoints/checkpoint-topic';
 import { shardsChanged } from '../../storage/checkpoints/checkpoint-table';
@@ -15,7 +15,7 @@ import { NoticeWatch } from '../notices/notice-watch';
 import { sleep, within } from '../../ports/clock';
 import type { Membership, ShardListener } from '../../ports/membership';
 import type { Reader } from '../../ports/reader';
-import { Problems } from './problems';
+import { ProblemLog } from './problem-log';
 import { ShardSet } from './shard-set';
 import { batchedOffsets, type FindStart } from '../restore/start-offsets';
 import { TopicCatalog, type CatalogEntry, type PlanTopics } from './topic-catalog';
@@ -23,7 +23,7 @@ import type { Counts, TaskView, WorkerView } from '../status/views';
 import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
 
 const LONGEST_TICK_MS = 200;
-const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [200, 3000];
+const BACKOFF = { firstMs: 200, longestMs: 3000 };
 const CLOSING_LIMIT_MS = 6000;
 const NOTHING_STORED: StoredState = { topics: () => [], tasksOf: () => [] };
 
@@ -46,16 +46,16 @@ export interface WorkerOptions {
   /** What to say while no topic matches. */
   readonly noMatchMessage: string;
   readonly findStart: FindStart;
-  /** Absent in a backfill, which is in no group. */
+  /** Absent in a backfill, which is in no consumer group. */
   readonly ownRules?: OwnRules;
   readonly bounds?: Bounds;
 }
 
-/** The loop: connects, follows the cluster's topics, and runs the shards that the group hands it. */
+/** The loop: connects, follows the cluster's topics, and runs the shards that the consumer group hands it. */
 export class Worker implements WorkerView {
   lastTickMs: number;
   private readonly catalog: TopicCatalog;
-  private readonly troubles: Problems;
+  private readonly problemLog: ProblemLog;
   private readonly counts = new Map<string, Counts>();
   private reader: Reader | undefined = undefined;
   private feed: CheckpointFeed | undefined = undefined;
@@ -73,7 +73,7 @@ export class Worker implements WorkerView {
   ) {
     this.lastTickMs = ports.clock.nowMs();
     this.catalog = new TopicCatalog(ports.cluster, ports.clock, options.plan, (topic) => this.topicsInUse.has(topic));
-    this.troubles = new Problems(ports.clock, ports.observer.log);
+    this.problemLog = new ProblemLog(ports.clock, ports.observer.log);
   }
 
   get name(): string {
@@ -81,11 +81,11 @@ export class Worker implements WorkerView {
   }
 
   get isReady(): boolean {
-    return this.hasJoined && !this.isStopping && !this.troubles.has('broker');
+    return this.hasJoined && !this.isStopping && !this.problemLog.has('broker');
   }
 
   get problems(): string[] {
-    return this.troubles.messages;
+    return this.problemLog.messages;
   }
 
   get shardsOwned(): number {
@@ -158,9 +158,9 @@ export class Worker implements WorkerView {
   private async connect(): Promise<void> {
     const { options, ports, catalog } = this;
     const { cluster, clock, membership } = ports;
-    void this.checkRegistries();
-    await this.persist(() => catalog.refresh());
-    const shardCount = await this.persist(() =>
+    this.checkRegistries();
+    await this.retrying(() => catalog.refresh());
+    const shardCount = await this.retrying(() =>
       catalog.ensureTopic(newCheckpointTopic(options.checkpointTopic, options.shardCount)),
     );
     if (shardCount !== options.shardCount) {
@@ -169,14 +169,14 @@ export class Worker implements WorkerView {
         `${options.checkpointTopic} has ${shardCount} partitions, so there are that many shards, not ${options.shardCount}.`,
       );
     }
-    const reader = (this.reader = await this.persist(() => ports.openReader()));
+    const reader = (this.reader = await this.retrying(() => ports.openReader()));
     const place = { topic: options.checkpointTopic, shardCount, keyPrefix: options.keyPrefix };
     const feed = (this.feed = new CheckpointFeed(place, cluster, reader, clock));
-    await this.persist(() => feed.catchUp());
+    await this.retrying(() => feed.catchUp());
     feed.table.checkShardCount();
     this.context = this.contextOf(reader, feed);
     const shards = (this.shards = new ShardSet(membership, this.context));
-    await this.persist(() => membership.join(options.checkpointTopic, this.listenerFor(shards)));
+    await this.retrying(() => membership.join(options.checkpointTopic, this.listenerFor(shards)));
   }
 
   private contextOf(reader: Reader, feed: CheckpointFeed): WorkerContext {
@@ -211,7 +211,7 @@ export class Worker implements WorkerView {
     return {
       onAssigned: (ids): void => {
         this.hasJoined = true;
-        this.troubles.clear('group');
+        this.problemLog.clear('group');
         this.context?.notices.members?.onRebalance();
         if (this.isStopping || ids.length === 0) return;
         observer.onRebalance('assigned');
@@ -226,19 +226,19 @@ export class Worker implements WorkerView {
         await shards.giveUp(ids, lost ? 'failure' : 'handover');
       },
       onTrouble: (fault): void => {
-        if (this.shardsOwned === 0) this.troubles.raise('group', fault.message);
+        if (this.shardsOwned === 0) this.problemLog.raise('group', fault.message);
       },
     };
   }
 
   private async discover(): Promise<void> {
-    const { catalog, options, troubles } = this;
+    const { catalog, options, problemLog } = this;
     for (;;) {
-      if (catalog.entries.size === 0) troubles.raise('discovery', options.noMatchMessage);
-      else troubles.clear('discovery');
+      if (catalog.entries.size === 0) problemLog.raise('discovery', options.noMatchMessage);
+      else problemLog.clear('discovery');
       await sleep(this.ports.clock, options.discoveryIntervalMs);
       this.topicsInUse = new Set(this.supervisors().map((supervisor) => supervisor.topic));
-      await this.persist(() => catalog.refresh());
+      await this.retrying(() => catalog.refresh());
       this.shards?.wake();
       for (const topic of this.counts.keys()) if (!catalog.entries.has(topic)) this.counts.delete(topic);
       await this.checkCheckpointTopic();
@@ -250,7 +250,7 @@ export class Worker implements WorkerView {
     const { context, options } = this;
     const missingState = context?.notices.missingState;
     if (!context || !missingState) return;
-    for (const source of await this.persist(() => findDeletedSources(options.plan, context))) {
+    for (const source of await this.retrying(() => findDeletedSources(options.plan, context))) {
       if (this.shards?.writeOff(source)) missingState.onSourceDeleted(source.plan, source.pendingCount);
     }
   }
@@ -259,7 +259,7 @@ export class Worker implements WorkerView {
     const topic = this.options.checkpointTopic;
     const shardCount = this.feed?.table.place.shardCount ?? 0;
     if (this.catalog.partitionCountOf(topic) === shardCount) return;
-    const found = (await this.persist(() => this.ports.cluster.describeTopics([topic]))).get(topic);
+    const found = (await this.retrying(() => this.ports.cluster.describeTopics([topic]))).get(topic);
     if (typeof found === 'object' && found.partitionCount > shardCount)
       throw shardsChanged(topic, shardCount, found.partitionCount);
     if (found !== 'missing') return;
@@ -270,34 +270,30 @@ export class Worker implements WorkerView {
   }
 
   /** A wrong address shows at start-up, not only when the first record needs a schema. */
-  private async checkRegistries(): Promise<void> {
+  private checkRegistries(): void {
     const { clock, sourceRegistry, internalRegistry } = this.ports;
     const registries = { 'source registry': sourceRegistry, 'internal registry': internalRegistry };
-    await Promise.all(
-      Object.entries(registries).map(async ([name, registry]) => {
-        for (let failures = 1; !this.isStopping; failures++) {
-          const fault = await registry.latest(`${this.options.checkpointTopic}-value`).then(() => undefined, asFault);
-          if (fault?.code !== 'registry_unreachable') return this.troubles.clear(name);
-          this.troubles.raise(name, fault.message);
-          await sleep(clock, backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: LONGEST_RETRY_MS }, failures));
-        }
-      }),
-    );
+    for (const [name, registry] of Object.entries(registries)) {
+      const policy = retryWhile(BACKOFF, ({ code, message }) => {
+        if (code !== 'registry_unreachable' || this.isStopping) return false;
+        this.problemLog.raise(name, message);
+        return true;
+      });
+      const clear = (): void => this.problemLog.clear(name);
+      retry(policy, clock, () => registry.latest(`${this.options.checkpointTopic}-value`)).then(clear, clear);
+    }
   }
 
-  /** Repeats a step until it works. Once the worker is stopping it never returns, which ends its caller. */
-  private async persist<T>(step: () => Promise<T>): Promise<T> {
-    for (let failures = 1; !this.isStopping; failures++) {
-      try {
-        const result = await step();
-        this.troubles.clear('broker');
-        if (!this.isStopping) return result;
-      } catch (error) {
-        if (!this.isStopping) this.troubles.raise('broker', asFault(error).message, error);
-        await sleep(this.ports.clock, backoffMs({ firstMs: FIRST_RETRY_MS, longestMs: LONGEST_RETRY_MS }, failures));
-      }
-    }
-    return new Promise<never>(() => undefined);
+  /** Repeats a step until it works. Once the worker is stopping it rejects, which ends its caller. */
+  private async retrying<T>(step: () => Promise<T>): Promise<T> {
+    const policy = retryWhile(BACKOFF, (fault) => {
+      if (!this.isStopping) this.problemLog.raise('broker', fault.message, fault);
+      return !this.isStopping;
+    });
+    const stopped = (): Promise<never> => Promise.reject(new Fault('waiting', 'The worker is stopping.'));
+    const result = await retry(policy, this.ports.clock, () => (this.isStopping ? stopped() : step()));
+    this.problemLog.clear('broker');
+    return this.isStopping ? stopped() : result;
   }
 
   private log(level: 'info' | 'warn', message: string): void {

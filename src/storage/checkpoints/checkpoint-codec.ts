@@ -77,7 +77,7 @@ export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   );
 }
 
-/** True only if the topic has one partition group. It spares parsing the checkpoints of other workers' topics. */
+/** True only if the topic has one task. It spares parsing the checkpoints of other workers' topics. */
 export function isPlainlyUnsplit(value: Buffer): boolean {
   return value.length > UNSPLIT_START.length && UNSPLIT_START.compare(value, 0, UNSPLIT_START.length) === 0;
 }

@@ -4,6 +4,7 @@ import { CheckpointTable, type CheckpointPlace, type StoredState } from './check
 import { checkpointTopicOf } from '../names';
 import { sleep, type Clock } from '../../ports/clock';
 import type { Cluster, OffsetQuery } from '../../ports/cluster';
+import { retry } from '../../ports/retry';
 import type { Cursor, Reader, ReadStop } from '../../ports/reader';
 
 const POLL_MS = 10;
@@ -18,8 +19,8 @@ interface FeedPartition {
 }
 
 /**
- * Follows every partition of the checkpoint topic. A takeover then has little left to read, partition groups see each
- * other's checkpoints, and any worker can show the whole group.
+ * Follows every partition of the checkpoint topic. A takeover then has little left to read, tasks see each
+ * other's checkpoints, and any worker can show the whole consumer group.
  */
 export class CheckpointFeed {
   readonly table: CheckpointTable;
@@ -113,11 +114,12 @@ export class CheckpointFeed {
     const resumeAt = reason.kind === 'fault' ? partition.position : undefined;
     if (reason.kind === 'fault') partition.fault = reason.fault;
     partition.position = resumeAt;
-    while (!this.isClosed) {
-      await sleep(this.clock, RESTART_DELAY_MS);
-      const offset = resumeAt ?? (await this.offsets([shard], 'earliest').catch(() => [])).at(0);
-      if (offset !== undefined) return this.start(shard, offset);
-    }
+    await sleep(this.clock, RESTART_DELAY_MS);
+    await retry(
+      () => RESTART_DELAY_MS,
+      this.clock,
+      async () => this.isClosed || this.start(shard, resumeAt ?? (await this.offsets([shard], 'earliest'))[0]),
+    );
   }
 
   private async offsets(shards: readonly number[], query: OffsetQuery): Promise<number[]> {
@@ -136,7 +138,7 @@ export class CheckpointFeed {
   }
 }
 
-/** What the group has stored, or nothing if no worker has ever run. */
+/** What the consumer group has stored, or nothing if no worker has ever run. */
 export async function readStoredState(
   cluster: Cluster,
   reader: Reader,

@@ -5,11 +5,11 @@ import { shardOf } from '../names';
 import { decodeCheckpoint, isPlainlyUnsplit } from './checkpoint-codec';
 import { decodeNote } from '../status/note-codec';
 
-/** Where a group's checkpoints are kept. */
+/** Where a consumer group's checkpoints are kept. */
 export interface CheckpointPlace {
   readonly topic: string;
   readonly shardCount: number;
-  /** Keeps apart the backfills that share one topic. Empty for the live group. */
+  /** Keeps apart the backfills that share one topic. Empty for the live workers. */
   readonly keyPrefix: string;
 }
 
@@ -24,7 +24,7 @@ export function noteKey(place: CheckpointPlace, topic: string, taskIndex: number
 /** Among a backfill's records, an empty value deletes its key. */
 export const FORGOTTEN = Buffer.alloc(0);
 
-/** What the checkpoint topic holds of a partition group. */
+/** What the checkpoint topic holds of a task. */
 export interface StoredTask {
   readonly taskIndex: number;
   readonly shard: number;
@@ -34,10 +34,10 @@ export interface StoredTask {
   readonly note: StatusNote | undefined;
 }
 
-/** The latest checkpoints and status notes of the whole group. Each is parsed when first asked for. */
+/** The latest checkpoints and status notes of the whole consumer group. Each is parsed when first asked for. */
 export interface StoredState {
   topics(): string[];
-  /** The groups of the topic's present layout. Group 0 is there even if nothing is stored. */
+  /** The tasks of the topic's present layout. Task 0 is there even if nothing is stored. */
   tasksOf(topic: string): StoredTask[];
 }
 
@@ -50,7 +50,7 @@ interface Entry {
 
 /** The latest record of each key of the checkpoint topic. */
 export class CheckpointTable implements StoredState {
-  /** The topics that may have several partition groups. */
+  /** The topics that may have several tasks. */
   readonly splitTopics = new Set<string>();
   private readonly entries = new Map<string, Entry>();
 

@@ -44,7 +44,7 @@ export interface OutputCheckpoint {
   readonly runRows: readonly number[];
 }
 
-/** How a topic's partitions are split into groups. Group 0 decides it, and each change is a new generation. */
+/** How a topic's partitions are split into tasks. Task 0 decides it, and each change is a new generation. */
 export interface Layout {
   readonly generation: number;
   readonly taskCount: number;
@@ -58,7 +58,7 @@ export interface TaskProgress {
   readonly partitions: readonly PartitionCheckpoint[];
 }
 
-/** Where one partition group stands. It is committed together with the rows that led there. */
+/** Where one task stands. It is committed together with the rows that led there. */
 export interface Checkpoint extends TaskProgress {
   readonly topic: string;
   readonly taskIndex: number;
@@ -67,7 +67,7 @@ export interface Checkpoint extends TaskProgress {
   readonly shardCount: number;
   /** The last checkpoint of its generation: the partitions are about to be regrouped. */
   readonly sealed: boolean;
-  /** Only in group 0: what the other groups of a new generation start from, until each has a checkpoint. */
+  /** Only in task 0: what the other tasks of a new generation start from, until each has a checkpoint. */
   readonly handoff: TaskProgress | undefined;
   readonly worker: string;
   readonly runStartedAtMs: number;

@@ -18,7 +18,7 @@ export function summarise(
     ...settings,
   });
   const blocks = partitions.map((values) => {
-    const block = new SampleBlock(1, 1, summariser.retention, counter);
+    const block = new SampleBlock(1, 1, summariser.storage, counter);
     values.forEach((value, timeMs) => {
       const at = block.addRow(timeMs, 1);
       block.cells[at] = value;

@@ -13,6 +13,12 @@ test.each([
   ['formats/avro/a.ts', "export type { A } from '../../plan/a';"],
   ['pipeline/a.ts', "export type { A } from '../settings/settings';"],
   ['adapters/kafka/a.ts', "export { a } from '../../settings/load';"],
+  ['ports/a.ts', "export type { A } from '../storage/status/a';"],
+  ['storage/checkpoints/a.ts', "export type { A } from '../../pipeline/status/a';"],
+  ['pipeline/task/a.ts', "export { a } from '../../services/a';"],
+  ['services/plan/a.ts', "export { a } from '../../adapters/kafka/a';"],
+  ['services/a.ts', "export { a } from '../cli/render/a';"],
+  ['adapters/kafka/a.ts', "export type { A } from '../../pipeline/context';"],
   ['observe/a.ts', "export { a } from '../adapters/a';"],
   ['example/a.ts', "export { a } from '../cli/a';"],
   ['cli/a.ts', "export { a } from '../../test/support/a';"],
@@ -26,6 +32,8 @@ test.each([
   ['formats/a.ts', "export { a } from '../core/a';"],
   ['formats/a.ts', "export { Type } from 'avsc';"],
   ['adapters/kafka/a.ts', "export type { A } from '../../settings/settings';"],
+  ['storage/status/a.ts', "export type { A } from '../../ports/a';"],
+  ['services/plan/a.ts', "export { a } from '../../pipeline/a';"],
   ['cli/a.ts', "export { a } from '../adapters/kafka/a';"],
 ])('src/%s may say: %s', (file, text) => {
   expect(brokenRules(`src/${file}`, text)).toEqual([]);

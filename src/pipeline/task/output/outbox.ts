@@ -6,51 +6,51 @@ import type { Counts } from '../../status/views';
 const RECORD_OVERHEAD_BYTES = 200;
 
 /** Records of one topic and, if they are rows, one schema. */
-export interface Shipment {
+export interface OutputBatch {
   readonly schemaText: string | undefined;
   readonly records: OutgoingRecord[];
 }
 
 /** All that came of the records read since the last checkpoint. */
-export interface Delivery {
-  readonly shipments: readonly Shipment[];
+export interface OutboxContents {
+  readonly batches: readonly OutputBatch[];
   readonly counts: Counts;
-  /** Still charged to the counter: whoever ends the delivery takes them off. */
+  /** These stay charged to the counter until the commit has ended. */
   readonly bytes: number;
 }
 
 export class Outbox {
   counts = noCounts();
-  private shipments: Shipment[] = [];
-  private readonly open = new Map<string, Shipment>();
+  private batches: OutputBatch[] = [];
+  private readonly open = new Map<string, OutputBatch>();
   private bytes = 0;
 
   constructor(private readonly counter: ByteCounter) {}
 
   get isEmpty(): boolean {
-    return this.shipments.length === 0;
+    return this.batches.length === 0;
   }
 
   add(record: OutgoingRecord, schemaText?: string): void {
-    let shipment = this.open.get(record.topic);
-    if (shipment === undefined || shipment.schemaText !== schemaText) {
-      shipment = { schemaText, records: [] };
-      this.open.set(record.topic, shipment);
-      this.shipments.push(shipment);
+    let batch = this.open.get(record.topic);
+    if (batch === undefined || batch.schemaText !== schemaText) {
+      batch = { schemaText, records: [] };
+      this.open.set(record.topic, batch);
+      this.batches.push(batch);
     }
-    shipment.records.push(record);
+    batch.records.push(record);
     const bytes = RECORD_OVERHEAD_BYTES + record.value.length;
     this.bytes += bytes;
     this.counter.charge(bytes);
   }
 
-  take(): Delivery {
-    const delivery = { shipments: this.shipments, counts: this.counts, bytes: this.bytes };
-    this.shipments = [];
+  take(): OutboxContents {
+    const contents = { batches: this.batches, counts: this.counts, bytes: this.bytes };
+    this.batches = [];
     this.open.clear();
     this.counts = noCounts();
     this.bytes = 0;
-    return delivery;
+    return contents;
   }
 
   discard(): void {

@@ -9,7 +9,7 @@ interface Problem {
 }
 
 /** What is wrong with the worker as a whole, by source. Each is logged when it changes, and once a minute while it lasts. */
-export class Problems {
+export class ProblemLog {
   private readonly bySource = new Map<string, Problem>();
 
   constructor(
