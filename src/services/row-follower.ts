@@ -3,8 +3,9 @@ import type { RecordBatch } from '../core/record-batch';
 import { RowDecoder, schemaIdOf } from '../formats/output/row-decoder';
 import type { Cursor, PartitionSink, ReadStop } from '../ports/reader';
 import type { SchemaSource } from '../ports/registry';
-import type { Row } from '../cli/render/row-text';
-import type { KafkaAccess } from '../cli/wiring/wiring';
+import type { KafkaAccess } from './kafka-access';
+
+export type Row = Readonly<Record<string, unknown>>;
 
 /** `recent` is the last few rows of each partition. */
 export type FollowFrom = 'beginning' | 'recent';

@@ -8,6 +8,7 @@ import {
 import { ExampleWriter } from '../../adapters/example/example-writer';
 import { openReader } from '../../adapters/kafka/reader/open-reader';
 import { RegistryClient } from '../../adapters/registry/registry-client';
+import { systemClock } from '../../adapters/system-clock';
 import { EmbeddedRegistry } from '../../example/embedded-registry';
 import { feedExample } from '../../example/example-feed';
 import { createExampleTopics, exampleTopicNames, registerExampleSchemas } from '../../example/example-topics';
@@ -83,7 +84,7 @@ async function runDemo({ settings: given, signal, print }: Invocation, defer: De
       }),
     (signal) =>
       followRows(
-        { cluster, reader, log },
+        { clock: systemClock, cluster, reader, log },
         {
           topics: outputs,
           from: 'beginning',

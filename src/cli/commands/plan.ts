@@ -9,7 +9,8 @@ import { withRuleNotices } from '../../services/plan/plan-notices';
 import { distinctNotices, type PlanReport, planJson, planLines } from '../render/plan-report';
 import { Sampler } from '../../services/plan/plan-sampler';
 import { surveyTopics } from '../../services/plan/plan-survey';
-import { type KafkaAccess, withKafka } from '../wiring/wiring';
+import { withKafka } from '../wiring/wiring';
+import type { KafkaAccess } from '../../services/kafka-access';
 
 const EXAMPLE_TOPIC_COUNT = 5;
 

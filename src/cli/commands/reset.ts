@@ -8,7 +8,8 @@ import { TopicCatalog } from '../../pipeline/worker/topic-catalog';
 import { UsageError, type Command, type Invocation } from '../command';
 import { formatTable } from '../render/table';
 import { parseTime } from '../time-argument';
-import { withKafka, type KafkaAccess } from '../wiring/wiring';
+import { withKafka } from '../wiring/wiring';
+import type { KafkaAccess } from '../../services/kafka-access';
 import { plannerFor, writersFor } from '../wiring/worker-wiring';
 
 function targetOf(value: string | boolean | undefined): ResetTarget {

@@ -4,8 +4,10 @@ import { planTopics } from '../../plan/topic-plans';
 import type { Settings } from '../../settings/settings';
 import { UsageError, type Command } from '../command';
 import { followRows } from '../../services/row-follower';
-import { jsonOf, rowLines, withFields, type Row } from '../render/row-text';
-import { withKafka, type KafkaAccess } from '../wiring/wiring';
+import { jsonOf, rowLines, withFields } from '../render/row-text';
+import type { Row } from '../../services/row-follower';
+import { withKafka } from '../wiring/wiring';
+import type { KafkaAccess } from '../../services/kafka-access';
 
 export const tailCommand: Command = {
   summary: "Print an output topic's latest rows, then new ones as they come. A source topic stands for its outputs.",

@@ -1,5 +1,6 @@
 import { splitStatisticName } from '../../core/statistics/operations';
-import { timeText, valueText, type Row } from './row-text';
+import { timeText, valueText } from './row-text';
+import type { Row } from '../../services/row-follower';
 
 const ROWS_A_HEADING = 20;
 const NUMBER_WIDTH = 9;

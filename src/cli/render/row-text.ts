@@ -1,8 +1,7 @@
 import { fitsAnyGlob } from '../../core/text/glob';
 import { splitStatisticName } from '../../core/statistics/operations';
 import { formatTable } from './table';
-
-export type Row = Readonly<Record<string, unknown>>;
+import type { Row } from '../../services/row-follower';
 
 const SHOWN_ELEMENTS = 3;
 

@@ -1,17 +1,12 @@
 import { checkClientFeatures } from '../../adapters/kafka/client-config';
 import { KafkaCluster } from '../../adapters/kafka/admin/cluster';
 import { openReader } from '../../adapters/kafka/reader/open-reader';
-import type { Cluster } from '../../ports/cluster';
+import { systemClock as clock } from '../../adapters/system-clock';
+import type { KafkaAccess } from '../../services/kafka-access';
 import type { Log } from '../../ports/observer';
 import type { Reader } from '../../ports/reader';
 import { redact } from '../../settings/redact';
 import type { Settings } from '../../settings/settings';
-
-export interface KafkaAccess {
-  readonly cluster: Cluster;
-  readonly reader: Reader;
-  readonly log: Log;
-}
 
 /** For commands whose standard output is their result: warnings go to standard error, as plain lines. */
 export function warningLog(settings: Settings): Log {
@@ -31,7 +26,7 @@ export async function withKafka<T>(settings: Settings, use: (kafka: KafkaAccess)
   try {
     await cluster.listTopics();
     reader = await openReader(settings.reader, settings.kafka, settings.groupId, log);
-    return await use({ cluster, reader, log });
+    return await use({ clock, cluster, reader, log });
   } finally {
     await Promise.all([reader?.close(), cluster.close()]);
   }
