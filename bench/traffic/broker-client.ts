@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { Library } from '../../src/adapters/kafka/reader/platformatic';
+import type { Library } from '../../src/adapters/kafka/connection/platformatic';
 import { until } from '../../test/support/until';
 
 const library = createRequire(__filename)('@platformatic/kafka') as typeof Library;

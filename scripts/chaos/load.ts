@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
-import { type Comparison, compareRows, expectedRows, type Row, topicTimeMs } from '../../test/support/expected-rows';
+import { type Comparison, compareRows, expectedRows, type Row, watermarkMs } from '../../test/support/expected-rows';
 import { call, type TestProducer } from '../../test/support/kafka-client';
 import type { Rig } from '../../test/support/rig';
 import type { SourceTopic } from '../../test/support/source-topic';
@@ -75,7 +75,7 @@ export class Load {
       throw new Error(`Kafka lost ${-storedTwice} of the load's records, so the run proves nothing.`);
     const outputs: [string, Row[]][] = [[this.bursts.output, expectedRows(this.bursts.samples)]];
     for (const { name, output, samples, partitionCount } of this.steady) {
-      const closedThroughMs = topicTimeMs(samples, partitionCount) - EXPIRES_MS;
+      const closedThroughMs = watermarkMs(samples, partitionCount) - EXPIRES_MS;
       outputs.push([output, expectedRows(samples, { sizeMs: FINE_WINDOW_MS, closedThroughMs })]);
       outputs.push([`${name}-coarse`, expectedRows(samples, { sizeMs: COARSE_WINDOW_MS, closedThroughMs })]);
     }

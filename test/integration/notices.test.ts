@@ -36,7 +36,7 @@ test(
     const source = await rig.topic('t', { partitions: 1 });
     for (let n = 0; n < 20; n++) source.send(n / 10, 0);
     await rig.producer.flush();
-    await rig.kafka.commitGroupOffsets(rig.groupId, source.name, [5]);
+    await rig.kafka.commitConsumerGroupOffsets(rig.groupId, source.name, [5]);
     // This one is found in the same round as a missing checkpoint would be.
     const first = await rig.worker({ STATS_INTERVAL: '1M' });
     await first.untilMetric('messages_consumed_total', 15);

@@ -6,7 +6,7 @@ test.concurrent(
   withRig(async (rig) => {
     const source = await rig.topic('a');
     await source.fill(0, 4.5, { isCounted: false });
-    await rig.kafka.commitGroupOffsets(rig.groupId, source.name, [45, 45, 45]);
+    await rig.kafka.commitConsumerGroupOffsets(rig.groupId, source.name, [45, 45, 45]);
     await source.fill(4.5, 10);
     const worker = await rig.worker({ START_FROM: 'latest' });
     await rig.expectClosedRows(source);

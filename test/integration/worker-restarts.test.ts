@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { compareRows, expectedRows, watermarkMs } from '../support/expected-rows';
 import { KafkaServers } from '../support/kafka-cluster';
 import { withRig } from '../support/rig';
 
@@ -36,6 +37,38 @@ test.concurrent(
     await rig.untilRowsFrom(sources, feed.seconds);
     feed.stop();
     for (const source of sources) await rig.expectClosedRows(source, { sizeMs: 3000 });
+  }),
+);
+
+test.concurrent(
+  'under at_least_once, a worker killed again and again under load loses no row and gets none wrong',
+  withRig(async (rig) => {
+    const sources = [await rig.topic('a'), await rig.topic('b')];
+    const settings = {
+      PROCESSING_GUARANTEE: 'at_least_once',
+      WINDOW_SIZE: 3,
+      SESSION_TIMEOUT: 3,
+      COMMIT_INTERVAL: 0.05,
+    };
+    const feed = rig.feed(sources);
+    for (let kills = 0; kills < 3; kills++) {
+      const worker = await rig.worker(settings);
+      await rig.untilRowsFrom(sources, feed.seconds);
+      await worker.kill();
+    }
+    const last = await rig.worker(settings);
+    feed.stop();
+    for (const source of sources) {
+      const closedThroughMs = watermarkMs(source.samples, source.partitionCount) - 1000;
+      const expected = expectedRows(source.samples, { sizeMs: 3000, closedThroughMs });
+      const compare = async () => compareRows(await rig.rows(source.output), expected);
+      await last.until(async () => (await compare()).missing.length === 0, `every row of ${source.output}`);
+      // A row may be repeated, but each copy must be right.
+      expect((await compare()).wrong).toEqual([]);
+      // A transaction would have left markers, which take offsets of their own.
+      const ends = await rig.kafka.endOffsets(source.output);
+      expect(await rig.rows(source.output)).toHaveLength(ends.reduce((sum, end) => sum + end));
+    }
   }),
 );
 

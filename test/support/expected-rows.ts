@@ -72,8 +72,8 @@ export function expectedRows(samples: readonly Sample[], windowing: Windowing = 
   });
 }
 
-/** The lowest of the partitions' highest times: the topic's time while no partition is quiet. */
-export function topicTimeMs(samples: readonly Sample[], partitionCount: number): number {
+/** Gives the lowest of the partitions' highest times, which is the watermark while no partition is quiet. */
+export function watermarkMs(samples: readonly Sample[], partitionCount: number): number {
   const highest = new Array<number>(partitionCount).fill(-Infinity);
   for (const { partition, timeMs } of samples) highest[partition] = Math.max(highest[partition], timeMs);
   return Math.min(...highest);

@@ -1,4 +1,4 @@
-import type { BrokerLink, ClusterMetadata, TopicMetadata } from '../../src/adapters/kafka/reader/batch/broker-link';
+import type { BrokerLink, ClusterMetadata, TopicMetadata } from '../../src/adapters/kafka/connection/broker-link';
 import { type BatchSpec, encodeBatch, library, simpleBatch } from './record-batches';
 
 const ERRORS = { outOfRange: 1, notLeader: 6, noSession: 70, badSessionEpoch: 71, fencedEpoch: 74, unknownId: 100 };

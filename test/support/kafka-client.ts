@@ -160,7 +160,7 @@ export class KafkaClient {
     }
   }
 
-  async commitGroupOffsets(groupId: string, topic: string, offsets: readonly number[]): Promise<void> {
+  async commitConsumerGroupOffsets(groupId: string, topic: string, offsets: readonly number[]): Promise<void> {
     const consumer = await this.connectConsumer(groupId);
     try {
       consumer.commitSync(offsets.map((offset, partition) => ({ topic, partition, offset })));

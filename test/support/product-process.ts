@@ -9,7 +9,7 @@ const MAIN = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 export type Environment = Readonly<Record<string, string | number | undefined>>;
 export type LogRecord = Record<string, unknown>;
 
-/** One run of the built `kafkaaggregator` command. */
+/** One process of the built `kafkaaggregator` command. */
 export class ProductProcess {
   stdout = '';
   stderr = '';

@@ -2,7 +2,7 @@ import { Module } from 'node:module';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { compress } from '@bokuweb/zstd-wasm';
-import type { Library } from '../../src/adapters/kafka/reader/platformatic';
+import type { Library } from '../../src/adapters/kafka/connection/platformatic';
 import type { PlainRecord } from './recording-sink';
 
 // Batches are written with the library's encoders and compressors, which share no code with the walk.

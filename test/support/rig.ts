@@ -12,7 +12,7 @@ import {
   expectedRows,
   isFlawless,
   type Row,
-  topicTimeMs,
+  watermarkMs,
   type Windowing,
 } from './expected-rows';
 import { KafkaClient, TestProducer } from './kafka-client';
@@ -44,7 +44,7 @@ export interface RowOptions extends Windowing {
 }
 
 /**
- * Topics, registries and a group of a test's own, and the built command pointed at them. `idle_timeout` is ten minutes
+ * Topics, registries and a consumer group of a test's own, and the built command pointed at them. `idle_timeout` is ten minutes
  * unless a test sets it, so that only records close windows, and a slow machine can't make a record late.
  */
 export class Rig {
@@ -153,17 +153,17 @@ export class Rig {
     words: readonly string[],
     environment: Environment = {},
   ): Promise<{ code: number | string; stdout: string; stderr: string }> {
-    const run = await this.launch(words, environment);
-    await until(() => !run.isRunning, `${words[0]} to end`);
-    return { code: await run.exited, stdout: run.stdout, stderr: run.stderr };
+    const child = await this.launch(words, environment);
+    await until(() => !child.isRunning, `${words[0]} to end`);
+    return { code: await child.exited, stdout: child.stdout, stderr: child.stderr };
   }
 
   async untilMembers(count: number): Promise<void> {
     const shards = Number(this.environment().SHARDS);
     const isSettled = async (): Promise<boolean> => {
       this.checkWorkers();
-      const workers = this.processes.filter((run) => run.words[0] === 'worker' && run.isRunning);
-      const shares = await Promise.all(workers.map(async (run) => (await run.metric('shards_owned')) ?? NaN));
+      const workers = this.processes.filter((child) => child.words[0] === 'worker' && child.isRunning);
+      const shares = await Promise.all(workers.map(async (child) => (await child.metric('shards_owned')) ?? NaN));
       const total = shares.reduce((sum, share) => sum + share, 0);
       return shares.length === count && total === shards && Math.max(...shares) - Math.min(...shares) <= 1;
     };
@@ -186,7 +186,7 @@ export class Rig {
 
   /** Waits for the rows of the windows that the records sent so far close. They must be right, and the only ones. */
   expectClosedRows(source: SourceTopic, options: RowOptions = {}): Promise<void> {
-    const closedThroughMs = topicTimeMs(source.samples, source.partitionCount) - WINDOW_EXPIRES_MS;
+    const closedThroughMs = watermarkMs(source.samples, source.partitionCount) - WINDOW_EXPIRES_MS;
     return this.expectAllRows(source, { closedThroughMs, ...options });
   }
 
@@ -227,14 +227,14 @@ export class Rig {
 
   /** Throws if a worker has ended by itself. */
   checkWorkers(): void {
-    const crashed = this.processes.find((run) => run.words[0] === 'worker' && !run.isRunning && !run.wasEnded);
+    const crashed = this.processes.find((child) => child.words[0] === 'worker' && !child.isRunning && !child.wasEnded);
     if (crashed) throw new Error(`The worker with pid ${crashed.pid} ended by itself (${crashed.ending}).`);
   }
 
   /** Stops the workers gracefully, and checks that no row has come since each output was last found right. */
   async finish(): Promise<void> {
     this.checkWorkers();
-    await Promise.all(this.processes.filter((run) => run.isRunning).map((run) => run.stop()));
+    await Promise.all(this.processes.filter((child) => child.isRunning).map((child) => child.stop()));
     for (const [output, expected] of this.expectations) {
       const comparison = compareRows(await this.rows(output), expected);
       if (!isFlawless(comparison)) throw new Error(`Rows of ${output} at the end: ${describeComparison(comparison)}`);
@@ -243,11 +243,13 @@ export class Rig {
 
   /** The last lines that each process printed, shortened. */
   transcript(): string {
-    return this.processes.map((run) => `--- ${run.words.join(' ')} (pid ${run.pid})\n${run.digest()}`).join('\n');
+    return this.processes
+      .map((child) => `--- ${child.words.join(' ')} (pid ${child.pid})\n${child.digest()}`)
+      .join('\n');
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.processes.map((run) => run.kill()));
+    await Promise.all(this.processes.map((child) => child.kill()));
     for (const cleanUp of this.cleanUps.reverse()) await cleanUp();
     await this.producer.close();
     await Promise.all([this.kafka.close(), this.sourceRegistry.stop(), this.internalRegistry.stop()]);

@@ -80,7 +80,7 @@ class EmbeddedCluster extends KafkaCluster {
     return Promise.resolve(RETENTION);
   }
 
-  /** Members are asked for to name other workers, and the demo has none. */
+  /** The members serve only to name other workers, and the demo has none. */
   override consumerGroupMembers(): Promise<ConsumerGroupMember[]> {
     return Promise.resolve([]);
   }

@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Producer, type DeliveryReport, type LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import type { Fault } from '../../core/fault';
 import type { Log } from '../../ports/observer';
+import { retry } from '../../ports/retry';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../kafka/client';
 import { clientConfig } from '../kafka/client-config';
 import { asKafkaError, ERRORS, kafkaFault } from '../kafka/errors';
+import { systemClock } from '../system-clock';
 
 const DELIVERY_TIMEOUT_MS = 30_000;
 const POLL_INTERVAL_MS = 20;
@@ -48,28 +50,22 @@ export class ExampleWriter {
 
   /** Resolves once the message is queued. */
   readonly send = async ({ topic, partition, value, timestampMs }: Message): Promise<void> => {
-    while (!this.failure) {
-      try {
-        this.producer.produce(topic, partition, value, null, timestampMs);
-        this.undelivered++;
-        return;
-      } catch (error) {
-        if (asKafkaError(error).code === ERRORS.ERR__QUEUE_FULL) await sleep(POLL_INTERVAL_MS);
-        else this.failure = kafkaFault(`write to ${topic}`, error, this.kafka);
-      }
-    }
-    throw this.failure;
+    const whileFull = (error: unknown): number | undefined =>
+      asKafkaError(error).code === ERRORS.ERR__QUEUE_FULL ? POLL_INTERVAL_MS : undefined;
+    await retry(whileFull, systemClock, async () => {
+      if (this.failure) throw this.failure;
+      this.producer.produce(topic, partition, value, null, timestampMs);
+      this.undelivered++;
+    }).catch((error: unknown) => Promise.reject((this.failure ??= kafkaFault(`write to ${topic}`, error, this.kafka))));
   };
 
   /** Resolves once the broker has every message. After the signal it waits for a few seconds at most. */
   async flush(signal: AbortSignal): Promise<void> {
     while (this.undelivered > 0 && !this.failure) {
-      try {
-        await called((done) => this.producer.flush(CALL_TIMEOUT_MS, done));
-        await sleep(POLL_INTERVAL_MS);
-      } catch (error) {
+      await called((done) => this.producer.flush(CALL_TIMEOUT_MS, done)).catch((error: unknown) => {
         if (signal.aborted) this.failure ??= kafkaFault(`deliver ${this.undelivered} messages`, error, this.kafka);
-      }
+      });
+      await sleep(POLL_INTERVAL_MS);
     }
     if (this.failure) throw this.failure;
   }

@@ -16,8 +16,8 @@ const FEATURE_OF_MECHANISM: Record<SaslSettings['mechanism'], string> = {
 };
 
 /**
- * What every librdkafka client needs to reach the cluster. Spread it after a client's tunable defaults, and before
- * the properties that the client must pin. With OAUTHBEARER, a failed token refresh emits `error` on the client.
+ * Gives what every librdkafka client needs to reach the cluster. Spread it after a client's tunable defaults, and
+ * before the properties that the client must pin. With OAUTHBEARER, a failed token refresh emits `error` on the client.
  */
 export function clientConfig(kafka: KafkaSettings): GlobalConfig {
   const { tls, sasl } = kafka;
@@ -30,7 +30,7 @@ export function clientConfig(kafka: KafkaSettings): GlobalConfig {
   };
 }
 
-/** Warnings about what this build of librdkafka lacks. Throws a `Fault` if it can't serve the security settings. */
+/** Gives warnings about what this build of librdkafka lacks. Throws if it can't serve the security settings. */
 export function checkClientFeatures(kafka: KafkaSettings, available: readonly string[] = features): string[] {
   const needed = [...(kafka.tls ? ['ssl'] : []), ...(kafka.sasl ? [FEATURE_OF_MECHANISM[kafka.sasl.mechanism]] : [])];
   const missing = needed.filter((feature) => !available.includes(feature));
@@ -50,7 +50,7 @@ export function checkClientFeatures(kafka: KafkaSettings, available: readonly st
     );
 }
 
-/** What librdkafka says about further properties that it doesn't know, or whose value it refuses. */
+/** Gives what librdkafka says about further properties that it doesn't know, or whose value it refuses. */
 export function problemsWithProperties(properties: KafkaSettings['properties']): string[] {
   return Object.entries(properties).flatMap(([name, value]) => {
     try {

@@ -57,7 +57,7 @@ export async function connect(client: Producer | KafkaConsumer, kafka: KafkaSett
   }
 }
 
-/** To be called once, when no other call on the client is under way: the binding crashes otherwise. */
+/** Call this only once, and only when no other call on the client is under way. The binding crashes otherwise. */
 export function disconnect(client: Producer | KafkaConsumer): Promise<void> {
   // A producer's public `disconnect` flushes first, and throws if it never connected.
   const raw = client as { _disconnect?: (done: () => void) => void; disconnect: (done: () => void) => void };

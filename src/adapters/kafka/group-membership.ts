@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KafkaConsumer, type LibrdKafkaError, type TopicPartition } from '@confluentinc/kafka-javascript';
 import { Fault, messageOf } from '../../core/fault';
 import type { PartitionOffset } from '../../ports/cluster';
@@ -14,9 +15,13 @@ const POLL_MS = 500;
 // Others learn of a rebalance at their next heartbeat, so this sets the length of a handover.
 const HEARTBEAT_MS = 1000;
 const OFFSET_END = -1;
+const CURES = new Map<number, string>([
+  [ERRORS.ERR_INVALID_SESSION_TIMEOUT, "Set SESSION_TIMEOUT within the broker's group.*.session.timeout.ms."],
+  [ERRORS.ERR_INCONSISTENT_GROUP_PROTOCOL, 'Stop the other program in that consumer group, or set another GROUP_ID.'],
+]);
 
 /** The consumer has these methods, though its declared type lacks them. */
-interface GroupConsumer extends KafkaConsumer {
+interface CooperativeConsumer extends KafkaConsumer {
   incrementalAssign(partitions: TopicPartition[]): void;
   incrementalUnassign(partitions: TopicPartition[]): void;
   assignmentLost(): boolean;
@@ -60,7 +65,7 @@ export class GroupMembership implements Membership {
         this.rebalancing = this.rebalancing.then(() => this.rebalance(consumer, listener, event, partitions));
       },
       offset_commit_cb: (error: LibrdKafkaError | undefined): void => this.onOffsetsAnswered?.(!error),
-    }) as GroupConsumer;
+    }) as CooperativeConsumer;
     await connect(consumer, kafka, log);
     if (this.isLeaving) return disconnect(consumer);
     consumer.setDefaultConsumeTimeout(POLL_MS);
@@ -101,13 +106,13 @@ export class GroupMembership implements Membership {
         await called((done) => consumer.consume(1, (error) => done(error)));
       } catch (error) {
         listener.onTrouble(this.faultOf(error));
-        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+        await sleep(POLL_MS);
       }
     }
   }
 
   private async rebalance(
-    consumer: GroupConsumer,
+    consumer: CooperativeConsumer,
     listener: ShardListener,
     event: LibrdKafkaError,
     partitions: TopicPartition[],
@@ -131,20 +136,10 @@ export class GroupMembership implements Membership {
 
   private faultOf(error: unknown): Fault {
     const { groupId, kafka } = this.options;
-    const cause = `Could not take part in the group ${groupId}: ${messageOf(error)}.`;
-    switch (asKafkaError(error).code) {
-      case ERRORS.ERR_INVALID_SESSION_TIMEOUT:
-        return new Fault(
-          'broker_unreachable',
-          `${cause} Set SESSION_TIMEOUT within the broker's group.*.session.timeout.ms.`,
-        );
-      case ERRORS.ERR_INCONSISTENT_GROUP_PROTOCOL:
-        return new Fault(
-          'broker_unreachable',
-          `${cause} Stop the other program in that group, or set another GROUP_ID.`,
-        );
-      default:
-        return kafkaFault(`take part in the group ${groupId}`, error, kafka);
-    }
+    const doing = `take part in the consumer group ${groupId}`;
+    const cure = CURES.get(asKafkaError(error).code);
+    return cure
+      ? new Fault('broker_unreachable', `Could not ${doing}: ${messageOf(error)}. ${cure}`)
+      : kafkaFault(doing, error, kafka);
   }
 }

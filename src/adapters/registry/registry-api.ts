@@ -1,9 +1,9 @@
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
-import type { HttpRequest } from './transport';
+import type { HttpRequest } from '../http/http-client';
 
 type Middleware = NonNullable<ConstructorParameters<typeof SchemaRegistry>[0]['middlewares']>[number];
 
-/** What the library's routes are given in place of a way to send: they hand back the request that they built. */
+/** Under our middleware a route of the library does not send its request, but hands it back. */
 type Route<Parameters> = (parameters: Parameters) => Promise<HttpRequest>;
 
 export interface RegistryRoutes {
@@ -16,9 +16,10 @@ export interface RegistryRoutes {
 }
 
 /**
- * The library knows the registry's routes and encodings, and only that is used. Its public calls change compatibility
- * settings and lose the schema's text. Its HTTP has no bound on time or size, reports network errors as status 400, and
- * drops the error code that tells a missing schema from a proxy's 404.
+ * The library builds each request, since it knows the registry's routes and encodings, and our client sends it. Its
+ * `register` would set the subject's compatibility to BACKWARD, and its `getSchema` loses the schema's text. Its HTTP
+ * client has no bound on time or size, reports network errors as status 400, and drops the error code that tells a
+ * missing schema from a proxy's 404.
  */
 export function routesOf(url: string, authorization: string | undefined): RegistryRoutes {
   const handBack: Middleware = () => ({
@@ -37,7 +38,7 @@ export function routesOf(url: string, authorization: string | undefined): Regist
   return (library as unknown as { api: RegistryRoutes }).api;
 }
 
-/** The subjects and versions that have an id. The library has no route for this. */
+/** Builds the request for the subjects and versions that have an id. The library has no route for this. */
 export async function versionsOfId(routes: RegistryRoutes, id: number, subject: string): Promise<HttpRequest> {
   const request = await routes.Schema.find({ id, subject });
   return { ...request, url: request.url.replace('?', '/versions?deleted=true&') };

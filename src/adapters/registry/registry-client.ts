@@ -2,14 +2,15 @@ import { type JsonObject, isJsonObject } from '../../formats/avro/parse-schema';
 import type { RegisteredSchema } from '../../formats/registered-schema';
 import type { SchemaStore } from '../../ports/registry';
 import type { RegistrySettings } from '../../settings/settings';
+import type { HttpReply, HttpRequest } from '../http/http-client';
 import { type RegistryRoutes, routesOf, versionsOfId } from './registry-api';
 import { type RegistryError, RegistryFaults, authorizationOf, isPassing } from './registry-faults';
 import { SchemaCache } from './schema-cache';
-import { type HttpRequest, Transport } from './transport';
+import { Transport } from './transport';
 
 const TIMEOUT_MS = 8000;
 const MAX_REFERENCES = 200;
-/** Subject, version and schema not found. Any other 404 may be a proxy's, and records must not be dropped on it. */
+/** These codes mean that a subject, version or schema was not found. Any other 404 may be a proxy's, and records must not be dropped on it. */
 const NOT_FOUND_CODES = [40401, 40402, 40403];
 
 export type RequestListener = (outcome: 'ok' | 'error', durationMs: number) => void;
@@ -17,19 +18,6 @@ export type RequestListener = (outcome: 'ok' | 'error', durationMs: number) => v
 interface Reference {
   readonly subject: string;
   readonly version: number;
-}
-
-interface Answer {
-  readonly status: number;
-  readonly json: unknown;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function errorIn(json: unknown): RegistryError | undefined {
@@ -42,7 +30,7 @@ const hasText = (body: JsonObject): boolean => typeof body.schema === 'string';
 const hasId = (body: JsonObject): boolean => Number.isInteger(body.id);
 const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isJsonObject) : []);
 
-/** The prefix, such as `:.staging:`, of a subject outside the default context. Otherwise it is empty. */
+/** Gives the prefix, such as `:.staging:`, of a subject outside the default context, and otherwise nothing. */
 const contextOf = (subject: unknown): string => /^:\.[^:]*:/.exec(String(subject))?.[0] ?? '';
 
 /** A reference that names no context means that of the schema which holds it. */
@@ -114,7 +102,7 @@ export class RegistryClient implements SchemaStore {
     return running;
   }
 
-  /** Undefined only for a read of something that the registry says it doesn't have. */
+  /** Gives undefined only for a read of something that the registry says it doesn't have. */
   private async ask(
     action: string,
     route: Promise<HttpRequest>,
@@ -131,14 +119,14 @@ export class RegistryClient implements SchemaStore {
   }
 
   /** The request counts as an error if there is no answer, or if `read` throws. */
-  private async exchange<T>(action: string, request: HttpRequest, read: (answer: Answer) => T): Promise<T> {
+  private async exchange<T>(action: string, request: HttpRequest, read: (reply: HttpReply) => T): Promise<T> {
     let startMs: number | undefined;
     let outcome: 'ok' | 'error' = 'error';
     try {
-      const { status, body } = await this.transport
+      const reply = await this.transport
         .send(request, () => (startMs = performance.now()))
         .catch((error: unknown) => Promise.reject(this.faults.noReply(action, error)));
-      const result = read({ status, json: parseJson(body) });
+      const result = read(reply);
       outcome = 'ok';
       return result;
     } finally {
@@ -158,7 +146,7 @@ export class RegistryClient implements SchemaStore {
     return this.cache.keep(key, subject, schema);
   }
 
-  /** The full name of a subject that has the id, which older registries leave out of their answer about it. */
+  /** Gives the full name of a subject that has the id, which older registries leave out of their answer about it. */
   private async subjectOf(id: number, subject: string): Promise<unknown> {
     const action = `find the context of schema ${id}`;
     return this.exchange(action, await versionsOfId(this.routes, id, subject), ({ status, json }) => {

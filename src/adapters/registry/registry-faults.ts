@@ -17,7 +17,7 @@ export function isPassing(status: number): boolean {
   return (status >= 500 && status !== 501) || status === 408 || status === 429;
 }
 
-/** Words the failures of one registry, each with its cure. */
+/** Turns the failures of one registry into faults that name the cure. */
 export class RegistryFaults {
   private readonly registry: string;
 
@@ -29,11 +29,8 @@ export class RegistryFaults {
   noReply(action: string, error: unknown): Fault {
     if (error instanceof RegistryBusy) {
       const cure = 'It is asked again then; if this lasts, raise its limit on requests.';
-      return new Fault(
-        'registry_unreachable',
-        `The ${this.registry} is too busy to ${action}: ${error.message}. ${cure}`,
-        error,
-      );
+      const message = `The ${this.registry} is too busy to ${action}: ${error.message}. ${cure}`;
+      return new Fault('registry_unreachable', message, error);
     }
     const { code } = error as { code?: unknown };
     const cause = this.quoted(messageOf(error).trim() || String(code));

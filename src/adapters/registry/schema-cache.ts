@@ -11,9 +11,9 @@ function sizeOf(schema: RegisteredSchema): number {
 
 /** Remembers what an id means under each subject. Subjects that were given the same schema share one object. */
 export class SchemaCache {
-  /** By the key of their content. The least recently used comes first. */
+  /** The key is a hash of the content. The least recently used comes first. */
   private readonly schemas = new Map<string, RegisteredSchema>();
-  /** By id and subject. The oldest comes first. */
+  /** The key is an id and a subject. The oldest comes first. */
   private readonly keys = new Map<string, string>();
   private characters = 0;
 

@@ -84,10 +84,14 @@ describe('client credentials', () => {
     const seen: unknown[] = [];
     const startMs = Date.now();
     const token = await tokenFrom(async (request, response) => {
-      seen.push(request.headers.authorization, await text(request));
+      seen.push(request.headers.authorization, request.headers['content-type'], await text(request));
       response.end('{"access_token": "opaque", "expires_in": "3600"}');
     });
-    expect(seen).toEqual([`Basic ${btoa('id:hunter2')}`, 'grant_type=client_credentials&scope=a+b']);
+    expect(seen).toEqual([
+      `Basic ${btoa('id:hunter2')}`,
+      'application/x-www-form-urlencoded',
+      'grant_type=client_credentials&scope=a+b',
+    ]);
     expect(token).toMatchObject({ token: 'opaque', principal: 'id' });
     expect(token.expiresAtMs).toBeGreaterThanOrEqual(startMs + 3_600_000);
   });

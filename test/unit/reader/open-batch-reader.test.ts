@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { BatchReader } from '../../../src/adapters/kafka/reader/batch/batch-reader';
 import { openBatchReader } from '../../../src/adapters/kafka/reader/batch/open-batch-reader';
 import { library } from '../../support/record-batches';
 
@@ -34,8 +35,12 @@ test('refuses a broker without topic ids in its fetches', async () => {
 });
 
 test('does not wait for a silent broker when another answers', async () => {
-  const reader = await open(await serve(() => undefined), await broker(13));
-  await expect(reader.close()).resolves.toBeUndefined();
+  const addresses = [await serve(() => undefined), await broker(13)];
+  // With the timers stopped, no time-out can end a wait for the silent one.
+  const timers = jest.spyOn(globalThis, 'setTimeout').mockImplementation(jest.fn());
+  const reader = await open(...addresses).finally(() => timers.mockRestore());
+  expect(reader).toBeInstanceOf(BatchReader);
+  await reader.close();
 });
 
 test('names the broker that hangs up, after a second try', async () => {

@@ -117,7 +117,7 @@ test('gives the records before a damaged batch, none from it, and the reason', (
     const index = pick % encoded.length;
     encoded[index][16 + (at % (encoded[index].length - 16))] ^= flip;
     const result = read(Buffer.concat(encoded), log.firstOffset, log.aborted);
-    expect(result.problem).toBeDefined();
+    expect(result.problem).toMatchObject({ message: expect.stringMatching(/CRC check|malformed|before Kafka 0.11/) });
     expect(result.records).toEqual(log.visibleIn(log.batches.slice(0, index)));
     expect(result.nextOffset).toBe(log.batches[index].baseOffset);
   });

@@ -1,10 +1,4 @@
-import {
-  AdminClient,
-  type IAdminClient,
-  type LibrdKafkaError,
-  type Metadata,
-  type MetadataOptions,
-} from '@confluentinc/kafka-javascript';
+import { AdminClient, type IAdminClient, type Metadata, type Producer } from '@confluentinc/kafka-javascript';
 import { Fault } from '../../../core/fault';
 import type { KafkaSettings } from '../../../settings/settings';
 import { called, CALL_TIMEOUT_MS, type ClientEvents } from '../client';
@@ -12,9 +6,7 @@ import { clientConfig } from '../client-config';
 import { asKafkaError, ERRORS } from '../errors';
 
 /** The admin client inherits `getMetadata`, though its declared type lacks it. */
-export interface Admin extends IAdminClient {
-  getMetadata(options: MetadataOptions, done: (error: LibrdKafkaError, metadata: Metadata) => void): void;
-}
+type Admin = IAdminClient & Pick<Producer, 'getMetadata'>;
 
 type Start<T> = (admin: Admin, done: (error: unknown, result?: T) => void) => void;
 
@@ -38,7 +30,7 @@ export class AdminLane {
     return result;
   }
 
-  /** For calls that go to the broker which was last named as the controller. Only fresh metadata names another. */
+  /** These calls go to the broker last named as the controller, so after a time-out we ask who that is now. */
   async callController<T = void>(start: Start<T>): Promise<T> {
     try {
       return await this.call(start);
@@ -53,8 +45,8 @@ export class AdminLane {
   }
 
   /**
-   * For calls to a group's coordinator. librdkafka keeps one that has timed out, and aborts the process when the
-   * coordinator is back, so the client is thrown away before that can happen.
+   * These calls go to a consumer group's coordinator. librdkafka keeps one that has timed out, and aborts the process
+   * when the coordinator is back, so the client is thrown away before that can happen.
    */
   callCoordinator<T>(start: Start<T>, isWhole: (answer: T) => boolean): Promise<T> {
     const result = this.call(start);

@@ -19,14 +19,14 @@ import type {
 import type { Log } from '../../../ports/observer';
 import type { KafkaSettings } from '../../../settings/settings';
 import { AdminLane } from './admin-lane';
-import { needsLibrdkafka } from '../broker-links';
+import { needsLibrdkafka } from '../connection/broker-links';
 import { CALL_TIMEOUT_MS, ClientEvents } from '../client';
 import { committedOffsets, OWN_OFFSET_MARK } from './committed-offsets';
 import { DirectAdmin } from './direct-admin';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
-import { consumerGroupMembers } from './group-members';
+import { consumerGroupMembers } from './consumer-group-members';
 import { parseMemberClientId } from '../member-id';
-import { chunksOf, keyOf } from './partition-lists';
+import { chunksOf, keyOf } from '../partition-lists';
 
 const CREATION_LANES = 3;
 const SPECIAL_TIMESTAMPS = { earliest: -2, latest: -1, stable: -1 } as const;
@@ -54,7 +54,7 @@ export class KafkaCluster implements Cluster {
   private readonly events: ClientEvents;
   private readonly topicLane: AdminLane;
   private readonly offsetLane: AdminLane;
-  private readonly groupLane: AdminLane;
+  private readonly coordinatorLane: AdminLane;
   private readonly creationLanes: AdminLane[];
   private readonly direct: DirectAdmin;
   private creations = 0;
@@ -66,7 +66,7 @@ export class KafkaCluster implements Cluster {
   ) {
     this.events = new ClientEvents(log);
     const lane = (): AdminLane => new AdminLane(kafka, this.events);
-    [this.topicLane, this.offsetLane, this.groupLane] = [lane(), lane(), lane()];
+    [this.topicLane, this.offsetLane, this.coordinatorLane] = [lane(), lane(), lane()];
     this.creationLanes = Array.from({ length: CREATION_LANES }, lane);
     this.direct = new DirectAdmin(kafka, this, log);
   }
@@ -135,7 +135,7 @@ export class KafkaCluster implements Cluster {
     }
     const offsets = partitions.map((entry) => found.get(keyOf(entry)));
     if (typeof query !== 'number') return offsets;
-    // An end read before a second look can't hide a record that arrives between the two.
+    // We read the end first and then ask by time again, so a record that arrives in between is not skipped.
     const past = partitions.filter((_, index) => offsets[index] === -1);
     if (past.length === 0) return offsets;
     const ends = await this.offsets(past, 'stable');
@@ -174,10 +174,10 @@ export class KafkaCluster implements Cluster {
     if (!needsLibrdkafka(this.kafka)) return consumerGroupMembers(groupId, this.kafka);
     // This needs the same coordinator and right as the call that can crash, and fails cleanly.
     await this.consumerGroupOffsets(groupId, [{ topic: checkpointTopicOf(groupId), partition: 0 }]);
-    const doing = `describe the group ${groupId}`;
+    const doing = `describe the consumer group ${groupId}`;
     const { groups } = await this.attempt(
       doing,
-      this.groupLane.callCoordinator<GroupDescriptions>(
+      this.coordinatorLane.callCoordinator<GroupDescriptions>(
         (admin, done) => admin.describeGroups([groupId], { timeout }, done),
         (answer) => answer.groups.every((group) => !group.error || group.error.code > 0),
       ),
@@ -195,7 +195,9 @@ export class KafkaCluster implements Cluster {
 
   async close(): Promise<void> {
     this.direct.close();
-    await Promise.all([this.topicLane, this.offsetLane, this.groupLane, ...this.creationLanes].map((l) => l.close()));
+    await Promise.all(
+      [this.topicLane, this.offsetLane, this.coordinatorLane, ...this.creationLanes].map((l) => l.close()),
+    );
   }
 
   private async listOffsets(

@@ -5,9 +5,9 @@ import type { KafkaSettings } from '../../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../client';
 import { clientConfig } from '../client-config';
 import { kafkaFault } from '../errors';
-import { chunksOf, keyOf } from './partition-lists';
+import { chunksOf, keyOf } from '../partition-lists';
 
-/** The metadata of the offsets that a worker commits. */
+/** A worker commits its offsets with this metadata, to tell them from another program's. */
 export const OWN_OFFSET_MARK = 'kafkaaggregator';
 
 type CommittedOffset = TopicPartitionOffset & { readonly metadata?: string };
@@ -31,13 +31,13 @@ export async function committedOffsets(
     for (const chunk of chunksOf(partitions.map(({ topic, partition }) => ({ topic, partition })))) {
       const answers = await called<TopicPartitionOffset[]>((done) => consumer.committed(chunk, CALL_TIMEOUT_MS, done));
       for (const answer of answers) {
-        // A partition's error comes in its place. Taken for "nothing committed", it would have history aggregated again.
+        // An error stands in place of its partition. If we took it for "no offset", history would be aggregated again.
         if (answer.topic === undefined) throw answer;
         if (answer.offset >= 0) found.set(keyOf(answer), answer);
       }
     }
   } catch (error) {
-    throw kafkaFault(`read the offsets of the group ${groupId}`, error, kafka);
+    throw kafkaFault(`read the offsets of the consumer group ${groupId}`, error, kafka);
   } finally {
     await disconnect(consumer);
   }

@@ -1,17 +1,17 @@
-import { messageOf } from '../../../core/fault';
+import { Fault, messageOf } from '../../../core/fault';
 import type { Cluster, PartitionEpoch, Retention } from '../../../ports/cluster';
 import type { Log } from '../../../ports/observer';
 import type { KafkaSettings } from '../../../settings/settings';
-import { BrokerLinks } from '../broker-links';
+import { BrokerLinks } from '../connection/broker-links';
 import { EPOCH_APIS, lookUpEpochEnds } from './epoch-ends';
 import { kafkaFault } from '../errors';
 import { joined } from './joined-calls';
-import { chunksOf } from './partition-lists';
+import { chunksOf } from '../partition-lists';
 import { defaultRetentionIn, DESCRIBE_CONFIGS, lookUpConfigs, retentionIn } from './topic-retention';
 
 const DEFAULT_RETENTION_LIFETIME_MS = 60_000;
 
-/** The calls of `Cluster` that librdkafka's binding lacks. */
+/** Makes the calls of `Cluster` that librdkafka's binding lacks. */
 export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 'defaultRetention'> {
   private readonly epochLinks: BrokerLinks;
   private readonly configLinks: BrokerLinks;
@@ -76,20 +76,22 @@ export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 
     return undefined;
   }
 
-  /** An outage is a `Fault`, to be waited out. A cluster that only librdkafka can reach must not hold topics for ever. */
+  /** An outage is a `Fault`. If only librdkafka can connect, this gives nothing, so that no topic is held for ever. */
   private async attempt<T>(
     doing: string,
     links: BrokerLinks,
     ask: (links: BrokerLinks) => Promise<T | undefined>,
   ): Promise<T | undefined> {
-    for (let isClusterUp = false; ; isClusterUp = true) {
-      try {
-        return await ask(links);
-      } catch (error) {
-        if (links.hasConnected) throw kafkaFault(doing, error, this.kafka);
-        if (isClusterUp) return void this.warnOnce(error);
-      }
-      await this.librdkafka.listTopics();
+    try {
+      return await ask(links).catch(async (error: unknown) => {
+        if (links.hasConnected) throw error;
+        // If librdkafka gets an answer, the cluster is up, and a second failure is our connection's.
+        await this.librdkafka.listTopics();
+        return ask(links);
+      });
+    } catch (error) {
+      if (links.hasConnected || error instanceof Fault) throw kafkaFault(doing, error, this.kafka);
+      return void this.warnOnce(error);
     }
   }
 

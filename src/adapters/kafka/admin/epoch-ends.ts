@@ -1,16 +1,16 @@
 import type { PartitionEpoch, TopicPartition } from '../../../ports/cluster';
-import type { BrokerLinks } from '../broker-links';
+import type { BrokerLinks } from '../connection/broker-links';
 import { CALL_TIMEOUT_MS } from '../client';
 import { ERRORS, isDenied } from '../errors';
-import { keyOf } from './partition-lists';
-import { type Api, METADATA } from '../reader/batch/socket-link';
-import { type Library, platformatic } from '../reader/platformatic';
+import { keyOf } from '../partition-lists';
+import { type Api, METADATA } from '../connection/socket-link';
+import { type Library, platformatic } from '../connection/platformatic';
 
 const OFFSET_FOR_LEADER_EPOCH: Api = { name: 'OffsetForLeaderEpoch', key: 23, version: 4, timeoutMs: CALL_TIMEOUT_MS };
 export const EPOCH_APIS = [METADATA, OFFSET_FOR_LEADER_EPOCH];
-/** Any other id would need rights on the cluster. */
+/** We ask as a consumer, because any other replica id would need rights on the cluster. */
 const CONSUMER_REPLICA_ID = -1;
-/** Only these are worth waiting out. Any other error would hold a topic for ever. */
+/** Only these errors pass by themselves. Waiting for any other would hold a topic for ever. */
 const LEADER_IS_MOVING: readonly number[] = [
   ERRORS.ERR_UNKNOWN_TOPIC_OR_PART,
   ERRORS.ERR_LEADER_NOT_AVAILABLE,

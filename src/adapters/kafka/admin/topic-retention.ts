@@ -1,9 +1,9 @@
 import type { Retention } from '../../../ports/cluster';
-import type { BrokerLinks } from '../broker-links';
+import type { BrokerLinks } from '../connection/broker-links';
 import { CALL_TIMEOUT_MS } from '../client';
-import { chunksOf } from './partition-lists';
-import { type Api, parserOf } from '../reader/batch/socket-link';
-import { type Library, platformatic } from '../reader/platformatic';
+import { chunksOf } from '../partition-lists';
+import { type Api, parserOf } from '../connection/socket-link';
+import { type Library, platformatic } from '../connection/platformatic';
 
 export const DESCRIBE_CONFIGS: Api = { name: 'DescribeConfigs', key: 32, version: 4, timeoutMs: CALL_TIMEOUT_MS };
 const TOPIC_RESOURCE = 2;

@@ -1,4 +1,4 @@
-/** A wait that another part can cut short. It serves one waiter at a time. */
+/** An alarm is a wait that another part can cut short. It serves one waiter at a time. */
 export class Alarm {
   private finish: (() => void) | undefined;
 

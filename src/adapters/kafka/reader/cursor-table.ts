@@ -1,7 +1,7 @@
 import { Fault } from '../../../core/fault';
 import type { ReadTarget } from '../../../ports/reader';
 
-/** The open cursors, by topic and partition. */
+/** Holds the open cursors by topic and partition. */
 export class CursorTable<C extends { readonly target: ReadTarget }> {
   readonly all = new Set<C>();
   private readonly byTopic = new Map<string, Map<number, C>>();

@@ -5,7 +5,7 @@ import type { KafkaSettings, ReaderChoice } from '../../../settings/settings';
 import { openBatchReader } from './batch/open-batch-reader';
 import { openLibrdkafkaReader } from './librdkafka/open-librdkafka-reader';
 
-/** To be called once the broker has answered librdkafka. Rejects with a `Fault`. */
+/** Call this after the broker has answered librdkafka. Rejects with a `Fault`. */
 export async function openReader(
   choice: ReaderChoice,
   kafka: KafkaSettings,
@@ -18,11 +18,8 @@ export async function openReader(
   } catch (error) {
     const problem = `The batch reader cannot be used: ${messageOf(error).replace(/\.$/, '')}.`;
     if (choice === 'batch') {
-      throw new Fault(
-        error instanceof Fault ? error.code : 'input_unreadable',
-        `${problem} Set READER=auto or READER=librdkafka.`,
-        error,
-      );
+      const code = error instanceof Fault ? error.code : 'input_unreadable';
+      throw new Fault(code, `${problem} Set READER=auto or READER=librdkafka.`, error);
     }
     log({ level: 'warn', source: 'reader', message: `${problem} Reading with librdkafka, which is slower.`, error });
     return openLibrdkafkaReader(kafka, groupId, log);

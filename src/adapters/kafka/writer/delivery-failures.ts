@@ -3,7 +3,7 @@ import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import { Fault, messageOf } from '../../../core/fault';
 import type { OutgoingRecord } from '../../../ports/writer';
 import { ERRORS, isDenied } from '../errors';
-import { keyOf } from '../admin/partition-lists';
+import { keyOf } from '../partition-lists';
 import { RECORD_OVERHEAD_BYTES, sizeOf } from './produce-rounds';
 
 const TOO_LARGE: readonly number[] = [ERRORS.ERR_MSG_SIZE_TOO_LARGE, ERRORS.ERR_RECORD_LIST_TOO_LARGE];
@@ -31,7 +31,7 @@ export interface DeliveryFailure {
   valueBytes: number;
 }
 
-/** What a producer could not deliver in one attempt. */
+/** Collects what a producer could not deliver in one attempt. */
 export class DeliveryFailures {
   private readonly byPartition = new Map<string, DeliveryFailure>();
   private reports = 0;

@@ -2,7 +2,7 @@ import type { OutgoingRecord } from '../../../ports/writer';
 
 /** These keep a round within one of librdkafka's batches, of a million bytes or 10,000 records. */
 const ROUND_BYTES = 950_000;
-/** More than the framing of a record and of its batch together. */
+/** This is more than the framing of a record and of its batch together. */
 export const RECORD_OVERHEAD_BYTES = 100;
 const HEADER_OVERHEAD_BYTES = 5;
 

@@ -7,7 +7,9 @@ import {
 import { Fault, messageOf } from '../../../core/fault';
 import type { Log } from '../../../ports/observer';
 import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../../ports/writer';
+import { retry } from '../../../ports/retry';
 import type { KafkaSettings } from '../../../settings/settings';
+import { systemClock } from '../../system-clock';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../client';
 import { clientConfig } from '../client-config';
 import { DeliveryFailures, explain, isBatchTooLarge, isRefusal, refusalOf } from './delivery-failures';
@@ -15,7 +17,7 @@ import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
 import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
 
 const TRANSACTION_TIMEOUT_MS = 60_000;
-// The broker's own limit is the one that counts.
+// This is set high, so that only the broker's own limit refuses a record.
 const MAX_RECORD_BYTES = 100 * 1024 * 1024;
 // The binding sends an empty buffer as null unless it has an address.
 const NO_BYTES = Buffer.allocUnsafeSlow(128).subarray(0, 0);
@@ -23,7 +25,7 @@ const NO_BYTES = Buffer.allocUnsafeSlow(128).subarray(0, 0);
 export interface WriterOptions {
   readonly kafka: KafkaSettings;
   readonly clientId: string;
-  /** Absent under `at_least_once`. */
+  /** There is none under `at_least_once`. */
   readonly transactionalId: string | undefined;
   readonly log: Log;
 }
@@ -37,9 +39,7 @@ function headersOf(record: OutgoingRecord): MessageHeader[] | undefined {
 }
 
 function topicsOf(records: readonly OutgoingRecord[]): string[] {
-  const topics = new Set<string>();
-  for (const { topic } of records) topics.add(topic);
-  return [...topics];
+  return [...new Set(records.map(({ topic }) => topic))];
 }
 
 export class KafkaShardWriter implements ShardWriter {
@@ -217,16 +217,13 @@ export class KafkaShardWriter implements ShardWriter {
   }
 
   /** A call that timed out may yet succeed, and only repeating it tells. Closing the writer ends this. */
-  private async untilSettled(call: (done: (error: unknown) => void) => void): Promise<void> {
-    for (;;) {
-      try {
-        return await called(call);
-      } catch (thrown) {
-        const error = asKafkaError(thrown);
-        const isUnsettled = error.isRetriable || error.code === ERRORS.ERR__TIMED_OUT;
-        if (!isUnsettled || error.isFatal || error.isTxnRequiresAbort || this.closing) throw error;
-      }
-    }
+  private untilSettled(call: (done: (error: unknown) => void) => void): Promise<void> {
+    const whileUnsettled = (thrown: unknown): number | undefined => {
+      const error = asKafkaError(thrown);
+      const isUnsettled = error.isRetriable || error.code === ERRORS.ERR__TIMED_OUT;
+      return !isUnsettled || error.isFatal || error.isTxnRequiresAbort || this.closing ? undefined : 0;
+    };
+    return retry(whileUnsettled, systemClock, () => called(call));
   }
 
   /** Gives whether smaller batches are worth another attempt. */

@@ -3,14 +3,14 @@ import type { Cursor, PartitionSink, Reader, ReadTarget } from '../../../../port
 import { CursorTable } from '../cursor-table';
 import { MAX_BATCH_RECORDS } from '../limits';
 import { ProblemLog } from '../problem-log';
-import type { Dial } from './broker-link';
+import type { Dial } from '../../connection/broker-link';
 import { Delivery } from './delivery';
 import { type CursorOwner, FetchCursor } from './fetch-cursor';
 import { type FetcherContext, LeaderFetcher } from './leader-fetcher';
 import { LeaderFinder } from './leader-finder';
 import { MAX_RESPONSE_BYTES, SlabPool } from './slab-pool';
 
-/** What the responses of all brokers may hold together, as long as each gets the least. */
+/** The responses of all brokers share this much, but each broker gets at least the minimum. */
 const ALL_RESPONSES_BYTES = 12 * 1024 * 1024;
 const MIN_RESPONSE_BYTES = 1024 * 1024;
 

@@ -5,7 +5,7 @@ import type { FetchCursor } from './fetch-cursor';
 import type { PartitionAnswer } from './fetch-response';
 
 /** Records that a cursor has accepted. They are void once `calls` differs from the cursor's. */
-export interface PendingCommit {
+export interface AcceptedRecords {
   readonly cursor: FetchCursor;
   readonly calls: number;
   readonly answer: PartitionAnswer;
@@ -19,15 +19,15 @@ export class Delivery {
   private readonly walk = new RecordWalk();
   private last: Promise<void> = Promise.resolve();
 
-  deliver(parcels: readonly PendingCommit[]): Promise<void> {
-    if (parcels.length === 0) return Promise.resolve();
-    return (this.last = this.last.then(() => this.deliverNow(parcels)));
+  deliver(accepted: readonly AcceptedRecords[]): Promise<void> {
+    if (accepted.length === 0) return Promise.resolve();
+    return (this.last = this.last.then(() => this.deliverNow(accepted)));
   }
 
-  private async deliverNow(parcels: readonly PendingCommit[]): Promise<void> {
+  private async deliverNow(accepted: readonly AcceptedRecords[]): Promise<void> {
     const { walk } = this;
     let turnEndMs = performance.now() + TURN_MS;
-    for (const { cursor, calls, answer } of parcels) {
+    for (const { cursor, calls, answer } of accepted) {
       walk.begin(answer, cursor.target.partition, cursor.position);
       while (cursor.calls === calls) {
         const batch = walk.next();

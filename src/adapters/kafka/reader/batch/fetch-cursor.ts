@@ -11,13 +11,13 @@ export interface CursorOwner {
 export class FetchCursor implements Cursor {
   isStarted = false;
   isClosed = false;
-  /** Grows with each start and stop, which voids what was accepted and not yet delivered. */
+  /** It grows with each start and stop, which voids what was accepted and not yet delivered. */
   calls = 0;
   /** The next offset to deliver. */
   position = -1;
-  /** Where the next fetch begins: past `position` while a response waits to be delivered. */
+  /** The next fetch begins here. That is past `position` while a response waits to be delivered. */
   readonly fetched: LogPosition = { offset: -1, epoch: -1, epochStart: -1, batchBytes: 0 };
-  /** The target's, or else the first that the brokers name. Empty until then. */
+  /** This is the target's id, or else the first that the brokers name. It is empty until then. */
   topicId: string;
   leaderEpoch = -1;
   /** How often the share of a response that the partition may take has been doubled. */

@@ -26,7 +26,7 @@ const READ_COMMITTED = 1;
 const MOST_FIXED_BYTES = 40;
 const MOST_BYTES_PER_PARTITION = 55;
 
-/** Fetch, version 13. The library's builder makes a Buffer for each field, which thousands of partitions can't afford. */
+/** Encodes Fetch, version 13. The library's builder makes a Buffer for each field, too slow for many partitions. */
 export function encodeFetchRequest(request: FetchRequest): Buffer {
   const { partitions, forgotten } = request;
   const out = new Output(MOST_FIXED_BYTES + (partitions.length + forgotten.length) * MOST_BYTES_PER_PARTITION);
@@ -89,17 +89,17 @@ class Output {
 
   /** Only neighbours share a topic entry, which keeps the order. */
   topics<P extends PartitionName>(partitions: readonly P[], write: (partition: P) => void): void {
-    const runs: P[][] = [];
+    const entries: P[][] = [];
     for (const partition of partitions) {
-      const run = runs.at(-1);
-      if (run?.[0].topicId === partition.topicId) run.push(partition);
-      else runs.push([partition]);
+      const entry = entries.at(-1);
+      if (entry?.[0].topicId === partition.topicId) entry.push(partition);
+      else entries.push([partition]);
     }
-    this.length(runs.length);
-    for (const run of runs) {
-      this.at += this.bytes.write(run[0].topicId, this.at, 'hex');
-      this.length(run.length);
-      run.forEach(write);
+    this.length(entries.length);
+    for (const entry of entries) {
+      this.at += this.bytes.write(entry[0].topicId, this.at, 'hex');
+      this.length(entry.length);
+      entry.forEach(write);
       this.noTags();
     }
   }

@@ -24,7 +24,7 @@ export interface FetchResponse {
 const DIVERGING_EPOCH_TAG = 0;
 const NONE_ABORTED: readonly AbortedTransaction[] = [];
 
-/** Fetch, version 13. The records stay where they are. Throws if the response is cut short. */
+/** Decodes Fetch, version 13. The records stay where they are. Throws if the response is cut short. */
 export function decodeFetchResponse(bytes: Buffer): FetchResponse {
   const input = new Input(bytes);
   const throttleMs = input.int32();
@@ -87,7 +87,7 @@ class Input {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
-  /** Gives the position before. */
+  /** Gives the position at which the skipped bytes begin. */
   skip(byteCount: number): number {
     if (byteCount > this.bytes.length - this.at) throw new Error('a Fetch response is malformed');
     this.at += byteCount;

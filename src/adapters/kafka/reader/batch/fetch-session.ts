@@ -1,4 +1,4 @@
-import { ERROR_CODES } from './broker-link';
+import { ERRORS } from '../../errors';
 import type { FetchCursor } from './fetch-cursor';
 import type { FetchRequest, PartitionFetch, PartitionName } from './fetch-request';
 import type { FetchResponse } from './fetch-response';
@@ -23,7 +23,7 @@ export class Slot implements PartitionFetch {
   offset = -1;
   lastFetchedEpoch = -1;
   maxBytes = 0;
-  /** Both -1 until the broker has served the partition. */
+  /** Both are -1 until the broker has served the partition. */
   highWatermark = -1;
   lastStableOffset = -1;
   /** The last request that wanted the partition. */
@@ -83,7 +83,7 @@ export class FetchSession {
   }
 
   request(cursors: readonly FetchCursor[], maxWaitMs: number, maxBytes: number): FetchRequest {
-    // A power of two, because a change has to be sent for every partition.
+    // The share is a power of two so that it seldom changes, because a change has to be sent for every partition.
     const share = 2 ** Math.floor(Math.log2(SHARED_BYTES / cursors.length));
     const sharedBytes = Math.min(Math.max(share, MIN_PARTITION_BYTES), MAX_PARTITION_BYTES);
     const isFull = this.epoch <= OPENING_EPOCH;
@@ -111,7 +111,7 @@ export class FetchSession {
   }
 
   onResponse({ errorCode, sessionId }: FetchResponse): void {
-    if (errorCode !== ERROR_CODES.none) return this.restart();
+    if (errorCode !== ERRORS.ERR_NO_ERROR) return this.restart();
     this.id = sessionId;
     this.epoch = sessionId === NO_SESSION_ID ? OPENING_EPOCH : (this.epoch % MAX_EPOCH) + 1;
   }

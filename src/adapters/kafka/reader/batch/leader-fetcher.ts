@@ -2,8 +2,9 @@ import { messageOf } from '../../../../core/fault';
 import { Alarm } from '../alarm';
 import { readDenied, SKIP_CURE, unreadable } from '../read-faults';
 import { skim } from '../records/record-set';
-import { type BrokerLink, ERROR_CODES } from './broker-link';
-import type { Delivery, PendingCommit } from './delivery';
+import type { BrokerLink } from '../../connection/broker-link';
+import { ERRORS } from '../../errors';
+import type { Delivery, AcceptedRecords } from './delivery';
 import type { FetchCursor } from './fetch-cursor';
 import { encodeFetchRequest } from './fetch-request';
 import { decodeFetchResponse, type FetchResponse, type PartitionAnswer } from './fetch-response';
@@ -28,10 +29,11 @@ const PATIENCE_MS = 15;
 /** A broker that takes this long counts as interrupted, though its answer is still awaited. */
 const OVERDUE_MS = 3000;
 const MAX_THROTTLE_MS = 60_000;
+const FETCH_SESSION_TOPIC_ID_ERROR = 106;
 const SESSION_ERRORS: readonly number[] = [
-  ERROR_CODES.fetchSessionIdNotFound,
-  ERROR_CODES.invalidFetchSessionEpoch,
-  ERROR_CODES.fetchSessionTopicIdError,
+  ERRORS.ERR_FETCH_SESSION_ID_NOT_FOUND,
+  ERRORS.ERR_INVALID_FETCH_SESSION_EPOCH,
+  FETCH_SESSION_TOPIC_ID_ERROR,
 ];
 
 interface End {
@@ -46,9 +48,9 @@ interface Exchange {
 
 /** Fetches the partitions that one broker leads. */
 export class LeaderFetcher {
-  /** Those served last come last, so that none starves when a full request can't serve all. */
+  /** A cursor that was served moves to the end, so that none starves when a full response can't serve all. */
   private readonly members = new Set<FetchCursor>();
-  /** Started since the request in flight left, and not covered by it. */
+  /** These were started after the request in flight left, and it does not cover them. */
   private readonly latecomers = new Set<FetchCursor>();
   private readonly session = new FetchSession('incremental');
   private readonly alarm = new Alarm();
@@ -66,7 +68,7 @@ export class LeaderFetcher {
     private readonly sideLink: BrokerLink,
     private readonly context: FetcherContext,
   ) {
-    this.loop = this.run();
+    this.loop = this.fetchUntilClosed();
   }
 
   /** Takes a cursor, or notes that a member has started again. */
@@ -92,7 +94,7 @@ export class LeaderFetcher {
     await Promise.all([this.loop, this.sideTrip]);
   }
 
-  private async run(): Promise<void> {
+  private async fetchUntilClosed(): Promise<void> {
     let ahead: Promise<Exchange | undefined> | undefined;
     while (!this.isClosed) {
       const throttleMs = this.throttleLeftMs();
@@ -104,12 +106,12 @@ export class LeaderFetcher {
       }
       const exchange = await polling;
       if (!exchange) continue;
-      const { parcels, isBehind } = this.accept(this.session, exchange);
+      const { accepted, isBehind } = this.accept(this.session, exchange);
       const ends = this.endsToTell(this.session, exchange.response);
-      const isBacklog = isBehind && parcels.length > 0;
+      const isBacklog = isBehind && accepted.length > 0;
       // The broker prepares the next response while the sinks work on this one.
       if (isBacklog) ahead = this.poll();
-      await this.deliver(exchange, parcels, ends);
+      await this.deliver(exchange, accepted, ends);
       if (!isBacklog && !this.isClosed && this.latecomers.size === 0) await this.alarm.wait(LINGER_MS);
     }
   }
@@ -151,9 +153,9 @@ export class LeaderFetcher {
       // After a failure the next poll serves them, or finds out what is wrong.
       const exchange = await this.exchange(this.sideLink, session, cursors, 0).catch(() => undefined);
       if (!exchange) return;
-      const { parcels, isBehind } = this.accept(session, exchange);
-      await this.deliver(exchange, parcels, this.endsOf(session.slots.values()));
-      if (!isBehind || parcels.length === 0) continue;
+      const { accepted, isBehind } = this.accept(session, exchange);
+      await this.deliver(exchange, accepted, this.endsOf(session.slots.values()));
+      if (!isBehind || accepted.length === 0) continue;
       for (const cursor of cursors) if (this.members.has(cursor)) this.latecomers.add(cursor);
     }
   }
@@ -169,25 +171,25 @@ export class LeaderFetcher {
     const response = decodeFetchResponse(bytes);
     const { errorCode, throttleMs } = response;
     if (throttleMs > 0) this.throttledUntilMs = performance.now() + Math.min(throttleMs, MAX_THROTTLE_MS);
-    if (errorCode !== ERROR_CODES.none && !(request.sessionEpoch > 0 && SESSION_ERRORS.includes(errorCode))) {
+    if (errorCode !== ERRORS.ERR_NO_ERROR && !(request.sessionEpoch > 0 && SESSION_ERRORS.includes(errorCode))) {
       throw new Error(`a broker answers fetches with the error code ${errorCode}`);
     }
     session.onResponse(response);
     return { bytes, response };
   }
 
-  /** Moves the cursors' fetch positions past the response. `isBehind`: some partition has more to give. */
+  /** Moves the cursors' fetch positions past the response. `isBehind` says that some partition has more to give. */
   private accept(
     session: FetchSession,
     { bytes, response }: Exchange,
-  ): { parcels: PendingCommit[]; isBehind: boolean } {
-    const parcels: PendingCommit[] = [];
+  ): { accepted: AcceptedRecords[]; isBehind: boolean } {
+    const accepted: AcceptedRecords[] = [];
     const hasRoom = bytes.length < this.context.responseBytes() / 2;
     for (const answer of response.partitions) {
       const slot = session.slotOf(answer);
       if (!slot) continue;
       const { cursor } = slot;
-      const isServed = answer.errorCode === ERROR_CODES.none && !answer.divergence;
+      const isServed = answer.errorCode === ERRORS.ERR_NO_ERROR && !answer.divergence;
       slot.highWatermark = isServed ? answer.highWatermark : -1;
       slot.lastStableOffset = isServed ? answer.lastStableOffset : -1;
       if (!cursor.awaits(slot.offset) || cursor.topicId !== slot.topicId || !this.members.has(cursor)) continue;
@@ -198,7 +200,7 @@ export class LeaderFetcher {
       cursor.failures = 0;
       if (answer.start === answer.end) continue;
       skim(answer, cursor.fetched);
-      parcels.push({ cursor, calls: cursor.calls, answer });
+      accepted.push({ cursor, calls: cursor.calls, answer });
       if (!hasRoom && cursor.boost > 0) cursor.boost--;
       this.members.delete(cursor);
       this.members.add(cursor);
@@ -210,17 +212,17 @@ export class LeaderFetcher {
       // A few busy partitions among thousands would crawl on an equal share.
       if (hasRoom && cursor.boost < MAX_BOOST) cursor.boost++;
     }
-    return { parcels, isBehind };
+    return { accepted, isBehind };
   }
 
   private refuse({ cursor, lastFetchedEpoch }: Slot, { errorCode, divergence }: PartitionAnswer): void {
-    if (errorCode === ERROR_CODES.none && divergence) {
+    if (errorCode === ERRORS.ERR_NO_ERROR && divergence) {
       if (lastFetchedEpoch === cursor.fetched.epoch) cursor.diverge(divergence);
-    } else if (errorCode === ERROR_CODES.offsetOutOfRange) {
+    } else if (errorCode === ERRORS.ERR_OFFSET_OUT_OF_RANGE) {
       cursor.fail({ kind: 'out_of_range' });
-    } else if (errorCode === ERROR_CODES.topicAuthorizationFailed) {
+    } else if (errorCode === ERRORS.ERR_TOPIC_AUTHORIZATION_FAILED) {
       cursor.fail(readDenied(cursor.target));
-    } else if (errorCode === ERROR_CODES.corruptMessage) {
+    } else if (errorCode === ERRORS.ERR_INVALID_MSG) {
       cursor.fail(unreadable(cursor.target, cursor.position, 'the broker finds its log corrupt', SKIP_CURE));
     } else {
       this.lose(cursor);
@@ -229,7 +231,7 @@ export class LeaderFetcher {
 
   /** Leaving a partition out of a response says that its end has not moved, unless the response is a refusal. */
   private endsToTell(session: FetchSession, response: FetchResponse): End[] {
-    const isForAll = response.errorCode === ERROR_CODES.none && response.throttleMs === 0;
+    const isForAll = response.errorCode === ERRORS.ERR_NO_ERROR && response.throttleMs === 0;
     if (isForAll && performance.now() - this.endsToldAtMs >= MIN_END_INTERVAL_MS) {
       this.endsToldAtMs = performance.now();
       return this.endsOf(session.slots.values());
@@ -237,19 +239,21 @@ export class LeaderFetcher {
     return this.endsOf(response.partitions.flatMap((answer) => session.slotOf(answer) ?? []));
   }
 
-  /** Copied, because the next request may leave, and change the slots, before these are told. */
+  /** The ends are copied, because the next request may change the slots before the sinks are told. */
   private endsOf(slots: Iterable<Slot>): End[] {
-    const ends: End[] = [];
-    for (const { cursor, highWatermark } of slots) ends.push({ cursor, highWatermark });
-    return ends;
+    return Array.from(slots, ({ cursor, highWatermark }) => ({ cursor, highWatermark }));
   }
 
-  private async deliver({ bytes }: Exchange, parcels: readonly PendingCommit[], ends: readonly End[]): Promise<void> {
-    await this.context.delivery.deliver(parcels);
+  private async deliver(
+    { bytes }: Exchange,
+    accepted: readonly AcceptedRecords[],
+    ends: readonly End[],
+  ): Promise<void> {
+    await this.context.delivery.deliver(accepted);
     this.context.slabs.release(bytes);
     for (const { cursor, highWatermark } of ends) {
       if (!cursor.isStarted || !this.members.has(cursor)) continue;
-      // A new leader's watermark may lag behind what the old one served.
+      // A new leader's high watermark may lag behind what the old one served.
       if (highWatermark >= cursor.position) cursor.sink.onEnd(highWatermark);
     }
   }

@@ -1,11 +1,12 @@
 import { messageOf } from '../../../../core/fault';
+import { backoffMs } from '../../../../ports/retry';
 import { Alarm } from '../alarm';
 import { readDenied, unreadable } from '../read-faults';
-import { type BrokerLink, type ClusterMetadata, type Dial, ERROR_CODES, type TopicMetadata } from './broker-link';
+import type { BrokerLink, ClusterMetadata, Dial, TopicMetadata } from '../../connection/broker-link';
+import { ERRORS } from '../../errors';
 import type { FetchCursor } from './fetch-cursor';
 
-const FIRST_RETRY_MS = 50;
-const LAST_RETRY_MS = 1000;
+const BACKOFF = { firstMs: 50, longestMs: 1000 };
 /** Retries fall due on this grid, so that they share a request. */
 const GRID_MS = 50;
 const NO_TOPIC_ID = '0'.repeat(32);
@@ -32,7 +33,7 @@ export class LeaderFinder {
   ) {
     this.addresses = bootstrap;
     this.link = dial(bootstrap[0]);
-    this.loop = this.run();
+    this.loop = this.lookUpUntilClosed();
   }
 
   find(cursor: FetchCursor): void {
@@ -43,7 +44,7 @@ export class LeaderFinder {
   /** Tells the sink, and looks again after a pause that grows with each failure. */
   retry(cursor: FetchCursor): void {
     if (!cursor.isStarted) return;
-    const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** cursor.failures++, LAST_RETRY_MS);
+    const pauseMs = backoffMs(BACKOFF, ++cursor.failures);
     const gridMs = Math.max(GRID_MS, pauseMs / 2);
     this.dueAtMs.set(cursor, Math.floor((performance.now() + pauseMs) / gridMs) * gridMs);
     this.alarm.ring();
@@ -57,7 +58,7 @@ export class LeaderFinder {
     await this.loop;
   }
 
-  private async run(): Promise<void> {
+  private async lookUpUntilClosed(): Promise<void> {
     while (!this.isClosed) {
       const nowMs = performance.now();
       const due: FetchCursor[] = [];
@@ -102,8 +103,8 @@ export class LeaderFinder {
 
   private place(cursor: FetchCursor, topic: TopicMetadata | undefined): void {
     const { target } = cursor;
-    if (topic?.errorCode === ERROR_CODES.topicAuthorizationFailed) return cursor.fail(readDenied(target));
-    if (topic?.errorCode !== ERROR_CODES.none) return this.retry(cursor);
+    if (topic?.errorCode === ERRORS.ERR_TOPIC_AUTHORIZATION_FAILED) return cursor.fail(readDenied(target));
+    if (topic?.errorCode !== ERRORS.ERR_NO_ERROR) return this.retry(cursor);
     if (topic.id === NO_TOPIC_ID) {
       return cursor.fail(unreadable(target, cursor.position, 'the topic has no id', 'Set READER=librdkafka.'));
     }

@@ -1,17 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault, messageOf } from '../../../../core/fault';
 import type { Log } from '../../../../ports/observer';
 import type { Reader } from '../../../../ports/reader';
+import { retry } from '../../../../ports/retry';
 import type { KafkaSettings } from '../../../../settings/settings';
+import { systemClock } from '../../../system-clock';
+import { firstToAnswer } from '../../connection/broker-links';
 import { loadZstd } from '../records/zstd';
 import { BatchReader } from './batch-reader';
-import { FETCH, METADATA, SocketLink } from './socket-link';
+import { FETCH, METADATA, SocketLink } from '../../connection/socket-link';
 
 /** The librdkafka properties that change how a consumer connects or fetches, which this reader would ignore. */
 const READING_PROPERTY =
   /^((enable\.)?(ssl|sasl)\.|fetch\.|max\.partition\.fetch\.bytes$|client\.rack$|broker\.address\.family$|check\.crcs$|plugin\.)/;
 
-const PROBE_ROUNDS = 2;
 const PROBE_PAUSE_MS = 500;
 
 /** Rejects with the reason, worded to follow "cannot be used:", if the settings or the broker rule this reader out. */
@@ -23,21 +24,18 @@ export async function openBatchReader(kafka: KafkaSettings, log: Log): Promise<R
   return new BatchReader(bootstrap, (each) => new SocketLink(each, kafka), log);
 }
 
-/** Gives the first broker that answers. A second round keeps one lost connection from ruling the reader out. */
+/** Gives the first broker that answers. A second try keeps one lost connection from ruling the reader out. */
 async function probeAny(kafka: KafkaSettings): Promise<string> {
-  for (let round = 1; ; round++) {
-    const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
-    const answer = await Promise.any(
-      links.map(async (link, index) => ({ index, missing: await link.unsupported([FETCH, METADATA]) })),
-    ).catch((error: AggregateError) => error);
-    for (const link of links) link.hangUp();
-    if ('missing' in answer) {
-      if (answer.missing.length === 0) return kafka.brokers[answer.index];
-      const names = answer.missing.map(({ name, version }) => `${name} version ${version}`).join(' and ');
-      throw new Error(`the broker lacks ${names}, which Kafka has from 3.1 on`);
-    }
-    if (round === PROBE_ROUNDS)
-      throw new Fault('broker_unreachable', `it cannot connect to ${messageOf(answer.errors[0])}`, answer.errors[0]);
-    await sleep(PROBE_PAUSE_MS);
-  }
+  const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
+  const { link, missing } = await retry(
+    (_, failures) => (failures === 1 ? PROBE_PAUSE_MS : undefined),
+    systemClock,
+    () => firstToAnswer(links, [FETCH, METADATA]),
+  ).catch((error) =>
+    Promise.reject(new Fault('broker_unreachable', `it cannot connect to ${messageOf(error)}`, error)),
+  );
+  link.hangUp();
+  if (missing.length === 0) return link.address;
+  const names = missing.map(({ name, version }) => `${name} version ${version}`).join(' and ');
+  throw new Error(`the broker lacks ${names}, which Kafka has from 3.1 on`);
 }

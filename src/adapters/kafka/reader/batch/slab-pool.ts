@@ -15,7 +15,7 @@ export class SlabPool {
     this.nowhere.close();
   }
 
-  /** The pieces are used up. */
+  /** The pieces must not be used afterwards. */
   join(pieces: readonly Buffer[]): Buffer {
     if (pieces.length === 1) return pieces[0];
     const length = pieces.reduce((sum, piece) => sum + piece.length, 0);

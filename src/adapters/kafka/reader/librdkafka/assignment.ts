@@ -11,38 +11,39 @@ export interface Assignee {
  * pauses or seeks: that voids what was prefetched at once, and leaves no state behind.
  */
 export class Assignment {
-  private readonly assignedRuns = new Map<MessageCursor, number>();
+  private readonly assignedGenerations = new Map<MessageCursor, number>();
   private readonly changed = new Set<MessageCursor>();
 
   constructor(private readonly consumer: Assignee) {}
 
-  /** Whether what librdkafka now gives for the partition is meant for this cursor's run. */
+  /** Whether what librdkafka now gives for the partition is meant for the cursor's present generation. */
   isCurrent(cursor: MessageCursor): boolean {
-    return this.assignedRuns.get(cursor) === cursor.run;
+    return this.assignedGenerations.get(cursor) === cursor.generation;
   }
 
   note(cursor: MessageCursor): void {
     this.changed.add(cursor);
   }
 
-  /** Only between two consume calls: one that spanned a change would mix old and new messages. */
+  /** Call this only between two consume calls, because one that spanned a change would mix old and new messages. */
   apply(): void {
     if (this.changed.size === 0) return;
     const changed = [...this.changed];
     // A stopped cursor stays assigned until records pile up for it, which makes most restarts free.
     const leaving = changed.filter(
-      (cursor) => this.assignedRuns.has(cursor) && (!this.isCurrent(cursor) || (!cursor.isStarted && cursor.isHolding)),
+      (cursor) =>
+        this.assignedGenerations.has(cursor) && (!this.isCurrent(cursor) || (!cursor.isStarted && cursor.isHolding)),
     );
     if (leaving.length > 0) {
       this.consumer.incrementalUnassign(leaving.map(({ target: { topic, partition } }) => ({ topic, partition })));
-      for (const cursor of leaving) this.assignedRuns.delete(cursor);
+      for (const cursor of leaving) this.assignedGenerations.delete(cursor);
     }
-    const joining = changed.filter((cursor) => cursor.isStarted && !this.assignedRuns.has(cursor));
+    const joining = changed.filter((cursor) => cursor.isStarted && !this.assignedGenerations.has(cursor));
     if (joining.length > 0) {
       this.consumer.incrementalAssign(
         joining.map(({ target: { topic, partition }, fetchOffset }) => ({ topic, partition, offset: fetchOffset })),
       );
-      for (const cursor of joining) this.assignedRuns.set(cursor, cursor.run);
+      for (const cursor of joining) this.assignedGenerations.set(cursor, cursor.generation);
     }
     this.changed.clear();
   }

@@ -1,8 +1,7 @@
-import { CODES, type LibrdKafkaError } from '@confluentinc/kafka-javascript';
+import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import type { ReadStop, ReadTarget } from '../../../../ports/reader';
+import { ERRORS } from '../../errors';
 import { readDenied, SKIP_CURE, unreadable } from '../read-faults';
-
-const { ERRORS } = CODES;
 
 const CODEC_ERRORS = [ERRORS.ERR__NOT_IMPLEMENTED, ERRORS.ERR_UNSUPPORTED_COMPRESSION_TYPE];
 const DAMAGE_ERRORS = [ERRORS.ERR__BAD_MSG, ERRORS.ERR__BAD_COMPRESSION, ERRORS.ERR_INVALID_MSG, ...CODEC_ERRORS];
@@ -17,7 +16,7 @@ export function isLasting(error: LibrdKafkaError): boolean {
   return error.code === ERRORS.ERR_TOPIC_AUTHORIZATION_FAILED || isDamage(error);
 }
 
-/** What to say of a partition that is stuck, given the last lasting error. */
+/** Explains why a partition is stuck, from the last lasting error. */
 export function stopFor(error: LibrdKafkaError | undefined, target: ReadTarget, offset: number): ReadStop {
   if (!error) {
     const cure = 'Check the Read right on the topic, or set READER=batch, which can tell the cause.';

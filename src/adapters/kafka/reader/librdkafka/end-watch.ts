@@ -1,5 +1,5 @@
 import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
-import type { Cluster, OffsetQuery, TopicDescription } from '../../../../ports/cluster';
+import type { Cluster, OffsetQuery } from '../../../../ports/cluster';
 import { Alarm } from '../alarm';
 import { readDenied } from '../read-faults';
 import { isLasting, stopFor } from './consume-errors';
@@ -16,7 +16,7 @@ export interface OffsetSources {
 const POLL_INTERVAL_MS = 400;
 /** How long a partition may give nothing, with records to read and an empty queue, before it is fetched afresh. */
 const STALL_MS = 3000;
-/** How many fresh fetches in vain make a fault: one if librdkafka has named a lasting error, otherwise this many. */
+/** This many fresh fetches in vain make a fault. One is enough if librdkafka has named a lasting error. */
 const MAX_REFETCHES = 4;
 /**
  * librdkafka goes through all its partitions for each one that is assigned, so thousands keep it busy for long. That
@@ -25,24 +25,24 @@ const MAX_REFETCHES = 4;
 const MAX_REFETCHES_A_ROUND = 8;
 
 interface Suspicion {
-  readonly run: number;
+  readonly generation: number;
   readonly fetchOffset: number;
   readonly sinceMs: number;
   readonly isPastEnd: boolean;
 }
 
 /**
- * Asks the brokers where the partitions end, and looks into those that don't get there. librdkafka's own word is not
- * enough: its cached watermarks outlive a broker, and its errors name no partition and are often dropped.
+ * Asks the brokers where the partitions end, and looks into those that don't get there. librdkafka alone can't tell
+ * us: its cached high watermarks outlive a broker, and its errors name no partition and are often dropped.
  */
 export class EndWatch {
   private readonly unanswered = new WeakSet<MessageCursor>();
   private readonly suspicions = new WeakMap<MessageCursor, Suspicion>();
   private readonly suspects = new Set<MessageCursor>();
-  /** Interrupted since their topic's id was last seen, so the topic may have been replaced. */
+  /** These were interrupted since their topic's id was last seen, so the topic may have been replaced. */
   private readonly unverified = new Set<MessageCursor>();
   private readonly stalls = new WeakMap<MessageCursor, { readonly offset: number; readonly refetches: number }>();
-  /** Kept for good, since librdkafka reports a partition's error only the first time. */
+  /** It is never cleared, because librdkafka reports a partition's error only the first time. */
   private lastingError: LibrdKafkaError | undefined;
   private drainedAtMs = 0;
   private refetchesThisRound = 0;
@@ -87,14 +87,14 @@ export class EndWatch {
 
   private async pollEnds(ofUnanswered: boolean): Promise<void> {
     const cursors = [...this.cursors].filter((each) => each.isStarted && this.unanswered.has(each) === ofUnanswered);
-    // Taken before asking: a cursor may rightly move past an answer that is on its way.
-    const before = cursors.map(({ run, fetchOffset }) => ({ run, fetchOffset }));
+    // We note the positions before asking, because a cursor may rightly move past an answer that is on its way.
+    const before = cursors.map(({ generation, fetchOffset }) => ({ generation, fetchOffset }));
     const ends = await this.offsets(cursors, 'latest', ofUnanswered ? this.sources.troubled : this.sources.routine);
     cursors.forEach((cursor, index) => {
       if (!cursor.isStarted) return;
       const end = ends[index];
-      const { run, fetchOffset } = before[index];
-      if (run !== cursor.run) return;
+      const { generation, fetchOffset } = before[index];
+      if (generation !== cursor.generation) return;
       const isPastEnd = end !== undefined && fetchOffset > end;
       const hasMoved = fetchOffset !== cursor.fetchOffset;
       if (ofUnanswered) this.unverified.add(cursor);
@@ -112,13 +112,14 @@ export class EndWatch {
 
   private suspect(cursor: MessageCursor, isPastEnd: boolean): void {
     const sinceMs = this.standingSuspicion(cursor)?.sinceMs ?? performance.now();
-    this.suspicions.set(cursor, { run: cursor.run, fetchOffset: cursor.fetchOffset, sinceMs, isPastEnd });
+    this.suspicions.set(cursor, { generation: cursor.generation, fetchOffset: cursor.fetchOffset, sinceMs, isPastEnd });
     this.suspects.add(cursor);
   }
 
   private standingSuspicion(cursor: MessageCursor): Suspicion | undefined {
     const suspicion = this.suspicions.get(cursor);
-    const stands = cursor.isStarted && suspicion?.run === cursor.run && suspicion.fetchOffset === cursor.fetchOffset;
+    const stands =
+      cursor.isStarted && suspicion?.generation === cursor.generation && suspicion.fetchOffset === cursor.fetchOffset;
     return stands ? suspicion : undefined;
   }
 
@@ -139,10 +140,12 @@ export class EndWatch {
     const cursors = [...new Set([...suspects, ...this.unverified])].filter((cursor) => this.cursors.has(cursor));
     const wereUnverified = new Set(this.unverified);
     this.unverified.clear();
-    const topics = await this.describe(cursors);
+    if (cursors.length === 0) return;
+    const names = [...new Set(cursors.map(({ target }) => target.topic))];
+    const topics = await this.sources.troubled.describeTopics(names).catch(() => undefined);
     for (const cursor of cursors) {
       const { target } = cursor;
-      const topic = topics.get(target.topic);
+      const topic = topics?.get(target.topic);
       if (topic === 'denied') cursor.fail(readDenied(target));
       else if (typeof topic !== 'object') {
         if (wereUnverified.has(cursor) && target.topicId) this.unverified.add(cursor);
@@ -155,7 +158,7 @@ export class EndWatch {
     if (!suspicion || cursor.hasUndelivered || start === undefined || stableEnd === undefined) return;
     const { fetchOffset, sinceMs, isPastEnd } = suspicion;
     if (isPastEnd || fetchOffset < start) return cursor.fail({ kind: 'out_of_range' });
-    // An open transaction is no stall.
+    // A partition that waits behind an open transaction is not stalled.
     if (fetchOffset >= stableEnd) return void this.suspicions.delete(cursor);
     const stall = this.stalls.get(cursor);
     const refetches = stall?.offset === fetchOffset ? stall.refetches : 0;
@@ -177,12 +180,5 @@ export class EndWatch {
     if (cursors.length === 0) return [];
     const partitions = cursors.map(({ target }) => target);
     return source.offsets(partitions, query).catch(() => []);
-  }
-
-  private async describe(
-    cursors: readonly MessageCursor[],
-  ): Promise<Map<string, TopicDescription | 'missing' | 'denied'>> {
-    const names = [...new Set(cursors.map(({ target }) => target.topic))];
-    return names.length === 0 ? new Map() : this.sources.troubled.describeTopics(names).catch(() => new Map());
   }
 }

@@ -35,7 +35,7 @@ export class LibrdkafkaReader implements Reader {
   private readonly watch: EndWatch;
   private readonly batch = new MessageBatch();
   private readonly due = new Set<MessageCursor>();
-  /** Stopped cursors that hold messages, oldest first, with their bytes. */
+  /** These are the stopped cursors that hold messages, oldest first, with their bytes. */
   private readonly holders = new Map<MessageCursor, number>();
   private heldBytes = 0;
   private ends: EofEvent[] = [];
@@ -68,7 +68,7 @@ export class LibrdkafkaReader implements Reader {
     this.assignment = new Assignment(consumer);
     this.watch = new EndWatch(sources, this.cursors.all);
     consumer.on('partition.eof', (end) => this.ends.push(end));
-    this.loop = this.run();
+    this.loop = this.consumeUntilClosed();
   }
 
   open(target: ReadTarget, sink: PartitionSink): Cursor {
@@ -83,7 +83,7 @@ export class LibrdkafkaReader implements Reader {
     return this.closing;
   }
 
-  private async run(): Promise<void> {
+  private async consumeUntilClosed(): Promise<void> {
     while (!this.closing) {
       try {
         this.assignment.apply();

@@ -1,5 +1,6 @@
 import type { Message } from '@confluentinc/kafka-javascript';
 import type { RecordBatch, RecordHeader } from '../../../../core/record-batch';
+import { BatchColumns } from '../batch-columns';
 import { MAX_BATCH_RECORDS } from '../limits';
 
 const USUAL_BYTES = 1024 * 1024;
@@ -9,23 +10,11 @@ export function sizeOf(message: Message): number {
 }
 
 /** Packs the binding's messages into one reusable batch. */
-export class MessageBatch implements RecordBatch {
-  partition = 0;
-  count = 0;
-  nextOffset = 0;
-  leaderEpoch: number | undefined = undefined;
+export class MessageBatch extends BatchColumns implements RecordBatch {
   private readonly usualBytes = Buffer.allocUnsafeSlow(USUAL_BYTES);
-  bytes: Buffer = this.usualBytes;
-  view: DataView = new DataView(this.bytes.buffer);
-  readonly offsets = new Float64Array(MAX_BATCH_RECORDS);
-  readonly timestampsMs = new Float64Array(MAX_BATCH_RECORDS);
-  readonly keyStarts = new Int32Array(MAX_BATCH_RECORDS);
-  readonly keyLengths = new Int32Array(MAX_BATCH_RECORDS);
-  readonly valueStarts = new Int32Array(MAX_BATCH_RECORDS);
-  readonly valueLengths = new Int32Array(MAX_BATCH_RECORDS);
   private messages: readonly Message[] = [];
 
-  /** Takes as many of the first messages as fit, and at least one. `endOffset` is where reading goes on after all. */
+  /** Takes as many of the first messages as fit, and at least one. Reading goes on at `endOffset` after the last. */
   pack(partition: number, messages: readonly Message[], endOffset: number): void {
     this.makeRoom(messages.length > 0 ? sizeOf(messages[0]) : 0);
     const { bytes } = this;

@@ -2,7 +2,7 @@ import type { Message } from '@confluentinc/kafka-javascript';
 import type { Cursor, PartitionSink, ReadStop, ReadTarget } from '../../../../ports/reader';
 import { type MessageBatch, sizeOf } from './message-batch';
 
-/** About what a message's object and Buffer take beside its bytes. */
+/** A message's object and Buffer take about this much beside its bytes. */
 const MESSAGE_OVERHEAD_BYTES = 400;
 
 export interface CursorOwner {
@@ -12,15 +12,15 @@ export interface CursorOwner {
 
 /**
  * One partition of the librdkafka reader. Turning a message into an object is most of what that reader costs, so a
- * stopped cursor holds on to the unbroken run that it has received, and a start inside that run goes on with it.
+ * stopped cursor keeps the unbroken range of offsets that it has received, and a start inside that range reuses it.
  */
 export class MessageCursor implements Cursor {
   isStarted = false;
   /** The offset that librdkafka's next message must follow on from. */
   fetchOffset = -1;
-  /** Grows when the run is broken. What librdkafka fetched under an earlier number is void. */
-  run = 0;
-  /** Every committed record from `heldFrom` up to `fetchOffset`. */
+  /** It grows when the range is broken. What librdkafka fetched under an earlier number is void. */
+  generation = 0;
+  /** This is every committed record from `heldFrom` up to `fetchOffset`. */
   private held: Message[] = [];
   private heldFrom = -1;
   private position = -1;
@@ -43,7 +43,7 @@ export class MessageCursor implements Cursor {
 
   start(offset: number): void {
     if (this.isClosed) return;
-    if (offset < this.heldFrom || offset > this.fetchOffset) this.beginRun(offset);
+    if (offset < this.heldFrom || offset > this.fetchOffset) this.beginGeneration(offset);
     this.position = offset;
     this.isStarted = true;
     this.calls++;
@@ -74,13 +74,13 @@ export class MessageCursor implements Cursor {
 
   /** Drops what a stopped cursor holds. */
   forget(): void {
-    this.beginRun(-1);
+    this.beginGeneration(-1);
     this.owner.onChange(this);
   }
 
-  /** Has librdkafka begin again where it stands. */
+  /** Makes librdkafka fetch again from the present offset. */
   refetch(): void {
-    this.run++;
+    this.generation++;
     this.owner.onChange(this);
   }
 
@@ -117,8 +117,8 @@ export class MessageCursor implements Cursor {
     this.heldFrom = this.position;
   }
 
-  private beginRun(offset: number): void {
-    this.run++;
+  private beginGeneration(offset: number): void {
+    this.generation++;
     this.held = [];
     this.heldFrom = this.fetchOffset = offset;
   }

@@ -8,7 +8,7 @@ import { KafkaCluster } from '../../admin/cluster';
 import type { Assignee } from './assignment';
 import { LibrdkafkaReader } from './librdkafka-reader';
 
-/** With the methods that the client's typings lack. */
+/** The consumer has these methods, though its declared type lacks them. */
 interface FullConsumer extends KafkaConsumer, Assignee {
   setDefaultIsTimeoutOnlyForFirstMessage(isOnlyForFirst: boolean): void;
 }
@@ -39,7 +39,7 @@ export async function openLibrdkafkaReader(kafka: KafkaSettings, groupId: string
       // librdkafka refuses a fetch size below the message size, which users raise for the producers' sake.
       'fetch.max.bytes': Math.max(Number(TUNABLE['fetch.max.bytes']), Number(configured['message.max.bytes'] ?? 0)),
       ...configured,
-      // The client demands a group. This consumer neither joins it nor commits to it.
+      // The client demands a consumer group. This consumer neither joins it nor commits to it.
       'group.id': groupId,
       'group.protocol': 'classic',
       'enable.auto.commit': false,

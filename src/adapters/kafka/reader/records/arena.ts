@@ -5,7 +5,7 @@ const USUAL_BYTES = 4 * 1024 * 1024;
 /** Below this a loop is quicker than a call into the runtime. */
 const SHORT_COPY_BYTES = 48;
 
-/** Where compressed batches are unpacked, one behind the other. It refuses a batch that grows past the limit. */
+/** Compressed batches are unpacked here, one behind the other. It refuses a batch that grows past the limit. */
 export class Arena {
   private readonly usualBytes = Buffer.allocUnsafeSlow(USUAL_BYTES);
   bytes: Buffer = this.usualBytes;
@@ -27,7 +27,7 @@ export class Arena {
     this.batchStart = this.length;
   }
 
-  /** May replace `bytes`. */
+  /** This may replace `bytes`. */
   reserve(byteCount: number): void {
     if (byteCount > this.allowance) throw tooLarge();
     if (this.length + byteCount <= this.bytes.length) return;

@@ -7,9 +7,7 @@ import { unpackZstd } from './zstd';
 
 type Unpack = (source: Buffer, start: number, end: number, arena: Arena) => void;
 
-function copy(source: Buffer, start: number, end: number, arena: Arena): void {
-  arena.append(source, start, end);
-}
+const copy: Unpack = (source, start, end, arena) => arena.append(source, start, end);
 
 function unpackGzip(source: Buffer, start: number, end: number, arena: Arena): void {
   let bytes: Buffer;
@@ -21,7 +19,7 @@ function unpackGzip(source: Buffer, start: number, end: number, arena: Arena): v
   arena.append(bytes, 0, bytes.length);
 }
 
-/** By their numbers in a batch's attributes. */
+/** The index is the codec's number in a batch's attributes. */
 const CODECS: readonly Unpack[] = [copy, unpackGzip, unpackSnappy, unpackLz4, unpackZstd];
 
 /** Appends one batch's records to the arena. Throws `BadBatch`. */

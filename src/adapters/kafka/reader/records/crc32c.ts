@@ -1,10 +1,10 @@
-import { platformatic } from '../platformatic';
+import { platformatic } from '../../connection/platformatic';
 
 const POLYNOMIAL = 0x82f63b78;
 /** From here on the processor's CRC instruction repays the cost of the native call. */
 const NATIVE_FROM_BYTES = 512;
 
-/** Eight tables of 256, so that one step takes eight bytes. */
+/** With eight tables of 256 entries, one step takes eight bytes. */
 const TABLES = new Int32Array(8 * 256);
 for (let byte = 0; byte < 256; byte++) {
   let crc = byte;
@@ -16,7 +16,7 @@ for (let index = 256; index < TABLES.length; index++) {
   TABLES[index] = TABLES[previous & 0xff] ^ (previous >>> 8);
 }
 
-/** As a signed 32-bit number. `view` is a view of exactly `bytes`. */
+/** Gives the CRC as a signed 32-bit number. `view` is a view of exactly `bytes`. */
 export function crc32c(bytes: Buffer, view: DataView, start: number, end: number): number {
   if (end - start >= NATIVE_FROM_BYTES) {
     const library = platformatic();

@@ -2,7 +2,7 @@
 export const LENGTH_AT = 8;
 /** The length counts the bytes from here on. */
 export const LEADER_EPOCH_AT = 12;
-/** The same in the older formats. */
+/** The older formats have the magic byte in the same place. */
 export const MAGIC_AT = 16;
 export const CRC_AT = 17;
 /** The CRC covers the bytes from here on. */
@@ -20,7 +20,7 @@ export const HAS_LOG_APPEND_TIME = 0x08;
 export const IS_TRANSACTIONAL = 0x10;
 export const IS_CONTROL = 0x20;
 
-/** Exact up to 2^53, which offsets, times and producer ids never reach. */
+/** The result is exact up to 2^53, which offsets, times and producer ids never reach. */
 export function int64At(view: DataView, at: number): number {
   return view.getInt32(at) * 0x1_0000_0000 + view.getUint32(at + 4);
 }

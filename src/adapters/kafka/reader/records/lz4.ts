@@ -10,7 +10,7 @@ const HAS_CONTENT_CHECKSUM = 0x04;
 const HAS_DICTIONARY = 0x01;
 const MIN_MATCH_BYTES = 4;
 
-/** The LZ4 frame format. Its own checksums are passed over, since the batch's CRC covers the same bytes. */
+/** Unpacks the LZ4 frame format. Its own checksums are passed over, since the batch's CRC covers the same bytes. */
 export function unpackLz4(source: Buffer, start: number, end: number, arena: Arena): void {
   let at = start;
   do at = unpackFrame(source, at, end, arena);

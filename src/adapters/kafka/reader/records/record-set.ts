@@ -13,7 +13,7 @@ export interface RecordSet {
   readonly start: number;
   readonly end: number;
   readonly highWatermark: number;
-  /** Ordered by first offset. */
+  /** They are ordered by first offset. */
   readonly aborted: readonly AbortedTransaction[];
 }
 

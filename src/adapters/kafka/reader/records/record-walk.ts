@@ -46,7 +46,7 @@ export class RecordWalk {
   private set!: RecordSet;
   private nextBatchAt = 0;
   private nextOffset = 0;
-  /** From the first compressed batch on, since a batch of ours has only one buffer. */
+  /** All that follows a compressed batch goes into the arena too, since a batch of ours has only one buffer. */
   private isInArena = false;
 
   // The Kafka batch being read.
@@ -71,7 +71,7 @@ export class RecordWalk {
     if (this.abortingProducers.size > 0) this.abortingProducers.clear();
   }
 
-  /** The next batch, valid until the next call. There is none once the walk gets no further. */
+  /** Gives the next batch, which is valid until the next call. There is none once the walk gets no further. */
   next(): RecordBatch | undefined {
     if (this.problem) return undefined;
     const { batch } = this;
@@ -92,7 +92,7 @@ export class RecordWalk {
     return this.nextOffset > fromOffset ? batch : undefined;
   }
 
-  /** False at the end of the set, or when what has been found must be handed over first. */
+  /** Gives false at the end of the set, or when what has been found must be handed over first. */
   private enterBatch(): boolean {
     const { bytes, view, highWatermark } = this.set;
     const at = this.nextBatchAt;
@@ -110,8 +110,8 @@ export class RecordWalk {
     const baseOffset = int64At(view, at);
     const lastOffset = baseOffset + view.getInt32(at + LAST_OFFSET_DELTA_AT);
     const recordCount = view.getInt32(at + RECORD_COUNT_AT);
-    // The CRC doesn't cover the base offset. A broker notes its watermark before it reads, so what was appended
-    // meanwhile lies beyond it, but with no gap.
+    // The CRC doesn't cover the base offset. A broker notes its high watermark before it reads, so what was
+    // appended meanwhile lies beyond it, but with no gap.
     const highestBaseOffset = Math.max(highWatermark, this.nextOffset);
     if (baseOffset <= this.lastOffset || lastOffset < baseOffset || baseOffset > highestBaseOffset) {
       throw new BadBatch('a record batch has impossible offsets');
@@ -132,7 +132,7 @@ export class RecordWalk {
     return true;
   }
 
-  /** -1 if the batch is not all there: brokers cut a response at its size limit. */
+  /** Gives -1 if the batch is not all there, because brokers cut a response at its size limit. */
   private endOfBatch(at: number): number {
     const { view, end } = this.set;
     if (end - at <= MAGIC_AT) return -1;

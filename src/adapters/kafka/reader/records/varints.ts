@@ -27,7 +27,7 @@ export class Varints {
   private nextLong(): number {
     const { bytes } = this;
     const first = bytes[this.at++];
-    // Without the sign bit, so that all 53 bits of a double are left for the magnitude.
+    // The sign bit is left out, so that all 53 bits of a double are left for the magnitude.
     let magnitude = (first & 0x7f) >>> 1;
     for (let scale = 64; scale <= 2 ** 62; scale *= 128) {
       const byte = bytes[this.at++];

@@ -1,21 +1,10 @@
 import type { RecordBatch, RecordHeader } from '../../../../core/record-batch';
+import { BatchColumns } from '../batch-columns';
 import { MAX_BATCH_RECORDS } from '../limits';
 import { Varints } from './varints';
 
 /** Positions of records that lie in a fetch response, or in the arena. */
-export class WalkedBatch implements RecordBatch {
-  partition = 0;
-  count = 0;
-  nextOffset = 0;
-  leaderEpoch: number | undefined = undefined;
-  bytes: Buffer = Buffer.alloc(0);
-  view: DataView = new DataView(new ArrayBuffer(0));
-  readonly offsets = new Float64Array(MAX_BATCH_RECORDS);
-  readonly timestampsMs = new Float64Array(MAX_BATCH_RECORDS);
-  readonly keyStarts = new Int32Array(MAX_BATCH_RECORDS);
-  readonly keyLengths = new Int32Array(MAX_BATCH_RECORDS);
-  readonly valueStarts = new Int32Array(MAX_BATCH_RECORDS);
-  readonly valueLengths = new Int32Array(MAX_BATCH_RECORDS);
+export class WalkedBatch extends BatchColumns implements RecordBatch {
   readonly recordEnds = new Int32Array(MAX_BATCH_RECORDS);
 
   /** The walk doesn't look at headers, so this gives those before the first that is malformed. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
-import { consumerGroupMembers } from '../../../src/adapters/kafka/admin/group-members';
+import { consumerGroupMembers } from '../../../src/adapters/kafka/admin/consumer-group-members';
 
 test('a broker that hangs up gives a fault, where the binding would crash the process', async () => {
   const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');

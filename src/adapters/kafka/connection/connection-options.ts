@@ -1,24 +1,17 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions as TlsOptions } from 'node:tls';
-import type { SaslSettings, TlsSettings } from '../../../../settings/settings';
-import { fetchOAuthToken } from '../../oauth-token';
-import { type Library, platformatic } from '../platformatic';
+import type { SaslSettings, TlsSettings } from '../../../settings/settings';
+import { tlsOptions } from '../../tls-options';
+import { fetchOAuthToken } from '../oauth-token';
+import { type Library, platformatic } from './platformatic';
 
 type Authenticator = NonNullable<Library.SASLOptions['authenticate']>;
 type SendAuthentication = Parameters<Authenticator>[2];
 type AuthenticationAnswer = Library.saslAuthenticateV2.SaslAuthenticateResponse;
 
-export function tlsOptions(tls: TlsSettings, host: string): TlsOptions {
-  return {
-    ca: tls.ca,
-    cert: tls.certificate,
-    key: tls.key,
-    passphrase: tls.keyPassword,
-    // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED can't make this client laxer than librdkafka.
-    rejectUnauthorized: true,
-    ...(isIP(host) === 0 && { servername: host }),
-    ...(!tls.verifyHostname && { checkServerIdentity: () => undefined }),
-  };
+/** `rejectUnauthorized` is set so that NODE_TLS_REJECT_UNAUTHORIZED can't make this client laxer than librdkafka. */
+export function brokerTlsOptions(tls: TlsSettings, host: string): TlsOptions {
+  return { ...tlsOptions(tls), rejectUnauthorized: true, ...(isIP(host) === 0 && { servername: host }) };
 }
 
 /**

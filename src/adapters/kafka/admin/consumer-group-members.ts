@@ -1,16 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConsumerGroupMember } from '../../../ports/cluster';
+import { retry } from '../../../ports/retry';
 import type { KafkaSettings } from '../../../settings/settings';
+import { systemClock } from '../../system-clock';
 import { CALL_TIMEOUT_MS } from '../client';
 import { asKafkaError, ERRORS, kafkaFault } from '../errors';
 import { parseMemberClientId } from '../member-id';
-import { SocketLink, type Api } from '../reader/batch/socket-link';
-import { platformatic, type Library } from '../reader/platformatic';
+import { SocketLink, type Api } from '../connection/socket-link';
+import { platformatic, type Library } from '../connection/platformatic';
 
-/** The first versions with compact fields, from Kafka 2.4. */
+/** These are the first versions with compact fields, from Kafka 2.4. */
 const FIND_COORDINATOR: Api = { name: 'FindCoordinator', key: 10, version: 3, timeoutMs: CALL_TIMEOUT_MS };
 const DESCRIBE_GROUPS: Api = { name: 'DescribeGroups', key: 15, version: 5, timeoutMs: CALL_TIMEOUT_MS };
-const KEY_IS_GROUP = 0;
+const KEY_IS_CONSUMER_GROUP = 0;
 const COORDINATOR_IS_MOVING: readonly number[] = [
   ERRORS.ERR_COORDINATOR_LOAD_IN_PROGRESS,
   ERRORS.ERR_COORDINATOR_NOT_AVAILABLE,
@@ -31,7 +32,7 @@ function parseCoordinator(reader: Library.Reader): { code: number; address: stri
   return { code, address: `${reader.readString()}:${reader.readInt32()}` };
 }
 
-/** The consumer protocol's assignment, which is empty during a rebalance. */
+/** Reads the consumer protocol's assignment, which is empty during a rebalance. */
 function shardsIn(assignment: Buffer): number[] {
   if (assignment.length === 0) return [];
   const reader = platformatic().Reader.from(assignment);
@@ -43,9 +44,9 @@ function shardsIn(assignment: Buffer): number[] {
   return reader.readArray(readTopic, false, false).flat();
 }
 
-function parseGroup(reader: Library.Reader): { code: number; members: ConsumerGroupMember[] } {
+function parseMembers(reader: Library.Reader): { code: number; members: ConsumerGroupMember[] } {
   reader.readInt32(); // Throttle time.
-  reader.readUnsignedVarInt(); // One group follows.
+  reader.readUnsignedVarInt(); // One consumer group follows.
   const code = reader.readInt16();
   const [, , protocolType] = Array.from({ length: 4 }, () => reader.readString());
   const members = reader.readArray((): ConsumerGroupMember => {
@@ -68,13 +69,14 @@ async function askOnce(groupId: string, kafka: KafkaSettings): Promise<ConsumerG
   const request = (): Library.Writer => platformatic().Writer.create();
   const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
   try {
-    const find = (): Library.Writer => request().appendString(groupId).appendInt8(KEY_IS_GROUP).appendTaggedFields();
+    const find = (): Library.Writer =>
+      request().appendString(groupId).appendInt8(KEY_IS_CONSUMER_GROUP).appendTaggedFields();
     const found = await Promise.any(links.map((link) => link.call(FIND_COORDINATOR, find(), parseCoordinator)));
     if (found.code !== 0) throw refusal(found.code);
     const coordinator = new SocketLink(found.address, kafka);
     links.push(coordinator);
     const describe = request().appendUnsignedVarInt(2).appendString(groupId).appendBoolean(false).appendTaggedFields();
-    const { code, members } = await coordinator.call(DESCRIBE_GROUPS, describe, parseGroup);
+    const { code, members } = await coordinator.call(DESCRIBE_GROUPS, describe, parseMembers);
     if (code !== 0 && code !== ERRORS.ERR_GROUP_ID_NOT_FOUND) throw refusal(code);
     return members;
   } catch (error) {
@@ -85,15 +87,13 @@ async function askOnce(groupId: string, kafka: KafkaSettings): Promise<ConsumerG
 }
 
 /** It asks over a connection of its own: the binding's `describeGroups` segfaults on any answer with an error. */
-export async function consumerGroupMembers(groupId: string, kafka: KafkaSettings): Promise<ConsumerGroupMember[]> {
+export function consumerGroupMembers(groupId: string, kafka: KafkaSettings): Promise<ConsumerGroupMember[]> {
   const deadlineMs = performance.now() + CALL_TIMEOUT_MS;
-  for (;;) {
-    try {
-      return await askOnce(groupId, kafka);
-    } catch (error) {
-      const isWorthWaiting = COORDINATOR_IS_MOVING.includes(asKafkaError(error).code) && performance.now() < deadlineMs;
-      if (!isWorthWaiting) throw kafkaFault(`describe the group ${groupId}`, error, kafka);
-    }
-    await sleep(RETRY_PAUSE_MS);
-  }
+  const whileMoving = (error: unknown): number | undefined =>
+    COORDINATOR_IS_MOVING.includes(asKafkaError(error).code) && performance.now() < deadlineMs
+      ? RETRY_PAUSE_MS
+      : undefined;
+  return retry(whileMoving, systemClock, () => askOnce(groupId, kafka)).catch((error: unknown) => {
+    throw kafkaFault(`describe the consumer group ${groupId}`, error, kafka);
+  });
 }

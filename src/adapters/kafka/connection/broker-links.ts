@@ -1,5 +1,5 @@
-import type { KafkaSettings } from '../../settings/settings';
-import { type Api, SocketLink } from './reader/batch/socket-link';
+import type { KafkaSettings } from '../../../settings/settings';
+import { type Api, SocketLink } from './socket-link';
 
 /** Whether further properties change how to connect, in ways that only librdkafka knows. */
 export function needsLibrdkafka({ properties }: KafkaSettings): boolean {
@@ -7,8 +7,8 @@ export function needsLibrdkafka({ properties }: KafkaSettings): boolean {
 }
 
 /**
- * Connections of our own, for admin calls that the binding lacks. They are kept between calls, and serve one round of
- * requests at a time.
+ * Keeps connections of our own for the admin calls that the binding lacks. They stay open between calls, and each
+ * serves one request at a time.
  */
 export class BrokerLinks {
   /** Whether a broker has ever answered. */
@@ -50,11 +50,20 @@ export class BrokerLinks {
 
   private async probe(): Promise<SocketLink | undefined> {
     const links = [...new Set(this.kafka.brokers)].map((address) => this.to(address));
-    const answers = links.map(async (link) => ({ link, missing: await link.unsupported(this.apis) }));
-    const first = await Promise.any(answers).catch((error: AggregateError) => Promise.reject(error.errors[0] as Error));
-    for (const link of links) if (link !== first.link) link.hangUp();
-    await Promise.allSettled(answers);
+    const { link, missing } = await firstToAnswer(links, this.apis);
     this.hasConnected = true;
-    return (this.answering = first.missing.length === 0 ? first.link : undefined);
+    return (this.answering = missing.length === 0 ? link : undefined);
   }
+}
+
+/** Gives the first broker that answers, and those of the APIs that it lacks. It hangs up on the other brokers. */
+export async function firstToAnswer(
+  links: readonly SocketLink[],
+  apis: readonly Api[],
+): Promise<{ link: SocketLink; missing: Api[] }> {
+  const answers = links.map(async (link) => ({ link, missing: await link.unsupported(apis) }));
+  const first = await Promise.any(answers).catch((error: AggregateError) => Promise.reject(error.errors[0] as Error));
+  for (const link of links) if (link !== first.link) link.hangUp();
+  await Promise.allSettled(answers);
+  return first;
 }

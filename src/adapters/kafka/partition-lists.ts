@@ -1,4 +1,4 @@
-import type { TopicPartition } from '../../../ports/cluster';
+import type { TopicPartition } from '../../ports/cluster';
 
 // librdkafka matches results to requests in quadratic time.
 const CHUNK_SIZE = 500;

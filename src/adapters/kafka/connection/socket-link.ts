@@ -1,8 +1,8 @@
-import { messageOf } from '../../../../core/fault';
-import type { KafkaSettings } from '../../../../settings/settings';
-import { type Library, platformatic } from '../platformatic';
+import { messageOf } from '../../../core/fault';
+import type { KafkaSettings } from '../../../settings/settings';
+import { type Library, platformatic } from './platformatic';
 import type { BrokerLink, ClusterMetadata, PartitionLeader, TopicMetadata } from './broker-link';
-import { saslOptions, tlsOptions } from './connection-options';
+import { saslOptions, brokerTlsOptions } from './connection-options';
 
 export interface Api {
   readonly name: string;
@@ -11,7 +11,7 @@ export interface Api {
   readonly timeoutMs: number;
 }
 
-/** The first versions with topic ids, from Kafka 3.1. */
+/** These are the first versions with topic ids, from Kafka 3.1. */
 export const FETCH: Api = { name: 'Fetch', key: 1, version: 13, timeoutMs: 30_000 };
 export const METADATA: Api = { name: 'Metadata', key: 3, version: 12, timeoutMs: 5000 };
 const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs: 5000 };
@@ -26,7 +26,7 @@ export class SocketLink implements BrokerLink {
   private failCall: ((error: Error) => void) | undefined;
 
   constructor(
-    private readonly address: string,
+    readonly address: string,
     private readonly kafka: KafkaSettings,
   ) {}
 
@@ -38,7 +38,7 @@ export class SocketLink implements BrokerLink {
     return this.call(METADATA, platformatic().metadataV12.createRequest([...topics], false), parseMetadata);
   }
 
-  /** Those of the APIs that the broker doesn't offer in their version. */
+  /** Gives those of the APIs that the broker doesn't offer in their version. */
   unsupported(apis: readonly Api[]): Promise<Api[]> {
     return this.call(API_VERSIONS, platformatic().Writer.create(), (reader) => {
       reader.readInt16(); // An error leaves the list empty.
@@ -78,10 +78,10 @@ export class SocketLink implements BrokerLink {
       this.renewAtMs = lifetimeMs > 0 ? startMs + lifetimeMs * RENEW_AT_SHARE_OF_LIFETIME : Infinity;
     };
     const connection = new (platformatic().Connection)(properties['client.id'] ?? 'kafkaaggregator', {
-      // Ours come first: after a timeout of its own the library loses its place in the stream.
+      // Our timeouts must fire first, because after one of its own the library loses its place in the stream.
       connectTimeout: 2 * CONNECT_TIMEOUT_MS,
       requestTimeout: 2 * FETCH.timeoutMs,
-      tls: tls && tlsOptions(tls, host),
+      tls: tls && brokerTlsOptions(tls, host),
       sasl: sasl && saslOptions(sasl, onLifetime),
     });
     connection.on('error', (error) => {
@@ -129,7 +129,7 @@ function rootCause(error: unknown): unknown {
   return inner ? rootCause(inner) : error;
 }
 
-/** A parser of the library's that leaves error codes in the response. By itself it throws for one topic's error. */
+/** Wraps a parser of the library so that error codes stay in the response. Otherwise one topic's error throws. */
 export function parserOf<T>(api: {
   parseResponse(correlationId: number, key: number, version: number, reader: Library.Reader): T;
 }): (reader: Library.Reader) => T {

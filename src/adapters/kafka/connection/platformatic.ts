@@ -21,8 +21,8 @@ type Parts = Pick<
 let parts: Parts | undefined;
 
 /**
- * The lower layers of @platformatic/kafka. Its entry point would also load its clients and their validators, which
- * triples the time to load. The package is an ES module: Node's own `require` takes it, but Jest's does not.
+ * Loads the lower layers of @platformatic/kafka. Its entry point would also load its clients and their validators,
+ * which triples the time to load. The package is an ES module: Node's own `require` takes it, but Jest's does not.
  */
 export function platformatic(): Parts {
   if (!parts) {
