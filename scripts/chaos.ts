@@ -73,7 +73,7 @@ async function wreak(rig: Rig, servers: KafkaServers, { seed, faultCount, isTime
   const saboteur = new Saboteur(rig, servers, workers, say);
   // An operator would be watching, which makes the workers ask Kafka about their group in the worst moments.
   const watching = setInterval(() => workers.forEach((worker) => void worker.get('/api/subscriptions')), 2000);
-  await saboteur.child(faults).finally(() => clearInterval(watching));
+  await saboteur.run(faults).finally(() => clearInterval(watching));
   say('faults over: waiting for the last rows');
   await load.stop();
   const verdict = await load.judge();

@@ -63,8 +63,10 @@ test.concurrent(
       const expected = expectedRows(source.samples, { sizeMs: 3000, closedThroughMs });
       const compare = async () => compareRows(await rig.rows(source.output), expected);
       await last.until(async () => (await compare()).missing.length === 0, `every row of ${source.output}`);
-      // A row may be repeated, but each copy must be right.
       expect((await compare()).wrong).toEqual([]);
+      // A row may be repeated, but only with the same bytes.
+      const copies = (await rig.kafka.messages(source.output)).map(({ value }) => value?.toString('hex'));
+      expect(new Set(copies).size).toBe(expected.length);
       // A transaction would have left markers, which take offsets of their own.
       const ends = await rig.kafka.endOffsets(source.output);
       expect(await rig.rows(source.output)).toHaveLength(ends.reduce((sum, end) => sum + end));

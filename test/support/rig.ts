@@ -44,8 +44,8 @@ export interface RowOptions extends Windowing {
 }
 
 /**
- * Topics, registries and a consumer group of a test's own, and the built command pointed at them. `idle_timeout` is ten minutes
- * unless a test sets it, so that only records close windows, and a slow machine can't make a record late.
+ * Topics, registries and a consumer group of a test's own, and the built command pointed at them. `idle_timeout` is
+ * ten minutes unless a test sets it, so that only records close windows, and a slow machine can't make a record late.
  */
 export class Rig {
   readonly prefix = `t${randomBytes(5).toString('hex')}`;

@@ -146,6 +146,10 @@ export class StagedWorker implements WorkerView {
         offsetsLost: staging.offsetsLost ?? 0,
         offsetsTruncated: staging.offsetsTruncated ?? 0,
         unknownIds: [],
+        undecodable: [],
+        fatesFromOffset: position,
+        lastRead: undefined,
+        parked: [],
         outputs: plan.outputs.map(() => ({
           ...freshProgress(position - 10),
           ledger: { ...emptyLedger(), read: position, aggregated, pending: 10, dropped },

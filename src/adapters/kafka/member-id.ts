@@ -5,7 +5,10 @@ export function memberClientId(worker: string, rulesFingerprint: string | undefi
   return rulesFingerprint === undefined ? worker : `${worker}.rules-${rulesFingerprint}`;
 }
 
-export function parseMemberClientId(clientId: string): Pick<ConsumerGroupMember, 'worker' | 'rulesFingerprint'> {
-  const match = /^(.*)\.rules-([0-9a-f]+)$/.exec(clientId);
-  return match ? { worker: match[1], rulesFingerprint: match[2] } : { worker: clientId };
+export function memberOf(
+  { memberId, clientId, clientHost }: Record<'memberId' | 'clientId' | 'clientHost', string>,
+  shards: readonly number[],
+): ConsumerGroupMember {
+  const [, worker = clientId, rulesFingerprint] = /^(.*)\.rules-([0-9a-f]+)$/.exec(clientId) ?? [];
+  return { memberId, worker, rulesFingerprint, host: clientHost.replace(/^\//, ''), shards };
 }

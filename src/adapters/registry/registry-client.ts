@@ -10,7 +10,7 @@ import { Transport } from './transport';
 
 const TIMEOUT_MS = 8000;
 const MAX_REFERENCES = 200;
-/** These codes mean that a subject, version or schema was not found. Any other 404 may be a proxy's, and records must not be dropped on it. */
+/** Only these codes say that something does not exist. Any other 404 may be a proxy's, and must drop no record. */
 const NOT_FOUND_CODES = [40401, 40402, 40403];
 
 export type RequestListener = (outcome: 'ok' | 'error', durationMs: number) => void;

@@ -179,7 +179,7 @@ test('a short Retry-After is waited out, and the request is made again', async (
   const timesMs: number[] = [];
   const { url } = await serve((_, response) => {
     if (timesMs.push(performance.now()) > 1) return SCHEMA;
-    response.writeHead(429, { 'retry-after': '1' }).end();
+    return void response.writeHead(429, { 'retry-after': '1' }).end();
   });
   expect(await clientOf(url).schemaById(1, 's')).toMatchObject({ id: 1 });
   expect(timesMs[1] - timesMs[0]).toBeGreaterThanOrEqual(1000);

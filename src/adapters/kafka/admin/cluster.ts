@@ -25,7 +25,7 @@ import { committedOffsets, OWN_OFFSET_MARK } from './committed-offsets';
 import { DirectAdmin } from './direct-admin';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
 import { consumerGroupMembers } from './consumer-group-members';
-import { parseMemberClientId } from '../member-id';
+import { memberOf } from '../member-id';
 import { chunksOf, keyOf } from '../partition-lists';
 
 const CREATION_LANES = 3;
@@ -126,7 +126,7 @@ export class KafkaCluster implements Cluster {
     const unique = [...new Map(partitions.map((entry) => [keyOf(entry), entry])).values()];
     // One partition without a leader fails a whole request, so after a failure each leader is asked on its own.
     if (!this.didOffsetsFail) await this.listOffsets(unique, query, found);
-    // librdkafka's admin client goes on asking a former leader until it is made to fetch metadata, as `byLeader` does.
+    // librdkafka's ListOffsets never refreshes a stale leader or leader epoch by itself. `byLeader` makes it do so.
     if (this.didOffsetsFail || found.size < unique.length) {
       const led = await this.byLeader(unique.filter((entry) => !found.has(keyOf(entry))));
       this.didOffsetsFail = false;
@@ -185,12 +185,9 @@ export class KafkaCluster implements Cluster {
     const [{ error, members }] = groups;
     if (error?.code === ERRORS.ERR_GROUP_ID_NOT_FOUND) return [];
     if (error) throw kafkaFault(doing, error, this.kafka);
-    return members.map((member) => ({
-      memberId: member.memberId,
-      ...parseMemberClientId(member.clientId),
-      host: member.clientHost.replace(/^\//, ''),
-      shards: (member.assignment?.topicPartitions ?? []).map((entry) => entry.partition),
-    }));
+    return members.map((each) =>
+      memberOf(each, each.assignment?.topicPartitions.map(({ partition }) => partition) ?? []),
+    );
   }
 
   async close(): Promise<void> {

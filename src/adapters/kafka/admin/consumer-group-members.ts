@@ -4,8 +4,8 @@ import type { KafkaSettings } from '../../../settings/settings';
 import { systemClock } from '../../system-clock';
 import { CALL_TIMEOUT_MS } from '../client';
 import { asKafkaError, ERRORS, kafkaFault } from '../errors';
-import { parseMemberClientId } from '../member-id';
-import { SocketLink, type Api } from '../connection/socket-link';
+import { memberOf } from '../member-id';
+import { parserOf, SocketLink, type Api } from '../connection/socket-link';
 import { platformatic, type Library } from '../connection/platformatic';
 
 /** These are the first versions with compact fields, from Kafka 2.4. */
@@ -24,6 +24,7 @@ function refusal(code: number): Error {
   return Object.assign(new Error(`the broker answered ${name.replace(/^ERR_/, '')}`), { code });
 }
 
+/** The library has no parser for a version this old. */
 function parseCoordinator(reader: Library.Reader): { code: number; address: string } {
   reader.readInt32(); // Throttle time.
   const code = reader.readInt16();
@@ -44,41 +45,22 @@ function shardsIn(assignment: Buffer): number[] {
   return reader.readArray(readTopic, false, false).flat();
 }
 
-function parseMembers(reader: Library.Reader): { code: number; members: ConsumerGroupMember[] } {
-  reader.readInt32(); // Throttle time.
-  reader.readUnsignedVarInt(); // One consumer group follows.
-  const code = reader.readInt16();
-  const [, , protocolType] = Array.from({ length: 4 }, () => reader.readString());
-  const members = reader.readArray((): ConsumerGroupMember => {
-    const memberId = reader.readString();
-    reader.readNullableString(); // Instance id.
-    const [clientId, host] = [reader.readString(), reader.readString().replace(/^\//, '')];
-    reader.readBytes(); // Subscription.
-    const assignment = reader.readBytes();
-    return {
-      memberId,
-      ...parseMemberClientId(clientId),
-      host,
-      shards: protocolType === 'consumer' ? shardsIn(assignment) : [],
-    };
-  });
-  return { code, members };
-}
-
 async function askOnce(groupId: string, kafka: KafkaSettings): Promise<ConsumerGroupMember[]> {
-  const request = (): Library.Writer => platformatic().Writer.create();
   const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
   try {
     const find = (): Library.Writer =>
-      request().appendString(groupId).appendInt8(KEY_IS_CONSUMER_GROUP).appendTaggedFields();
+      platformatic().Writer.create().appendString(groupId).appendInt8(KEY_IS_CONSUMER_GROUP).appendTaggedFields();
     const found = await Promise.any(links.map((link) => link.call(FIND_COORDINATOR, find(), parseCoordinator)));
     if (found.code !== 0) throw refusal(found.code);
     const coordinator = new SocketLink(found.address, kafka);
     links.push(coordinator);
-    const describe = request().appendUnsignedVarInt(2).appendString(groupId).appendBoolean(false).appendTaggedFields();
-    const { code, members } = await coordinator.call(DESCRIBE_GROUPS, describe, parseMembers);
-    if (code !== 0 && code !== ERRORS.ERR_GROUP_ID_NOT_FOUND) throw refusal(code);
-    return members;
+    const api = platformatic().describeGroupsV5;
+    const { groups } = await coordinator.call(DESCRIBE_GROUPS, api.createRequest([groupId], false), parserOf(api));
+    const [{ errorCode, protocolType, members }] = groups;
+    if (errorCode !== 0 && errorCode !== ERRORS.ERR_GROUP_ID_NOT_FOUND) throw refusal(errorCode);
+    return members.map((member) =>
+      memberOf(member, protocolType === 'consumer' ? shardsIn(member.memberAssignment) : []),
+    );
   } catch (error) {
     throw error instanceof AggregateError ? error.errors[0] : error;
   } finally {

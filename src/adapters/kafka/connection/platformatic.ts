@@ -12,6 +12,7 @@ type Parts = Pick<
   | 'crc32c'
   | 'metadataV12'
   | 'describeConfigsV4'
+  | 'describeGroupsV5'
   | 'offsetForLeaderEpochV4'
   | 'saslOAuthBearer'
   | 'saslPlain'
@@ -32,6 +33,7 @@ export function platformatic(): Parts {
     const load = (file: string): unknown => loader.require(join(folder, file));
     parts = Object.assign({}, ...files.map(load), {
       describeConfigsV4: load('apis/admin/describe-configs-v4.js'),
+      describeGroupsV5: load('apis/admin/describe-groups-v5.js'),
       offsetForLeaderEpochV4: load('apis/consumer/offset-for-leader-epoch-v4.js'),
     }) as Parts;
   }
