@@ -14,7 +14,7 @@ const LAYERS = {
   settings: { uses: ['core', 'plan'] },
   services: { uses: ['core', 'formats', 'plan', 'ports', 'storage', 'pipeline'], types: ['settings'] },
   adapters: { uses: ['core', 'formats', 'ports', 'storage'], types: ['settings'] },
-  observe: { uses: ['core', 'formats', 'plan', 'ports', 'storage', 'pipeline'], types: ['settings'] },
+  observe: { uses: ['core', 'formats', 'plan', 'ports', 'storage', 'pipeline', 'services'], types: ['settings'] },
   example: { uses: ['core', 'formats', 'plan', 'ports'], types: ['settings'] },
   cli: {
     uses: [

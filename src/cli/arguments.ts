@@ -2,7 +2,8 @@ import { truth } from '../settings/value-formats/words';
 import { shownName } from '../settings/given';
 import { definitionOf, keyNamed } from '../settings/schema';
 import { closest, didYouMean } from '../core/text/suggest';
-import { type Command, type CommandOption, UsageError } from './command';
+import type { Command, CommandOption } from './command';
+import { UsageError } from '../services/usage-error';
 
 export interface Arguments {
   /** What is neither a flag nor its value: the command's name, then its operands. */

@@ -1,13 +1,14 @@
 import type { Settings } from '../settings/settings';
 
-/** Wrong usage: the message is printed and the exit code is 2. */
-export class UsageError extends Error {}
-
 export interface CommandOption {
   readonly type: 'string' | 'boolean';
   readonly help: string;
   /** What `--help` shows for the value, such as `TIME`. */
   readonly placeholder?: string;
+}
+
+export interface Closable {
+  close(): Promise<unknown> | void;
 }
 
 export interface Invocation {
@@ -19,6 +20,8 @@ export interface Invocation {
   readonly signal: AbortSignal;
   /** Writes a line to standard output. */
   readonly print: (line: string) => void;
+  /** Gives the resource back, and closes it when the command ends. Resources close in the reverse order. */
+  readonly own: <T extends Closable>(resource: T) => T;
 }
 
 export interface Command {

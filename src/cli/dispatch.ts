@@ -8,7 +8,8 @@ import { redact } from '../settings/redact';
 import type { Settings } from '../settings/settings';
 import { closest, didYouMean } from '../core/text/suggest';
 import { type Arguments, operandsFor, parseArguments } from './arguments';
-import { type Command, UsageError } from './command';
+import type { Closable, Command, Invocation } from './command';
+import { UsageError } from '../services/usage-error';
 import { type CommandEntry, commandNamed, COMMANDS } from './commands';
 import { commandHelp, overviewHelp, settingsHelp } from './render/help';
 
@@ -79,7 +80,16 @@ export class Dispatch {
       settings.notices.forEach((notice) => this.complain(notice));
     }
     const { signal, print } = this.terminal;
-    await loaded.command.run({ settings, options: parsed.options, operands, signal, print });
+    const resources: Closable[] = [];
+    const own: Invocation['own'] = (resource) => {
+      resources.unshift(resource);
+      return resource;
+    };
+    try {
+      await loaded.command.run({ settings, options: parsed.options, operands, signal, print, own });
+    } finally {
+      for (const resource of resources) await resource.close();
+    }
   }
 
   private settingsFrom({ flags, configFile, ignored }: Arguments): Settings {

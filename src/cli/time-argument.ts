@@ -1,4 +1,4 @@
-import { UsageError } from './command';
+import { UsageError } from '../services/usage-error';
 
 const ISO_TIME = /^(\d{4}-\d{2}-\d{2})(?:[T ](\d{2}:\d{2}(?::\d{2}(?:\.\d+)?)?)\s*(Z|[+-]\d{2}:?\d{2})?)?$/i;
 const EPOCH_SECONDS = /^\d{1,11}(\.\d+)?$/;

@@ -46,3 +46,19 @@ export async function createExampleTopics(
   }
   return missing;
 }
+
+/** Rejects if one of them is missing. */
+export async function findExampleTopics(
+  example: ExampleSettings,
+  cluster: Cluster,
+): Promise<{ topic: string; partitionCount: number }[]> {
+  const partitionCounts = await cluster.listTopics();
+  return exampleTopicNames(example).map((topic) => {
+    const partitionCount = partitionCounts.get(topic);
+    if (partitionCount !== undefined) return { topic, partitionCount };
+    throw new Error(
+      `The topic ${topic} does not exist, or this Kafka user may not see it. ` +
+        'Run "kafkaaggregator init-example" first, with the same NTOPICS and SOURCE_TOPIC_NAME_PREFIX.',
+    );
+  });
+}

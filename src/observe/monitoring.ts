@@ -1,7 +1,7 @@
 import type pino from 'pino';
 import { asFault } from '../core/fault';
 import type { Clock } from '../ports/clock';
-import type { ConsumerGroupMember } from '../ports/cluster';
+import type { Cluster, ConsumerGroupMember } from '../ports/cluster';
 import type { Log, LogEntry, Observer } from '../ports/observer';
 import type { CommitOutcome, OutgoingRecord } from '../ports/writer';
 import type { RunReport } from '../core/run-report';
@@ -12,11 +12,10 @@ import { ConsumerLogs } from './logs/consumer-logs';
 import { isUnexpected, traceOf } from './logs/error-trace';
 import { HttpServer } from './http/http-server';
 import { IntervalStatistics } from './logs/interval-statistics';
-import { LogEndsCache, type AskOffsets } from './status/log-ends';
 import { Metrics } from './metrics/metrics';
 import { RecentRows } from './rows/recent-rows';
 import { logReports, summaryOf, type Occasion } from './logs/report-records';
-import { RosterCache } from './status/roster';
+import { BrokerCache } from './http/broker-cache';
 import { Routes } from './http/routes';
 import { RowPlotter } from './rows/row-series';
 
@@ -57,8 +56,7 @@ export class Monitoring implements Observer {
   }
 
   onRows(_sourceTopic: string, schemaText: string, rows: readonly OutgoingRecord[]): void {
-    // A backfill has no page.
-    if (this.server) this.rows.add(schemaText, rows);
+    this.rows.add(schemaText, rows);
   }
 
   onRegistryRequest(registry: 'source' | 'internal', outcome: 'ok' | 'error', durationMs: number): void {
@@ -66,13 +64,16 @@ export class Monitoring implements Observer {
   }
 
   /** Starts HTTP and the interval statistics, and gives the page's address. */
-  async start(worker: WorkerView, members: () => Promise<ConsumerGroupMember[]>, offsets: AskOffsets): Promise<string> {
+  async start(
+    worker: WorkerView,
+    members: () => Promise<ConsumerGroupMember[]>,
+    offsets: Cluster['offsets'],
+  ): Promise<string> {
     const { settings, clock, metrics, logs } = this;
     const statistics = new IntervalStatistics(clock.nowMs(), settings.logEmptyStats);
-    const roster = new RosterCache(members, clock);
-    const logEnds = new LogEndsCache(offsets, clock);
+    const broker = new BrokerCache(members, offsets, clock);
     const plotter = new RowPlotter(this.rows);
-    const routes = new Routes({ settings, clock, worker, roster, logEnds, metrics, logs, statistics, plotter });
+    const routes = new Routes({ settings, clock, worker, broker, metrics, logs, statistics, plotter });
     const server = new HttpServer(
       (segments, query) => routes.answer(segments, query),
       (error) => this.log({ level: 'error', source: 'http', message: asFault(error).message, error }),

@@ -1,4 +1,4 @@
-import type { TopicAccount } from '../../src/cli/commands/report';
+import type { TopicAccount } from '../../src/services/status/status';
 import { type Rig, withRig } from '../support/rig';
 import type { SourceTopic } from '../support/source-topic';
 

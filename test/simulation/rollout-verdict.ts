@@ -2,7 +2,17 @@ import assert from 'node:assert/strict';
 import type { OutputSpec } from '../../src/core/output-spec';
 import type { Checkpoint } from '../../src/storage/checkpoints/checkpoint';
 import type { Sent, Source } from './source';
-import { checkLedgers, checkpointsOf, latestCheckpoints, checkValues, idOf, rowsOf, seriesOf, windowsOf, type Row } from './verdict';
+import {
+  checkLedgers,
+  checkpointsOf,
+  latestCheckpoints,
+  checkValues,
+  idOf,
+  rowsOf,
+  seriesOf,
+  windowsOf,
+  type Row,
+} from './verdict';
 import type { World } from './world';
 
 // The checks of a simulation in which the rules changed. Checkpoints are asked only when an output was added.
@@ -98,7 +108,9 @@ export function checkRollouts(world: World, source: Source, history: readonly (r
   const isParked = ({ partition, offset }: Sent) =>
     partitions
       .find((entry) => entry.partition === partition)
-      ?.parked.some(({ hasSuccessor, progress }) => !hasSuccessor && offset >= progress.replayOffset && offset < progress.position);
+      ?.parked.some(
+        ({ hasSuccessor, progress }) => !hasSuccessor && offset >= progress.replayOffset && offset < progress.position,
+      );
   const missed = hasExpired ? undefined : accepted.find((sent) => !inSomeRow.has(sent) && !isParked(sent));
   assert(!missed, `no output has ${JSON.stringify(missed)}`);
 }

@@ -1,175 +1,18 @@
-import { systemClock } from '../../adapters/system-clock';
-import { SPAN_NAMES } from '../../core/traffic';
-import { droppedIn, imbalanceRemarks } from '../../observe/status/accounts';
-import type { Member, PartitionGroup, Subscription } from '../../observe/api';
-import { WORST_FIRST } from '../../observe/status/health';
-import { isoTime } from '../../observe/http/json-values';
-import { lossRemarks } from '../../observe/status/losses';
-import { describeSubscriptions, membersOf } from '../../observe/status/subscriptions';
-import { surveyGroup, type Survey } from '../../observe/status/survey';
-import { readStoredState } from '../../storage/checkpoints/checkpoint-feed';
-import type { Settings } from '../../settings/settings';
-import { UsageError, type Command } from '../command';
-import { printable } from '../render/printable';
-import { formatTable, type Cell } from '../render/table';
-import { withKafka } from '../wiring/wiring';
-
-type Entry = Subscription & { readonly partition_groups: readonly PartitionGroup[] };
-
-export interface Status {
-  readonly time: string;
-  readonly group_id: string;
-  readonly members: readonly Member[];
-  readonly subscriptions: readonly Entry[];
-  readonly other_topics: readonly string[];
-}
-
-const UNKNOWN = '-';
-
-export function statusOf(survey: Survey, topic?: string): Status {
-  const subscriptions = describeSubscriptions(survey)
-    .filter(({ subscription }) => topic === undefined || subscription.topic === topic)
-    .map(({ subscription, groups }) => ({ ...subscription, partition_groups: groups }));
-  if (topic !== undefined && subscriptions.length === 0) {
-    throw new UsageError(
-      `The group ${survey.settings.groupId} has no subscription to ${printable(topic)}. ` +
-        'Run status without a topic to list them, and check GROUP_ID and TOPIC_REGEX.',
-    );
-  }
-  return {
-    time: isoTime(survey.nowMs),
-    group_id: survey.settings.groupId,
-    members: survey.roster ? membersOf(survey.roster) : [],
-    subscriptions,
-    other_topics: survey.otherTopics,
-  };
-}
-
-function durationText(seconds: number): string {
-  if (seconds < 120) return `${Math.max(0, Math.round(seconds))}s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
-}
-
-function ageText(time: string | null, now: string): string {
-  return time === null ? UNKNOWN : `${durationText((Date.parse(now) - Date.parse(time)) / 1000)} ago`;
-}
-
-function averageCell(value: number | undefined): Cell {
-  if (value === undefined) return UNKNOWN;
-  return value >= 100 ? Math.round(value) : Number(value.toPrecision(3));
-}
-
-function listLines({ subscriptions, time }: Status): string[] {
-  const rows = subscriptions
-    .toSorted((a, b) => WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health))
-    .map((entry) => [
-      entry.number,
-      entry.topic,
-      entry.health,
-      entry.state,
-      [...new Set(entry.partition_groups.map((group) => group.owner))].join(','),
-      entry.workers.join(',') || UNKNOWN,
-      entry.lag ?? UNKNOWN,
-      Math.max(0, ...entry.ledgers.map(droppedIn)),
-      averageCell(entry.averages?.['5m'].input_rate),
-      averageCell(entry.averages?.['5m'].processing_rate),
-      ageText(entry.averages_updated, time),
-    ]);
-  const header = ['#', 'topic', 'health', 'state', 'owner', 'worker', 'lag', 'dropped'];
-  return [
-    ...formatTable([...header, 'input/s', 'processed/s', 'rates taken'], rows),
-    '',
-    'Lag is as of now. Rates are the 5-minute averages that the owner last wrote.',
-  ];
-}
-
-function detailLines(entry: Entry, now: string): string[] {
-  const groups = entry.partition_groups;
-  const facts = [
-    ['outputs', entry.outputs.join(', ')],
-    ['consumer id', entry.consumer_id],
-    ['state', entry.state],
-    ['health', entry.health],
-    ['auto position policy', entry.auto_position_policy],
-    ['max concurrency', `${entry.max_concurrency}`],
-    ['partition-group timeout', `${entry.partition_group_timeout_ms} ms`],
-    ['partitions', `${entry.partition_count}`],
-    ['max batch size', `${entry.max_batch_size}`],
-  ];
-  const groupRows = groups.map((group) => [
-    group.number,
-    `${group.first_partition}-${group.last_partition}`,
-    group.owner,
-    group.worker ?? UNKNOWN,
-    group.lag ?? UNKNOWN,
-    group.updated ?? UNKNOWN,
-    group.ownership_lapses ?? UNKNOWN,
-  ]);
-  const averaged = [...(groups.length > 1 ? [{ ...entry, number: 'all' }] : []), ...groups];
-  const averageRows = averaged.flatMap(({ number, averages, averages_updated }) =>
-    SPAN_NAMES.map((span) => [
-      number,
-      span,
-      averages ? durationText(averages[span].covered_seconds) : UNKNOWN,
-      averageCell(averages?.[span].input_rate),
-      averageCell(averages?.[span].processing_rate),
-      averageCell(averages?.[span].queue_depth),
-      ageText(averages_updated, now),
-    ]),
-  );
-  return [
-    ...formatTable([`Subscription ${entry.number}`, entry.topic], facts),
-    '',
-    ...formatTable(['group', 'partitions', 'owner', 'worker', 'lag', 'updated', 'ownership lapses'], groupRows),
-    '',
-    ...formatTable(['group', 'span', 'covered', 'input/s', 'processed/s', 'queue depth', 'taken'], averageRows),
-  ];
-}
-
-function remarksOn(entry: Entry): string[] {
-  const { topic, error, notice, notices, ledgers, health } = entry;
-  const skipped = Math.max(0, ...ledgers.map((ledger) => ledger.skipped));
-  return [
-    ...[...(error ? [error] : []), ...notices].map(({ code, message }) => `${code}: ${message}`),
-    ...(health === 'unknown' ? ["Its owner has not reported on it lately. Look at that worker's log."] : []),
-    ...imbalanceRemarks(ledgers),
-    ...lossRemarks(entry),
-    ...(notice ? [notice] : []),
-    ...(skipped > 0 ? [`${skipped} messages skipped: there was nothing in them to aggregate.`] : []),
-  ].map((remark) => `${topic}: ${remark}`);
-}
-
-export function statusLines(status: Status, isDetailed: boolean): string[] {
-  const { subscriptions, members, other_topics: others } = status;
-  const workers = members.map(({ worker, host, shards }) => `${worker} (${host}, ${shards.length} shards)`);
-  const heading = `Group ${status.group_id} at ${status.time}. Workers: ${workers.join(', ') || 'none running'}.`;
-  if (subscriptions.length === 0) {
-    return [printable(heading), 'No topic matches and none has a checkpoint. Check GROUP_ID and TOPIC_REGEX.'];
-  }
-  const remarks = subscriptions.flatMap(remarksOn);
-  if (others.length > 0 && !isDetailed) {
-    remarks.push(`Topics with a checkpoint that are gone or don't match: ${others.length}. See the command report.`);
-  }
-  const body = isDetailed ? detailLines(subscriptions[0], status.time) : listLines(status);
-  return [heading, '', ...body, ...(remarks.length > 0 ? ['', ...remarks] : [])].map(printable);
-}
-
-export function surveyOf(settings: Settings): Promise<Survey> {
-  return withKafka(settings, async ({ cluster, reader }) => {
-    const stored = await readStoredState(cluster, reader, systemClock, settings.groupId);
-    return surveyGroup({ cluster, clock: systemClock, stored, maxBatchSize: reader.maxBatchSize }, settings);
-  });
-}
+import { readConsumerGroup } from '../../services/status/consumer-group';
+import { statusOf } from '../../services/status/status';
+import type { Command } from '../command';
+import { statusLines } from '../render/status-report';
+import { printable } from '../render/text';
+import { Wiring } from '../wiring';
 
 export const statusCommand: Command = {
   summary: "Shows the group's subscriptions, owners, lag, errors and notices, with or without a running worker.",
   operands: ['[TOPIC]'],
   options: { json: { type: 'boolean', help: 'Print JSON.' } },
-  async run({ settings, options, operands, print }): Promise<void> {
-    const topic = operands.at(0);
-    const status = statusOf(await surveyOf(settings), topic);
-    if (options.json) print(JSON.stringify(status, null, 2));
-    else statusLines(status, topic !== undefined).forEach((line) => print(line));
+  async run(invocation) {
+    const { settings, options, operands, print } = invocation;
+    const consumerGroup = await readConsumerGroup(await new Wiring(invocation).connect(), settings);
+    const status = statusOf(consumerGroup, operands.map(printable).at(0));
+    print(options.json ? JSON.stringify(status, null, 2) : statusLines(status, operands.length > 0).join('\n'));
   },
 };

@@ -1,96 +1,78 @@
 import { hostname } from 'node:os';
 import type { DestinationStream } from 'pino';
-import { checkClientFeatures } from '../../adapters/kafka/client-config';
 import { KafkaCluster } from '../../adapters/kafka/admin/cluster';
 import { GroupMembership } from '../../adapters/kafka/group-membership';
 import { systemClock as clock } from '../../adapters/system-clock';
 import { createLogger } from '../../observe/logs/logger';
 import { Monitoring } from '../../observe/monitoring';
-import { checkpointTopicOf } from '../../storage/names';
-import { within } from '../../ports/clock';
-import type { Cluster } from '../../ports/cluster';
 import { startOffsets } from '../../pipeline/restore/start-offsets';
 import { Worker } from '../../pipeline/worker/worker';
-import type { Settings } from '../../settings/settings';
-import type { Command } from '../command';
-import {
-  closeRegistries,
-  noMatchMessage,
-  openRegistries,
-  plannerFor,
-  readerFor,
-  writersFor,
-} from '../wiring/worker-wiring';
+import { within } from '../../ports/clock';
+import type { Cluster } from '../../ports/cluster';
+import { noMatchMessage, plannerFor } from '../../services/source-topics';
+import { checkpointTopicOf } from '../../storage/names';
+import type { Command, Invocation } from '../command';
+import { Wiring } from '../wiring';
 
+/** An admin call to a broker that is down must not hold up the exit. */
 const CLOSING_LIMIT_MS = 1000;
 
-export interface WorkerRunOptions {
-  readonly signal: AbortSignal;
-  /** In place of the broker's own admin calls. The caller closes it. */
+/** What the demo replaces. */
+interface Overrides {
   readonly cluster?: Cluster;
   readonly logTo?: DestinationStream;
   readonly onListening?: (url: string) => void;
 }
 
-export async function runWorker(settings: Settings, options: WorkerRunOptions): Promise<void> {
+export async function runWorker(invocation: Invocation, overrides: Overrides = {}): Promise<void> {
+  const { settings, signal, own } = invocation;
   const { kafka, groupId, rulesFingerprint, sessionTimeoutMs } = settings;
   const name = `${hostname()}-${process.pid}`;
-  const observer = new Monitoring(settings, createLogger(settings, options.logTo), clock);
+  const observer = new Monitoring(settings, createLogger(settings, overrides.logTo), clock);
   const { log } = observer;
+  const wiring = new Wiring(invocation, log);
   for (const message of settings.notices) log({ level: 'info', source: 'settings', message });
-  for (const message of checkClientFeatures(kafka)) log({ level: 'warn', source: 'kafka', message });
-
-  const cluster = options.cluster ?? new KafkaCluster(kafka, log);
-  const registries = openRegistries(settings, (...request) => observer.onRegistryRequest(...request));
+  wiring.checkClient();
+  const cluster = overrides.cluster ?? new KafkaCluster(kafka, log);
+  if (!overrides.cluster) own({ close: () => within(clock, CLOSING_LIMIT_MS, cluster.close()) });
+  own({ close: () => observer.stop() });
   const worker = new Worker(
     {
+      ...settings,
       name,
       checkpointTopic: checkpointTopicOf(groupId),
       keyPrefix: '',
       shardCount: settings.shards,
-      discoveryIntervalMs: settings.discoveryIntervalMs,
-      commitIntervalMs: settings.commitIntervalMs,
-      sessionTimeoutMs,
-      maxBufferBytes: settings.maxBufferBytes,
       plan: plannerFor(settings),
       noMatchMessage: noMatchMessage(settings),
       ownRules: { groupId, fingerprint: rulesFingerprint },
       findStart: startOffsets(cluster, clock, groupId),
     },
     {
-      ...registries,
+      ...wiring.registries((...request) => observer.onRegistryRequest(...request)),
       clock,
       cluster,
       observer,
       membership: new GroupMembership({ kafka, groupId, workerName: name, rulesFingerprint, sessionTimeoutMs, log }),
-      openReader: readerFor(settings, log),
-      openWriter: writersFor(settings, groupId, name, log),
+      openReader: wiring.openReader,
+      openWriter: wiring.writers(groupId, name),
     },
   );
-  options.signal.addEventListener('abort', () => worker.stop());
-  if (options.signal.aborted) worker.stop();
-  try {
-    const url = await observer.start(
-      worker,
-      () => cluster.consumerGroupMembers(groupId),
-      (...query) => cluster.offsets(...query),
-    );
-    options.onListening?.(url);
-    log({
-      level: 'info',
-      source: 'worker',
-      message: `Worker ${name} of the group ${groupId} has started. Its status page is ${url}`,
-    });
-    await worker.run();
-    log({ level: 'info', source: 'worker', message: 'The worker has stopped.' });
-  } finally {
-    closeRegistries(registries);
-    await observer.stop();
-    if (!options.cluster) await within(clock, CLOSING_LIMIT_MS, cluster.close());
-  }
+  signal.addEventListener('abort', () => worker.stop());
+  if (signal.aborted) worker.stop();
+  const url = await observer.start(
+    worker,
+    () => cluster.consumerGroupMembers(groupId),
+    (...query) => cluster.offsets(...query),
+  );
+  overrides.onListening?.(url);
+  const message = `Worker ${name} of the group ${groupId} has started. Its status page is ${url}`;
+  log({ level: 'info', source: 'worker', message });
+  await worker.run();
+  log({ level: 'info', source: 'worker', message: 'The worker has stopped.' });
 }
 
 export const workerCommand: Command = {
   summary: 'Aggregate the matching topics until stopped',
-  run: ({ settings, signal }) => runWorker(settings, { signal }),
+  run: (invocation) => runWorker(invocation),
 };

@@ -1,11 +1,11 @@
 import { splitStatisticName } from '../../core/statistics/operations';
 import { timeText, valueText } from './row-text';
-import type { Row } from '../../services/row-follower';
+import type { Row } from '../../services/tail';
 
-const ROWS_A_HEADING = 20;
+const ROWS_PER_HEADING = 20;
 const NUMBER_WIDTH = 9;
 
-/** Prints a line a row, with the statistics of the row's first field. The page's address returns with each heading. */
+/** Prints one line for each row, with the statistics of its first field. Every heading repeats the page's address. */
 export class DemoDisplay {
   private header = '';
   private rowsSinceHeading = 0;
@@ -14,13 +14,13 @@ export class DemoDisplay {
 
   constructor(private readonly print: (line: string) => void) {}
 
-  showPage(url: string): void {
+  readonly showPage = (url: string): void => {
     this.pageUrl = url;
     this.print(`Status page         ${url}`);
     this.print('\nWaiting for the first window to close. Ctrl-C stops the demo.');
-  }
+  };
 
-  showRow(topic: string, row: Row): void {
+  readonly showRow = (topic: string, row: Row): void => {
     const statistics = Object.keys(row).flatMap((name) => {
       const statistic = splitStatisticName(name);
       return statistic ? [{ ...statistic, value: row[name] }] : [];
@@ -29,7 +29,7 @@ export class DemoDisplay {
     const shown = statistics.filter((each) => each.field === field);
     this.topicWidth = Math.max(this.topicWidth, topic.length);
     const header = this.lineOf('topic', 'time (UTC)', 'count', ...shown.map((each) => each.operation));
-    if (header !== this.header || this.rowsSinceHeading === ROWS_A_HEADING) {
+    if (header !== this.header || this.rowsSinceHeading === ROWS_PER_HEADING) {
       this.print(`\nStatistics of ${field}. Every field is on the status page: ${this.pageUrl}`);
       this.print(header);
       [this.header, this.rowsSinceHeading] = [header, 0];
@@ -39,7 +39,7 @@ export class DemoDisplay {
       this.lineOf(topic, timeText(row.time).slice('2000-01-01T'.length, -1), valueText(row.count), ...numbers),
     );
     this.rowsSinceHeading++;
-  }
+  };
 
   private lineOf(topic: string, time: string, ...numbers: string[]): string {
     const columns = numbers.map((text) => ` ${text}`.padStart(NUMBER_WIDTH));

@@ -1,6 +1,7 @@
 import { definitionOf, flagOf, type Key, SECTIONS, variableOf } from '../../settings/schema';
 import type { Command } from '../command';
 import { type CommandEntry, COMMANDS } from '../commands';
+import { wrap } from './text';
 
 type Row = readonly [term: string, text: string];
 
@@ -78,14 +79,4 @@ function section(title: string, rows: readonly Row[]): string[] {
     wrap(text, LINE_LENGTH - width - 4).map((line, index) => `  ${(index === 0 ? term : '').padEnd(width)}  ${line}`),
   );
   return ['', `${title}:`, ...lines];
-}
-
-function wrap(text: string, width: number): string[] {
-  const lines: string[] = [];
-  for (const word of text.split(' ')) {
-    const last = lines.length - 1;
-    if (last >= 0 && lines[last].length + 1 + word.length <= width) lines[last] += ` ${word}`;
-    else lines.push(word);
-  }
-  return lines;
 }

@@ -1,16 +1,10 @@
 import type { MeasuredField } from '../../core/columns';
-import type { Notice } from '../../core/notices/notice';
 import { type OutputForecast, type TopicForecast, megabytes, rounded, totalBytes } from '../../plan/forecast';
-import { printable } from './printable';
+import { distinctNotices, type PlanReport } from '../../services/plan/plan';
+import { printable, wrap } from './text';
 
 const LINE_WIDTH = 120;
 const LABEL_WIDTH = 14;
-
-export interface PlanReport {
-  readonly topics: readonly TopicForecast[];
-  readonly maxBufferBytes: number;
-  readonly warnings: readonly string[];
-}
 
 /** What is unknown is null. */
 export function planJson({ topics, maxBufferBytes, warnings }: PlanReport): unknown {
@@ -46,11 +40,6 @@ function outputJson({ spec, fields, sample, reductionFactor, expectedBytes, warn
     expected_buffer_bytes: expectedBytes ?? null,
     warnings,
   };
-}
-
-/** One that several topics share counts once. */
-export function distinctNotices(topics: readonly TopicForecast[]): Notice[] {
-  return [...new Set(topics.flatMap((topic) => topic.notices))];
 }
 
 function writtenOf({ measured }: OutputForecast['fields']): MeasuredField[] {
@@ -117,11 +106,6 @@ function fieldText({ name, shape }: MeasuredField): string {
 /** No line for an empty text. Warnings, notices and faults stay on one line, for grep. */
 function labelled(label: string, text: string): string[] {
   if (text === '') return [];
-  const lines: string[] = [];
-  for (const word of ['warning', 'notice', 'fault'].includes(label) ? [text] : text.split(' ')) {
-    const last = lines.length - 1;
-    if (last >= 0 && lines[last].length + word.length < LINE_WIDTH) lines[last] += ` ${word}`;
-    else lines.push(`  ${last < 0 ? label : ''}`.padEnd(LABEL_WIDTH) + word);
-  }
-  return lines;
+  const lines = ['warning', 'notice', 'fault'].includes(label) ? [text] : wrap(text, LINE_WIDTH - LABEL_WIDTH);
+  return lines.map((line, index) => `  ${index === 0 ? label : ''}`.padEnd(LABEL_WIDTH) + line);
 }

@@ -1,7 +1,7 @@
 import { fitsAnyGlob } from '../../core/text/glob';
 import { splitStatisticName } from '../../core/statistics/operations';
-import { formatTable } from './table';
-import type { Row } from '../../services/row-follower';
+import { formatTable } from './text';
+import type { Row } from '../../services/tail';
 
 const SHOWN_ELEMENTS = 3;
 

@@ -1,36 +1,34 @@
-import type { Clock } from '../../ports/clock';
 import type { WorkerView } from '../../pipeline/status/views';
-import { redact } from '../../settings/redact';
-import type { Settings } from '../../settings/settings';
-import { runsOf } from '../status/accounts';
-import type { Overview, RowSeries, SubscriptionDetail, WorkerSummary } from '../api';
-import type { ConsumerLogs } from '../logs/consumer-logs';
-import { jsonReply, Refusal, type Reply } from './http-server';
-import type { IntervalStatistics } from '../logs/interval-statistics';
-import { isoTime, isoTimeOrNull } from './json-values';
-import type { LogEndsCache } from '../status/log-ends';
-import type { Metrics } from '../metrics/metrics';
-import { formerTopicsOf, mergeNotices } from '../status/notices';
-import { ownTasksByTopic } from '../status/own-tasks';
-import { readPageFiles } from './page-files';
-import type { Scene } from '../status/partition-groups';
-import { bySpan, historyOf } from '../status/rates';
-import type { RosterCache } from '../status/roster';
-import type { RowPlotter } from '../rows/row-series';
+import type { Clock } from '../../ports/clock';
+import { runsOf } from '../../services/status/accounts';
+import type { Overview, RowSeries, SubscriptionDetail, WorkerSummary } from '../../services/status/api';
+import type { ConsumerGroupState } from '../../services/status/consumer-group';
+import { isoTime, isoTimeOrNull } from '../../services/status/json-values';
+import { bySpan, historyOf } from '../../services/status/rates';
 import {
   describeSubscription,
   describeSubscriptions,
   membersOf,
+  mergeNotices,
   withLogEnds,
   type Description,
-} from '../status/subscriptions';
+} from '../../services/status/subscriptions';
+import { redact } from '../../settings/redact';
+import type { Settings } from '../../settings/settings';
+import type { ConsumerLogs } from '../logs/consumer-logs';
+import type { IntervalStatistics } from '../logs/interval-statistics';
+import type { Metrics } from '../metrics/metrics';
+import type { RowPlotter } from '../rows/row-series';
+import { formerTopicsOf, ownTasksByTopic } from '../worker-topics';
+import type { BrokerCache } from './broker-cache';
+import { jsonReply, Refusal, type Reply } from './http-server';
+import { readPageFiles } from './page-files';
 
 export interface Sources {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly worker: WorkerView;
-  readonly roster: RosterCache;
-  readonly logEnds: LogEndsCache;
+  readonly broker: BrokerCache;
   readonly metrics: Metrics;
   readonly logs: ConsumerLogs;
   readonly statistics: IntervalStatistics;
@@ -104,17 +102,17 @@ export class Routes {
   }
 
   private async overviewReply(): Promise<Reply> {
-    const { roster, clock, logEnds } = this.sources;
-    const members = await roster.get();
+    const { broker, clock } = this.sources;
+    const members = await broker.members();
     const madeAtMs = clock.nowMs();
     const last = this.lastOverview;
     if (last && Math.abs(madeAtMs - last.madeAtMs) < last.keepMs) return last.reply;
-    const scene = this.scene(members);
-    const described = describeSubscriptions(scene);
+    const known = this.consumerGroupState(members);
+    const described = describeSubscriptions(known);
     const describingMs = clock.nowMs() - madeAtMs;
-    const descriptions = await withLogEnds(described, scene, logEnds);
+    const descriptions = await withLogEnds(described, known, broker.logEnds);
     const answeredAtMs = clock.nowMs();
-    const reply = jsonReply(this.overview(scene, descriptions));
+    const reply = jsonReply(this.overview(known, descriptions));
     const workMs = describingMs + clock.nowMs() - answeredAtMs;
     // A short list takes long only when the process was held up, which is no reason to keep it.
     const limitMs = Math.min(OVERVIEW_KEEP_LIMIT_MS, 4 * descriptions.length);
@@ -123,36 +121,36 @@ export class Routes {
     return reply;
   }
 
-  private overview(scene: Scene, descriptions: readonly Description[]): Overview {
+  private overview(known: ConsumerGroupState, descriptions: readonly Description[]): Overview {
     const { worker, logs } = this.sources;
     return {
-      time: isoTime(scene.nowMs),
-      group_id: scene.settings.groupId,
+      time: isoTime(known.nowMs),
+      group_id: known.settings.groupId,
       worker: this.workerSummary(),
-      members: scene.roster ? membersOf(scene.roster) : null,
-      members_updated: isoTimeOrNull(scene.roster?.seenAtMs),
+      members: known.memberList ? membersOf(known.memberList) : null,
+      members_updated: isoTimeOrNull(known.memberList?.seenAtMs),
       subscriptions: descriptions.map((entry) => entry.subscription),
       other_notices: formerTopicsOf(worker).flatMap((topic) =>
-        mergeNotices(worker.noticesOf(topic), scene.settings.secrets).map((notice) => ({ topic, ...notice })),
+        mergeNotices(worker.noticesOf(topic), known.settings.secrets).map((notice) => ({ topic, ...notice })),
       ),
       logs: logs.of(undefined),
     };
   }
 
   private async detail(topic: string): Promise<SubscriptionDetail> {
-    const { roster, statistics, logs, logEnds } = this.sources;
-    const scene = this.scene(await roster.get());
-    const described = describeSubscription(topic, scene);
+    const { broker, statistics, logs } = this.sources;
+    const known = this.consumerGroupState(await broker.members());
+    const described = describeSubscription(topic, known);
     if (!described) throw new Refusal(404, NO_SUBSCRIPTION);
-    const [description] = await withLogEnds([described], scene, logEnds);
+    const [description] = await withLogEnds([described], known, broker.logEnds);
     const views = description.facts.flatMap((entry) => entry.view ?? []);
     return {
       ...description.subscription,
-      time: isoTime(scene.nowMs),
-      group_id: scene.settings.groupId,
+      time: isoTime(known.nowMs),
+      group_id: known.settings.groupId,
       worker: this.workerSummary(),
-      partition_groups: description.groups,
-      reports: runsOf(description.facts, scene.stored),
+      partition_groups: description.tasks,
+      reports: runsOf(description.facts, known.stored),
       history: bySpan((span) => historyOf(views, span)),
       statistics: statistics.recordsOf(views),
       logs: logs.of(topic),
@@ -179,18 +177,18 @@ export class Routes {
     };
   }
 
-  private scene(roster: Scene['roster']): Scene {
+  private consumerGroupState(memberList: ConsumerGroupState['memberList']): ConsumerGroupState {
     const { settings, clock, worker } = this.sources;
     return {
       settings,
-      roster,
+      memberList,
       nowMs: clock.nowMs(),
       topics: worker.sourceTopics(),
       stored: worker.stored,
       maxBatchSize: worker.maxBatchSize,
       self: {
         summary: this.workerSummary(),
-        groups: ownTasksByTopic(worker),
+        tasks: ownTasksByTopic(worker),
         noticesOf: (topic) => worker.noticesOf(topic),
       },
     };

@@ -1,5 +1,5 @@
-import type { LogLine } from '../api';
-import { isoTime } from '../http/json-values';
+import type { LogLine } from '../../services/status/api';
+import { isoTime } from '../../services/status/json-values';
 
 const LINES_PER_TOPIC = 50;
 const MAX_MESSAGE_LENGTH = 2000;

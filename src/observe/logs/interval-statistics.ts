@@ -1,7 +1,7 @@
 import type { TaskView } from '../../pipeline/status/views';
-import type { IntervalRecord } from '../api';
-import { isoTime, sumOfAll, sumOfKnown } from '../http/json-values';
-import { lagOf } from '../status/own-tasks';
+import type { IntervalRecord } from '../../services/status/api';
+import { isoTime, sumOfAll, sumOfKnown } from '../../services/status/json-values';
+import { lagOf } from '../../services/status/tasks';
 
 const RECORDS_PER_GROUP = 15;
 

@@ -1,17 +1,10 @@
 import type pino from 'pino';
 import type { Observer } from '../../ports/observer';
 import type { RunReport } from '../../core/run-report';
-import type { Run } from '../api';
-import { isoTime } from '../http/json-values';
+import { REPORT_NAMES } from '../../services/status/accounts';
+import { isoTime } from '../../services/status/json-values';
 
 export type Occasion = Parameters<Observer['onReport']>[0];
-
-export const REPORT_NAMES = ['consumption', 'checkpoint', 'production'] as const;
-
-export function runOf(report: RunReport): Run {
-  const { group, worker, consumption, checkpoint, production } = report;
-  return { group, worker, started: isoTime(report.startedAtMs), consumption, checkpoint, production };
-}
 
 /**
  * One record per report. The previous run's rows stay out of `partitions`: whoever sums that key over the log must

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { WorkerView } from '../../pipeline/status/views';
-import type { WorkerSummary } from '../api';
+import type { WorkerSummary } from '../../services/status/api';
 import { PREFIX, topicMetricsText } from './topic-metrics';
 
 const LATENCY_BUCKETS_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];

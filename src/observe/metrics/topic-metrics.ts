@@ -1,8 +1,8 @@
 import { isBalanced, LEDGER_REASONS } from '../../core/ledger';
 import type { Counts, TaskView, PartitionView, WorkerView } from '../../pipeline/status/views';
-import { sumOfAll } from '../http/json-values';
-import { formerTopicsOf } from '../status/notices';
-import { lagOf, ownTasksByTopic } from '../status/own-tasks';
+import { sumOfAll } from '../../services/status/json-values';
+import { formerTopicsOf, ownTasksByTopic } from '../worker-topics';
+import { lagOf } from '../../services/status/tasks';
 
 export const PREFIX = 'kafkaaggregator_';
 

@@ -1,4 +1,4 @@
-import type { OutputLedger, Run, SubscriptionDetail } from '../api';
+import type { OutputLedger, Run, SubscriptionDetail } from '../../services/status/api';
 import { html, type Child } from './dom.js';
 import { clock, relative, sum, whole } from './format.js';
 import { card, choiceButton, droppedIn, note, numberColumn, table, type Column } from './parts.js';

@@ -1,10 +1,28 @@
-import type { IntervalRecord, PartitionGroup, Rates, RowSeries, SpanName, SubscriptionDetail } from '../api';
+import type {
+  IntervalRecord,
+  PartitionGroup,
+  Rates,
+  RowSeries,
+  SpanName,
+  SubscriptionDetail,
+} from '../../services/status/api';
 import { ledgerCard, reportsCard } from './audit.js';
 import { chart } from './chart.js';
 import { html, type Child } from './dom.js';
 import { average, clock, counted, duration, relative, UNKNOWN, whole } from './format.js';
-import { badge, banner, card, choiceButton, HEALTH, logTable, LOSSES, note, numberColumn, table } from './parts.js';
-import type { Column } from './parts.js';
+import {
+  badge,
+  banner,
+  card,
+  choiceButton,
+  HEALTH,
+  logTable,
+  LOSSES,
+  note,
+  numberColumn,
+  table,
+  type Column,
+} from './parts.js';
 import { rowPlot } from './row-plot.js';
 
 export interface DetailChoices {

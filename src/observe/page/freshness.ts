@@ -1,4 +1,4 @@
-import type { Health } from '../api';
+import type { Health } from '../../services/status/api';
 
 /** The last answer to a question, with its age. */
 export class Latest<Answer extends { readonly time: string }> {

@@ -1,4 +1,4 @@
-import type { Overview, RowSeries, SpanName, SubscriptionDetail } from '../api';
+import type { Overview, RowSeries, SpanName, SubscriptionDetail } from '../../services/status/api';
 import { detailView, type DetailChoices } from './detail.js';
 import { html, patch, type Child } from './dom.js';
 import { asUnknown, Latest } from './freshness.js';

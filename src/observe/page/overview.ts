@@ -1,8 +1,20 @@
-import type { Member, Overview, Subscription } from '../api';
+import type { Member, Overview, Subscription } from '../../services/status/api';
 import { html, type Child } from './dom.js';
 import { average, counted, relative, UNKNOWN, whole } from './format.js';
-import { badge, card, choiceButton, droppedIn, HEALTH, logTable, LOSSES, note, table, topicLink } from './parts.js';
-import type { Column, Tone } from './parts.js';
+import {
+  badge,
+  card,
+  choiceButton,
+  droppedIn,
+  HEALTH,
+  logTable,
+  LOSSES,
+  note,
+  table,
+  topicLink,
+  type Column,
+  type Tone,
+} from './parts.js';
 import { verdicts, workerNames } from './verdicts.js';
 
 export interface ListChoices {

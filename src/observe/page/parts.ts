@@ -1,4 +1,4 @@
-import type { Health, LogLine, Losses, OutputLedger } from '../api';
+import type { Health, LogLine, Losses, OutputLedger } from '../../services/status/api';
 import { html, type Child } from './dom.js';
 import { clock, sum, whole } from './format.js';
 

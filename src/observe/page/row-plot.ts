@@ -1,4 +1,4 @@
-import type { RowSeries, Statistic } from '../api';
+import type { RowSeries, Statistic } from '../../services/status/api';
 import { chart, type Trace } from './chart.js';
 import { html, type Child } from './dom.js';
 import { clock, UNKNOWN, whole } from './format.js';

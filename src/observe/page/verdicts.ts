@@ -1,4 +1,4 @@
-import type { Health, Overview, Subscription } from '../api';
+import type { Health, Overview, Subscription } from '../../services/status/api';
 import { html, type Child } from './dom.js';
 import { average, counted, sum, whole } from './format.js';
 import { droppedIn, HEALTH, LOSSES, topicLink, type Tone } from './parts.js';

@@ -1,6 +1,6 @@
 import type { OutputSpec } from '../../core/output-spec';
 import { RowDecoder } from '../../formats/output/row-decoder';
-import type { RowPoint, RowSeries, Statistic } from '../api';
+import type { RowPoint, RowSeries, Statistic } from '../../services/status/api';
 import { Refusal } from '../http/http-server';
 import type { KeptRow, RecentRows } from './recent-rows';
 

@@ -1,6 +1,6 @@
-import type { TimeRange } from '../../core/aggregation/aggregation';
 import { Fault } from '../../core/fault';
 import { sumLedgers, type Ledger } from '../../core/ledger';
+import { gridOf, nextWindowMs, type TimeRange } from '../../core/time/window-grid';
 import type { TopicPlan } from '../../plan/rule';
 import { whyNoRows } from './backfill-outcome';
 import { beginBackfill, type BackfillStart } from './backfill-state';
@@ -34,36 +34,35 @@ export interface BackfillProgress {
   /** From 0 to 1. */
   readonly fraction: number;
   readonly topicsDone: number;
-  /** Of the topics that can't go on. */
+  readonly topicCount: number;
+  /** By this process. */
+  readonly rowsWritten: number;
+  /** By topic, what stops it for good. */
   readonly faults: ReadonlyMap<string, Fault>;
-  /** Of the topics that may yet go on. */
+  /** By topic, what stops it for now. */
   readonly waits: ReadonlyMap<string, Fault>;
   readonly isOver: boolean;
 }
 
 export interface BackfillResult {
-  /** Of earlier runs too, and of each topic's first output. */
+  /** The sum over each topic's first output, including what earlier runs did. */
   readonly ledger: Ledger;
   /** By output topic, why it got no row although its source had records in the range. */
   readonly emptyOutputs: ReadonlyMap<string, string>;
 }
 
-interface Stretch {
+interface TopicRange {
   readonly plan: TopicPlan;
   /** How many offsets have a Kafka timestamp in the range. */
   readonly stampedOffsets: number;
   readonly starts: readonly number[];
-  /** About where the range ends, for the progress only. */
+  /** Roughly where the range ends. Only the progress bar uses it. */
   readonly likelyEnds: readonly number[];
   readonly ends: readonly number[];
   readonly topicId: string | undefined;
 }
 
 const sumOf = (numbers: readonly number[]): number => numbers.reduce((sum, each) => sum + each, 0);
-
-function wholeWindowsOf({ fromMs, toMs }: TimeRange, stepMs: number): TimeRange {
-  return { fromMs: Math.ceil(fromMs / stepMs) * stepMs, toMs: Math.floor(toMs / stepMs) * stepMs };
-}
 
 function isDone({ isSettled, run }: TaskSupervisor): boolean {
   return isSettled && run?.task.processor.aggregations.every((each) => each.isComplete) === true;
@@ -74,7 +73,7 @@ function ledgerOf({ committed }: TaskSupervisor, outputTopic: string): Ledger {
   return sumLedgers(committed && index >= 0 ? committed.partitions.map((each) => each.outputs[index].ledger) : []);
 }
 
-/** The topics of a backfill, and the stretch of each that may hold the range's records. */
+/** The topics of a backfill, and the offsets of each that may hold the range's records. */
 export class BackfillJob {
   private readonly waits = new BackfillWaits();
 
@@ -82,13 +81,13 @@ export class BackfillJob {
     private readonly range: TimeRange,
     private readonly catalog: TopicCatalog,
     private readonly planTopics: PlanTopics,
-    private readonly stretches: ReadonlyMap<string, Stretch>,
+    private readonly topicRanges: ReadonlyMap<string, TopicRange>,
   ) {}
 
   static async survey(range: TimeRange, plan: PlanTopics, cluster: Cluster, clock: Clock): Promise<BackfillJob> {
     const catalog = new TopicCatalog(cluster, clock, plan, () => false);
     await catalog.refresh();
-    const stretches = new Map<string, Stretch>();
+    const topicRanges = new Map<string, TopicRange>();
     for (const [topic, entry] of catalog.entries) {
       const at = (query: OffsetQuery): Promise<number[]> =>
         retry(BRIEFLY, clock, async () =>
@@ -100,10 +99,11 @@ export class BackfillJob {
       );
       const [starts, likelyEnds] = [await at(firstStampMs > 0 ? firstStampMs : 'earliest'), await at(range.toMs)];
       // What lies outside the whole windows is not wanted, and so is no sign of a mistake.
-      const edgesMs = entry.plan.outputs.map((spec) => wholeWindowsOf(range, spec.windowStepMs));
-      const [fromMs, toMs] = [Math.max(...edgesMs.map((e) => e.fromMs)), Math.min(...edgesMs.map((e) => e.toMs))];
+      const grids = entry.plan.outputs.map(gridOf);
+      const fromMs = Math.max(...grids.map((grid) => nextWindowMs(grid, range.fromMs)));
+      const toMs = Math.min(...grids.map((grid) => grid.paneStartMs(range.toMs)));
       const hasTimeField = entry.plan.outputs.some((spec) => spec.timeField);
-      stretches.set(topic, {
+      topicRanges.set(topic, {
         plan: entry.plan,
         stampedOffsets: hasTimeField ? sumOf(await at(toMs)) - sumOf(await at(fromMs)) : 0,
         starts,
@@ -113,29 +113,29 @@ export class BackfillJob {
         topicId: entry.id,
       });
     }
-    return new BackfillJob(range, catalog, plan, stretches);
+    return new BackfillJob(range, catalog, plan, topicRanges);
   }
 
   get topicCount(): number {
-    return this.stretches.size;
+    return this.topicRanges.size;
   }
 
-  /** What makes a worker carry out this job. */
+  /** The options that make a worker carry out this job. */
   get workerOptions(): Pick<WorkerOptions, 'plan' | 'findStart'> & { bounds: Bounds } {
-    const { stretches } = this;
+    const { topicRanges } = this;
     return {
       plan: (names) =>
         new Map(
           [...this.planTopics(names)]
-            .filter(([topic]) => stretches.has(topic))
+            .filter(([topic]) => topicRanges.has(topic))
             .map(([topic, plan]) => [topic, { ...plan, maxConcurrency: 1 }]),
         ),
-      findStart: ({ plan }) => Promise.resolve([...(stretches.get(plan.topic)?.starts ?? [])]),
-      bounds: { range: this.range, endOffsets: new Map([...stretches].map(([topic, { ends }]) => [topic, ends])) },
+      findStart: ({ plan }) => Promise.resolve([...(topicRanges.get(plan.topic)?.starts ?? [])]),
+      bounds: { range: this.range, endOffsets: new Map([...topicRanges].map(([topic, { ends }]) => [topic, ends])) },
     };
   }
 
-  /** Must come before the worker runs. It rejects if the job is complete, and its settings were others. */
+  /** Must come before the worker runs. It rejects if the job was completed with other settings. */
   async begin(
     { checkpointTopic: topic, keyPrefix }: WorkerOptions,
     ports: WorkerPorts,
@@ -145,7 +145,7 @@ export class BackfillJob {
     const shardCount = await retry(BRIEFLY, clock, () => this.catalog.ensureTopic(newCheckpointTopic(topic, 1)));
     const reader = await retry(BRIEFLY, clock, () => ports.openReader());
     const feed = new CheckpointFeed({ topic, shardCount, keyPrefix }, cluster, reader, clock);
-    const plans = [...this.stretches.values()].map((stretch) => stretch.plan);
+    const plans = [...this.topicRanges.values()].map((topicRange) => topicRange.plan);
     try {
       return await beginBackfill({ plans, range: this.range }, isAgain, feed, ports);
     } finally {
@@ -156,7 +156,7 @@ export class BackfillJob {
 
   progressOf(worker: Worker): BackfillProgress {
     const faults = new Map<string, Fault>();
-    for (const [topic, { topicId }] of worker.isReady ? this.stretches : []) {
+    for (const [topic, { topicId }] of worker.isReady ? this.topicRanges : []) {
       const entry = worker.sourceTopics().get(topic);
       if (entry && entry.presence !== 'missing' && entry.id === topicId) continue;
       faults.set(
@@ -168,29 +168,33 @@ export class BackfillJob {
     let [offsetsRead, topicsDone] = [0, 0];
     for (const supervisor of worker.supervisors()) {
       const { topic, fault, committed } = supervisor;
-      const stretch = this.stretches.get(topic);
-      if (!stretch || faults.has(topic)) continue;
+      const topicRange = this.topicRanges.get(topic);
+      if (!topicRange || faults.has(topic)) continue;
       const isFinished = isDone(supervisor);
-      const positions = stretch.starts.map((start, partition) => committed?.partitions[partition]?.position ?? start);
+      const positions = topicRange.starts.map(
+        (start, partition) => committed?.partitions[partition]?.position ?? start,
+      );
       if (isFinished) topicsDone++;
       else if (fault) {
-        const schemaWaitMs = Math.max(0, ...stretch.plan.outputs.map((spec) => spec.schemaWaitMs));
+        const schemaWaitMs = Math.max(0, ...topicRange.plan.outputs.map((spec) => spec.schemaWaitMs));
         const final = this.waits.finalFault(topic, fault, sumOf(positions), schemaWaitMs, worker.lastTickMs);
         if (final) faults.set(topic, final);
         else waits.set(topic, fault);
       }
-      stretch.starts.forEach((start, partition) => {
+      topicRange.starts.forEach((start, partition) => {
         const position = isFinished ? Infinity : positions[partition];
-        offsetsRead += Math.max(0, Math.min(position, stretch.likelyEnds[partition]) - start);
+        offsetsRead += Math.max(0, Math.min(position, topicRange.likelyEnds[partition]) - start);
       });
     }
     let offsets = 0;
-    for (const { starts, likelyEnds } of this.stretches.values()) {
+    for (const { starts, likelyEnds } of this.topicRanges.values()) {
       starts.forEach((start, partition) => (offsets += Math.max(0, likelyEnds[partition] - start)));
     }
     return {
       fraction: offsets === 0 ? topicsDone / this.topicCount : offsetsRead / offsets,
       topicsDone,
+      topicCount: this.topicCount,
+      rowsWritten: sumOf([...worker.totals().values()].map((counts) => counts.rows)),
       faults,
       waits,
       isOver: topicsDone + faults.size === this.topicCount,
@@ -202,16 +206,16 @@ export class BackfillJob {
     const ledgers: Ledger[] = [];
     const emptyOutputs = new Map<string, string>();
     for (const supervisor of worker.supervisors()) {
-      const stretch = this.stretches.get(supervisor.topic);
-      if (!stretch || !isDone(supervisor)) continue;
+      const topicRange = this.topicRanges.get(supervisor.topic);
+      if (!topicRange || !isDone(supervisor)) continue;
       const topicRows = worker.totals().get(supervisor.topic)?.rows ?? 0;
-      stretch.plan.outputs.forEach((spec, index) => {
+      topicRange.plan.outputs.forEach((spec, index) => {
         const ledger = ledgerOf(supervisor, spec.outputTopic);
         if (index === 0) ledgers.push(ledger);
         // A checkpoint counts each output's rows, but only since the topic was last held.
         const rows = supervisor.previousRun ? topicRows : sumOf(supervisor.committed?.outputs[index].runRows ?? []);
         const hasNoRows = freshTopics.has(supervisor.topic) && rows === 0;
-        const cause = whyNoRows({ spec, ledger, stampedOffsets: stretch.stampedOffsets, hasNoRows });
+        const cause = whyNoRows({ spec, ledger, stampedOffsets: topicRange.stampedOffsets, hasNoRows });
         if (cause) emptyOutputs.set(spec.outputTopic, cause);
       });
     }

@@ -1,5 +1,6 @@
-import type { TimeRange } from '../../core/aggregation/aggregation';
 import { Fault } from '../../core/fault';
+import { listText } from '../../core/notices/wording';
+import { gridOf, type TimeRange } from '../../core/time/window-grid';
 import type { TopicPlan } from '../../plan/rule';
 import { changesSince, decodeSettings, encodeSettings, type StoredSettings } from './backfill-settings';
 import { BRIEFLY, retry } from '../../ports/retry';
@@ -10,7 +11,6 @@ import type { Ports } from '../../pipeline/context';
 import { shardOf } from '../../storage/names';
 import type { OutgoingRecord, ShardWriter } from '../../ports/writer';
 
-const MAX_NAMED_TOPICS = 5;
 export const AGAIN_ADVICE =
   '--again does the range afresh, and the rows that were already written stay in the outputs.';
 
@@ -37,9 +37,12 @@ function settingsKey(table: CheckpointTable, topic: string): string {
 }
 
 function hasClosedRange({ outputs, partitions }: Checkpoint, plan: TopicPlan, { toMs }: TimeRange): boolean {
-  return plan.outputs.every(({ outputTopic, windowSizeMs }) => {
-    const index = outputs.findIndex((output) => output.topic === outputTopic);
-    return index < 0 || partitions.every((each) => (each.outputs[index].openFromMs ?? -Infinity) + windowSizeMs > toMs);
+  return plan.outputs.every((spec) => {
+    const index = outputs.findIndex((output) => output.topic === spec.outputTopic);
+    const grid = gridOf(spec);
+    return (
+      index < 0 || partitions.every((each) => grid.windowEndMs(each.outputs[index].openFromMs ?? -Infinity) > toMs)
+    );
   });
 }
 
@@ -54,11 +57,9 @@ function historyOf(plan: TopicPlan, range: TimeRange, table: CheckpointTable): H
 }
 
 function listOf(histories: readonly History[]): string {
-  const named = histories
-    .slice(0, MAX_NAMED_TOPICS)
-    .map(({ plan, changes }) => (changes.length > 0 ? `${plan.topic} (${changes.join(', ')})` : plan.topic));
-  const rest = histories.length - named.length;
-  return `${named.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}`;
+  return listText(
+    histories.map(({ plan, changes }) => (changes.length > 0 ? `${plan.topic} (${changes.join(', ')})` : plan.topic)),
+  );
 }
 
 /** A change of settings may be the cure of a held topic, so an unfinished job goes on, and says what it mixes. */

@@ -1,4 +1,5 @@
-import { type Command, type Invocation, UsageError } from '../../../src/cli/command';
+import type { Command, Invocation } from '../../../src/cli/command';
+import { UsageError } from '../../../src/services/usage-error';
 import { COMMANDS } from '../../../src/cli/commands';
 import { Dispatch } from '../../../src/cli/dispatch';
 import { flagOf, KEYS } from '../../../src/settings/schema';

@@ -1,4 +1,4 @@
-import type { RowSeries } from '../../../src/observe/api';
+import type { RowSeries } from '../../../src/services/status/api';
 import { RecentRows } from '../../../src/observe/rows/recent-rows';
 import { stagedRows } from '../../support/staged-worker';
 import { observe } from './staging';

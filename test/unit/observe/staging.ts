@@ -1,4 +1,4 @@
-import type { Overview, SubscriptionDetail } from '../../../src/observe/api';
+import type { Overview, SubscriptionDetail } from '../../../src/services/status/api';
 import { createLogger } from '../../../src/observe/logs/logger';
 import { Monitoring } from '../../../src/observe/monitoring';
 import { StagedWorker } from '../../support/staged-worker';

@@ -1,12 +1,17 @@
-import { accountLines, accountsOf } from '../../../src/cli/commands/report';
-import { statusLines, statusOf } from '../../../src/cli/commands/status';
+import { accountLines } from '../../../src/cli/render/account-report';
+import { accountsOf } from '../../../src/services/status/status';
+import { statusLines } from '../../../src/cli/render/status-report';
+import { statusOf } from '../../../src/services/status/status';
 import { Fault } from '../../../src/core/fault';
 import type { Notice } from '../../../src/core/notices/notice';
-import { surveyGroup } from '../../../src/observe/status/survey';
-import type { Cluster } from '../../../src/ports/cluster';
+import { readConsumerGroup } from '../../../src/services/status/consumer-group';
+import type { KafkaAccess } from '../../../src/services/kafka-access';
+import { readStoredState } from '../../../src/storage/checkpoints/checkpoint-feed';
 import type { StagedWorker, Staging } from '../../support/staged-worker';
 import { until } from '../../support/until';
 import { observe } from './staging';
+
+jest.mock('../../../src/storage/checkpoints/checkpoint-feed');
 
 const MERGED: Notice = { code: 'unmatched_name', message: 'Did you mean tags.host?' };
 const DIFFER: Notice = { code: 'settings_differ', message: 'The members have different rules.' };
@@ -30,8 +35,10 @@ async function commands(worker: StagedWorker) {
     listTopics: async () => new Map([...worker.sourceTopics()].map(([name, topic]) => [name, topic.partitionCount])),
     offsets: worker.offsets,
     consumerGroupMembers: async () => worker.members,
-  } as unknown as Cluster;
-  const survey = await surveyGroup({ ...worker, cluster }, worker.settings);
+  };
+  jest.mocked(readStoredState).mockResolvedValue(worker.stored);
+  const kafka = { cluster, clock: worker.clock, reader: worker } as unknown as KafkaAccess;
+  const survey = await readConsumerGroup(kafka, worker.settings);
   const [status, [account]] = [statusOf(survey), accountsOf(survey)];
   const [statusText, reportText] = [statusLines(status, false).join('\n'), accountLines(account).join('\n')];
   return { status: status.subscriptions[0], account, statusText, reportText };

@@ -1,10 +1,10 @@
 import type { RecordBatch } from '../../core/record-batch';
-import type { Cluster } from '../../ports/cluster';
-import type { Reader, ReadTarget } from '../../ports/reader';
+import type { ReadTarget } from '../../ports/reader';
 import { type Arrivals, type PartitionTail, arrivalsIn, ratePerSecond } from '../../plan/forecast';
+import type { KafkaAccess } from '../kafka-access';
 
 const SAMPLED_BYTES_PER_TOPIC = 1024 * 1024;
-const LEAST_RECORDS_PER_PARTITION = 10;
+const MIN_RECORDS_PER_PARTITION = 10;
 const READ_TIMEOUT_MS = 20_000;
 /** A sample that spans less says more about bursts than about the rate. */
 const SHORTEST_SPAN_MS = 5000;
@@ -17,7 +17,7 @@ export interface PartitionRange {
 }
 
 export interface TopicSample {
-  /** Copies, one record each. */
+  /** Each is a copy of one record, since the reader reuses its buffers. */
   readonly records: readonly RecordBatch[];
   readonly messagesPerSecond: number | undefined;
   /** Why a partition could not be read to its end. */
@@ -47,15 +47,11 @@ function copyOf(batch: RecordBatch, index: number): RecordBatch {
 
 /** Reads the last messages of topics, and measures their rate from the messages' own timestamps. */
 export class Sampler {
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly reader: Reader,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(private readonly ports: KafkaAccess & { readonly signal: AbortSignal }) {}
 
   async sample(ranges: readonly PartitionRange[], recordCount: number): Promise<TopicSample> {
     const filled = ranges.filter((range) => range.endOffset > range.startOffset);
-    const share = Math.max(LEAST_RECORDS_PER_PARTITION, Math.ceil(recordCount / filled.length));
+    const share = Math.max(MIN_RECORDS_PER_PARTITION, Math.ceil(recordCount / filled.length));
     const records: RecordBatch[] = [];
     let problem: Error | undefined;
     let sampledOffsets = 0;
@@ -83,14 +79,14 @@ export class Sampler {
     return { records, messagesPerSecond: problem ? undefined : ratePerSecond(arrivals), problem };
   }
 
-  /** For a fast topic: the offsets that its last minute spans. */
+  /** Estimates a fast topic's arrivals from the offsets that its last minute spans. */
   private async arrivalsByOffsets(
     ranges: readonly PartitionRange[],
     toMs: number,
     density: number,
   ): Promise<Arrivals | undefined> {
     const targets = ranges.map((range) => range.target);
-    const offsets = await this.cluster.offsets(targets, Math.max(0, toMs - LOOK_BACK_MS)).catch(() => undefined);
+    const offsets = await this.ports.cluster.offsets(targets, Math.max(0, toMs - LOOK_BACK_MS)).catch(() => undefined);
     if (!offsets || offsets.includes(undefined)) return undefined;
     const recent = ranges
       .map((range, index) => ({ ...range, startOffset: offsets[index] ?? range.endOffset }))
@@ -115,12 +111,12 @@ export class Sampler {
       const fail = (why: string): void => finish(new Error(`Partition ${target.partition} was not sampled: ${why}.`));
       const onAbort = (): void => fail('interrupted');
       const finish = (failure?: Error): void => {
-        clearTimeout(timer);
-        this.signal.removeEventListener('abort', onAbort);
+        cancelTimeout();
+        this.ports.signal.removeEventListener('abort', onAbort);
         cursor.close();
         resolve(failure);
       };
-      const cursor = this.reader.open(target, {
+      const cursor = this.ports.reader.open(target, {
         onBatch: (batch) => {
           for (let index = 0; index < batch.count && batch.offsets[index] < endOffset; index++) {
             if (!take(batch, index)) return finish();
@@ -131,8 +127,10 @@ export class Sampler {
         onInterrupted: () => undefined,
         onStop: (stop) => (stop.kind === 'fault' ? finish(stop.fault) : fail('its log changed meanwhile')),
       });
-      const timer = setTimeout(() => fail(`no answer within ${READ_TIMEOUT_MS / 1000} s`), READ_TIMEOUT_MS);
-      this.signal.addEventListener('abort', onAbort);
+      const cancelTimeout = this.ports.clock.after(READ_TIMEOUT_MS, () =>
+        fail(`no answer within ${READ_TIMEOUT_MS / 1000} s`),
+      );
+      this.ports.signal.addEventListener('abort', onAbort);
       cursor.start(startOffset);
     });
   }

@@ -1,4 +1,4 @@
-import type { Health, PartitionGroup } from '../api';
+import type { Health, PartitionGroup } from './api';
 
 export const WORST_FIRST: readonly Health[] = [
   'error',
@@ -21,13 +21,13 @@ const STALLED_MS = 90_000;
 
 type Load = Pick<PartitionGroup, 'lag' | 'averages'>;
 
-/** What speaks for or against a partition group's health, beyond the figures that are shown of it. */
-export interface Signs {
-  /** The time since the group was last known to be up to date. */
+/** What decides a task's health, besides the figures that are shown of it. */
+export interface Liveness {
+  /** The time since the task was last known to be up to date. */
   readonly silentMs: number;
-  /** Whether it has an owner, or has none, is known from word that is fresh. */
+  /** Whether what is known of its owner is recent enough to be trusted. */
   readonly isCurrent: boolean;
-  /** The worker that looks has only just started, or has only just begun with the group. */
+  /** The answering worker has only just started, or has only just taken the task over. */
   readonly isNew: boolean;
 }
 
@@ -45,24 +45,24 @@ export function worstOf(healths: readonly Health[]): Health {
 }
 
 /** Nothing is known to be reading it, so its checkpoint tells nothing of what retention has done since. */
-export function isStanding(health: Health): boolean {
+export function isUnread(health: Health): boolean {
   return health === 'error' || health === 'unowned' || health === 'stalled' || health === 'unknown';
 }
 
 export function healthOf(
-  group: Load & Pick<PartitionGroup, 'error' | 'worker' | 'state'>,
-  { silentMs, isCurrent, isNew }: Signs,
+  task: Load & Pick<PartitionGroup, 'error' | 'worker' | 'state'>,
+  { silentMs, isCurrent, isNew }: Liveness,
   commitIntervalMs: number,
 ): Health {
-  if (group.error !== null) return 'error';
-  if (group.worker !== null && silentMs > STALLED_MS + commitIntervalMs) return 'stalled';
-  const isRunning = isCurrent && group.worker !== null && group.state === 'ACTIVE' && group.lag !== null;
+  if (task.error !== null) return 'error';
+  if (task.worker !== null && silentMs > STALLED_MS + commitIntervalMs) return 'stalled';
+  const isRunning = isCurrent && task.worker !== null && task.state === 'ACTIVE' && task.lag !== null;
   if (isNew && !isRunning) return 'starting';
   if (!isCurrent) return 'unknown';
-  if (group.worker === null) return 'unowned';
-  if (group.state !== 'ACTIVE') return 'changing';
-  if (group.lag === null) return 'unknown';
-  if (group.lag <= Math.max(BEHIND_MESSAGES, arrivingIn(BEHIND_MS + commitIntervalMs, group))) return 'ok';
-  const rates = group.averages?.['5m'];
+  if (task.worker === null) return 'unowned';
+  if (task.state !== 'ACTIVE') return 'changing';
+  if (task.lag === null) return 'unknown';
+  if (task.lag <= Math.max(BEHIND_MESSAGES, arrivingIn(BEHIND_MS + commitIntervalMs, task))) return 'ok';
+  const rates = task.averages?.['5m'];
   return rates === undefined || rates.processing_rate > rates.input_rate ? 'catching_up' : 'behind';
 }

@@ -1,7 +1,7 @@
 import { SPANS, type Averages, type Span } from '../../core/traffic';
 import type { TaskView } from '../../pipeline/status/views';
-import type { RatePoint, Rates, RatesBySpan } from '../api';
-import { isoTime, rounded } from '../http/json-values';
+import type { RatePoint, Rates, RatesBySpan } from './api';
+import { isoTime, rounded } from './json-values';
 
 export function bySpan<T>(valueOf: (span: Span) => T): Record<Span, T> {
   return { '5m': valueOf('5m'), '1h': valueOf('1h'), '24h': valueOf('24h') };
@@ -33,7 +33,7 @@ export function sumAverages(parts: readonly (RatesBySpan | null)[]): RatesBySpan
   return bySpan((span) => sumRates(known.map((part) => part[span])));
 }
 
-/** The span in thirtieths, summed over the groups. */
+/** Cuts the span into 30 buckets, and sums the tasks in each. */
 export function historyOf(views: readonly TaskView[], span: Span): RatePoint[] {
   const bucketMs = SPANS[span] / 30;
   const buckets = new Map<number, { startMs: number; parts: Rates[] }>();

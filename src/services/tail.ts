@@ -1,9 +1,13 @@
 import { Fault, messageOf } from '../core/fault';
 import type { RecordBatch } from '../core/record-batch';
 import { RowDecoder, schemaIdOf } from '../formats/output/row-decoder';
+import { partitionsOfTopic } from '../pipeline/restore/start-offsets';
+import { within } from '../ports/clock';
 import type { Cursor, PartitionSink, ReadStop } from '../ports/reader';
 import type { SchemaSource } from '../ports/registry';
+import type { Settings } from '../settings/settings';
 import type { KafkaAccess } from './kafka-access';
+import { plannerFor } from './source-topics';
 
 export type Row = Readonly<Record<string, unknown>>;
 
@@ -21,7 +25,7 @@ export interface FollowOptions {
   readonly onRow: (topic: string, row: Row) => void;
 }
 
-interface Place {
+interface FollowedPartition {
   readonly topic: string;
   readonly partition: number;
   readonly endOffset: number;
@@ -33,6 +37,32 @@ interface Place {
 /** Transaction markers take offsets too, so this is usually half as many rows. */
 const RECENT_OFFSETS = 10;
 const DISCOVERY_INTERVAL_MS = 1000;
+const MAX_REMEMBERED_WARNINGS = 1000;
+
+/** A source topic stands for its outputs, and any other topic for itself. */
+export async function outputsNamedBy(
+  name: string,
+  settings: Settings,
+  { cluster, log }: KafkaAccess,
+): Promise<string[]> {
+  const existing = await cluster.listTopics();
+  const plans = plannerFor(settings)([...existing.keys()]);
+  const isPlannedOutput = [...plans.values()].some((plan) =>
+    plan.outputs.some((output) => output.outputTopic === name),
+  );
+  const plan = plans.get(name);
+  if (plan?.fault) throw plan.fault;
+  if (!existing.has(name) && !isPlannedOutput) {
+    throw new Error(
+      `The topic ${name} does not exist, or this Kafka user may not see it. "kafkaaggregator plan" lists the outputs.`,
+    );
+  }
+  const topics = plan?.outputs.map((output) => output.outputTopic) ?? [name];
+  for (const topic of topics.filter((each) => !existing.has(each))) {
+    log({ level: 'warn', source: 'tail', message: `${topic} does not exist yet. A running worker creates it.` });
+  }
+  return topics;
+}
 
 /** Hands over committed output rows, decoded, until the signal or the end. */
 export async function followRows(kafka: KafkaAccess, options: FollowOptions): Promise<void> {
@@ -40,8 +70,8 @@ export async function followRows(kafka: KafkaAccess, options: FollowOptions): Pr
 }
 
 class RowFollower {
-  private readonly places = new Map<string, Place>();
-  private readonly unfinished = new Set<Place>();
+  private readonly partitions = new Map<string, FollowedPartition>();
+  private readonly unfinished = new Set<FollowedPartition>();
   private readonly warned = new Set<string>();
   private failure: { readonly error: unknown } | undefined;
   private wake = (): void => undefined;
@@ -62,26 +92,17 @@ class RowFollower {
     try {
       await this.openNewPartitions(from);
       while (!this.isStopped && (!stopsAtEnd || this.unfinished.size > 0)) {
-        await this.pause();
+        await within(this.kafka.clock, DISCOVERY_INTERVAL_MS, new Promise<void>((resolve) => (this.wake = resolve)));
         if (this.isStopped || stopsAtEnd) continue;
         // Everything in a partition that appears later is new.
         await this.openNewPartitions('beginning').catch((error: unknown) => this.warnOnce(messageOf(error)));
       }
     } finally {
       signal.removeEventListener('abort', onAbort);
-      for (const { cursor } of this.places.values()) cursor.close();
+      for (const { cursor } of this.partitions.values()) cursor.close();
       this.unfinished.clear();
     }
     if (this.failure) throw this.failure.error;
-  }
-
-  private async pause(): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => {
-      this.wake = resolve;
-      timer = setTimeout(resolve, DISCOVERY_INTERVAL_MS);
-    });
-    clearTimeout(timer);
   }
 
   private async openNewPartitions(from: FollowFrom): Promise<void> {
@@ -90,13 +111,9 @@ class RowFollower {
       .flatMap(([topic, found]) => {
         if (found === 'denied') throw new Fault('not_authorized', `Grant the Kafka user Read on the topic ${topic}.`);
         if (found === 'missing') return [];
-        return Array.from({ length: found.partitionCount }, (_, partition) => ({
-          topic,
-          topicId: found.id,
-          partition,
-        }));
+        return partitionsOfTopic(topic, found.partitionCount).map((each) => ({ ...each, topicId: found.id }));
       })
-      .filter((target) => !this.places.has(keyOf(target)));
+      .filter((target) => !this.partitions.has(keyOf(target)));
     if (targets.length === 0) return;
     const [starts, ends] = [await cluster.offsets(targets, 'earliest'), await cluster.offsets(targets, 'stable')];
     targets.forEach((target, index) => {
@@ -107,66 +124,71 @@ class RowFollower {
         return this.warnOnce(problem);
       }
       const sink: PartitionSink = {
-        onBatch: (batch) => this.onBatch(place, batch),
-        onStop: (reason) => this.onStop(place, reason),
+        onBatch: (batch) => this.onBatch(followed, batch),
+        onStop: (reason) => this.onStop(followed, reason),
         onInterrupted: () => this.warnOnce(`The broker stopped serving ${target.topic}. Still trying.`),
         onEnd: () => undefined,
       };
       const endOffset = this.options.stopsAtEnd ? end : Infinity;
-      const place: Place = { ...target, endOffset, cursor: reader.open(target, sink), decoders: new Map() };
-      this.places.set(keyOf(place), place);
+      const followed: FollowedPartition = {
+        ...target,
+        endOffset,
+        cursor: reader.open(target, sink),
+        decoders: new Map(),
+      };
+      this.partitions.set(keyOf(followed), followed);
       if (start >= endOffset) return;
-      this.unfinished.add(place);
-      place.cursor.start(from === 'beginning' ? start : Math.max(start, end - RECENT_OFFSETS));
+      this.unfinished.add(followed);
+      followed.cursor.start(from === 'beginning' ? start : Math.max(start, end - RECENT_OFFSETS));
     });
   }
 
-  private onBatch(place: Place, batch: RecordBatch): void {
-    for (let index = 0; index < batch.count && batch.offsets[index] < place.endOffset && !this.isStopped; index++) {
+  private onBatch(followed: FollowedPartition, batch: RecordBatch): void {
+    for (let index = 0; index < batch.count && batch.offsets[index] < followed.endOffset && !this.isStopped; index++) {
       const start = batch.valueStarts[index];
       const value = batch.bytes.subarray(start, start + Math.max(0, batch.valueLengths[index]));
       const schemaId = schemaIdOf(value);
-      const decoder = schemaId === undefined ? undefined : place.decoders.get(schemaId);
-      if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(place, batch.offsets[index], schemaId);
+      const decoder = schemaId === undefined ? undefined : followed.decoders.get(schemaId);
+      if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(followed, batch.offsets[index], schemaId);
       const row = decoder && decodeOrUndefined(decoder, value);
-      if (row) this.options.onRow(place.topic, row);
-      else this.warnOnce(`Skipping records of ${place.topic} that are not Avro rows.`);
+      if (row) this.options.onRow(followed.topic, row);
+      else this.warnOnce(`Skipping records of ${followed.topic} that are not Avro rows.`);
     }
-    if (batch.nextOffset >= place.endOffset) this.finish(place);
+    if (batch.nextOffset >= followed.endOffset) this.finish(followed);
   }
 
-  private readAgainWithSchema(place: Place, offset: number, schemaId: number): void {
-    place.cursor.stop();
+  private readAgainWithSchema(followed: FollowedPartition, offset: number, schemaId: number): void {
+    followed.cursor.stop();
     const learn = async (): Promise<void> => {
-      const schema = await this.options.registry.schemaById(schemaId, `${place.topic}-value`);
+      const schema = await this.options.registry.schemaById(schemaId, `${followed.topic}-value`);
       if (schema?.format !== 'AVRO') {
         throw new Fault(
           'schema_unknown',
-          `The rows of ${place.topic} have the schema id ${schemaId}, and the internal registry has no such Avro ` +
+          `The rows of ${followed.topic} have the schema id ${schemaId}, and the internal registry has no such Avro ` +
             'schema. Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
         );
       }
-      place.decoders.set(schemaId, new RowDecoder(schema.text));
-      if (this.unfinished.has(place)) place.cursor.start(offset);
+      followed.decoders.set(schemaId, new RowDecoder(schema.text));
+      if (this.unfinished.has(followed)) followed.cursor.start(offset);
     };
     learn().catch((error: unknown) => this.fail(error));
   }
 
-  private onStop(place: Place, reason: ReadStop): void {
+  private onStop(followed: FollowedPartition, reason: ReadStop): void {
     if (reason.kind === 'fault') return this.fail(reason.fault);
-    if (reason.kind === 'truncated') return place.cursor.start(reason.offset);
-    const problem = `Rows of ${place.topic} were deleted before they were read.`;
+    if (reason.kind === 'truncated') return followed.cursor.start(reason.offset);
+    const problem = `Rows of ${followed.topic} were deleted before they were read.`;
     if (this.options.stopsAtEnd) return this.fail(new Fault('input_unreadable', `${problem} Run the command again.`));
     // The next discovery opens it afresh.
     this.warnOnce(`${problem} Going on from the oldest that is left.`);
-    this.unfinished.delete(place);
-    this.places.delete(keyOf(place));
-    place.cursor.close();
+    this.unfinished.delete(followed);
+    this.partitions.delete(keyOf(followed));
+    followed.cursor.close();
   }
 
-  private finish(place: Place): void {
-    place.cursor.stop();
-    this.unfinished.delete(place);
+  private finish(followed: FollowedPartition): void {
+    followed.cursor.stop();
+    this.unfinished.delete(followed);
     this.wake();
   }
 
@@ -177,8 +199,8 @@ class RowFollower {
 
   private warnOnce(message: string): void {
     if (this.warned.has(message)) return;
-    // Messages from libraries vary without end.
-    if (this.warned.size >= 1000) this.warned.clear();
+    // Messages from libraries can all differ, so the set needs a bound.
+    if (this.warned.size >= MAX_REMEMBERED_WARNINGS) this.warned.clear();
     this.warned.add(message);
     this.kafka.log({ level: 'warn', source: 'tail', message });
   }

@@ -56,7 +56,7 @@ export interface Losses {
   readonly offsets_lost: number | null;
   /** Read, and then cut from the log. */
   readonly offsets_truncated: number | null;
-  /** Needed to rebuild the open windows of a topic that stands still, and removed. The ledger has them as pending. */
+  /** Needed to rebuild the open windows of a topic that nothing reads, and removed. The ledger has them as pending. */
   readonly replay_offsets_lost: number | null;
 }
 
@@ -70,7 +70,7 @@ export interface Subscription extends Losses {
   readonly has_error: boolean;
   readonly error: Problem | null;
   readonly notice: string | null;
-  /** Why the rows are probably not what the user meant. They hold nothing. */
+  /** Why the rows are probably not what the user meant. A notice never holds the topic. */
   readonly notices: readonly Problem[];
   readonly auto_position_policy: 'earliest' | 'latest';
   readonly max_concurrency: number;
@@ -80,7 +80,7 @@ export interface Subscription extends Losses {
   readonly workers: readonly string[];
   readonly lag: number | null;
   readonly averages: RatesBySpan | null;
-  /** When the oldest of its groups' averages were taken. */
+  /** When the oldest of its partition groups' averages were taken. */
   readonly averages_updated: string | null;
   readonly ledgers: readonly OutputLedger[];
 }
@@ -172,9 +172,9 @@ export interface Member {
 export interface WorkerSummary {
   readonly name: string;
   readonly ready: boolean;
-  /** False while its loop doesn't turn, when all that it tells is out of date. */
+  /** False while its loop doesn't turn, in which case all that it reports is out of date. */
   readonly running: boolean;
-  /** It has just started, and what it has yet to learn is no trouble. */
+  /** It has just started, so missing information is no sign of trouble. */
   readonly starting: boolean;
   readonly problems: readonly string[];
 }

@@ -9,7 +9,7 @@ import { RuleChecks } from '../../plan/notices/rule-checks';
 import { SampleChecks, type SampledPartition, type SampleVerdict } from '../../plan/notices/sample-checks';
 import { newOutputRetentionMs } from '../../plan/output-retention';
 import type { TopicPlan } from '../../plan/rule';
-import type { PartitionRange, TopicSample } from './plan-sampler';
+import type { PartitionRange, TopicSample } from './sampler';
 
 export interface KnownRetentions {
   readonly byTopic: ReadonlyMap<string, Retention>;
@@ -46,8 +46,8 @@ export function sampleNotices(
   sample: TopicSample,
   tally: SampleTally,
   retentions: KnownRetentions,
+  nowMs: number,
 ): Pick<TopicForecast, 'notices' | 'nameFits'> {
-  const nowMs = Date.now();
   const partitions = ranges.map(({ target, startOffset, endOffset }): SampledPartition => {
     const records = sample.records.filter((record) => record.partition === target.partition);
     const [first, last] = [records.at(0)?.offsets[0] ?? startOffset, records.at(-1)?.nextOffset ?? endOffset];
@@ -111,7 +111,7 @@ export function withRuleNotices(topics: readonly TopicForecast[], plans: Iterabl
     ...forecast,
     notices: [
       ...forecast.notices,
-      ...shared.flatMap((each) => (each.topics.has(forecast.topic) ? [each.finding] : [])),
+      ...shared.filter((each) => each.topics.has(forecast.topic)).map((each) => each.finding),
     ],
   }));
 }

@@ -1,0 +1,77 @@
+import { KafkaCluster } from '../adapters/kafka/admin/cluster';
+import { checkClientFeatures } from '../adapters/kafka/client-config';
+import { openReader } from '../adapters/kafka/reader/open-reader';
+import { KafkaShardWriter } from '../adapters/kafka/writer/shard-writer';
+import { RegistryClient } from '../adapters/registry/registry-client';
+import { systemClock } from '../adapters/system-clock';
+import type { Cluster } from '../ports/cluster';
+import type { Log } from '../ports/observer';
+import type { Reader } from '../ports/reader';
+import type { SchemaStore } from '../ports/registry';
+import type { OpenWriter } from '../ports/writer';
+import type { KafkaAccess } from '../services/kafka-access';
+import { redact } from '../settings/redact';
+import type { Settings } from '../settings/settings';
+import type { Invocation } from './command';
+
+type OnRegistryRequest = (registry: 'source' | 'internal', outcome: 'ok' | 'error', durationMs: number) => void;
+
+/** Writes warnings to standard error as plain lines, for commands whose standard output is their result. */
+export function warningLog({ logLevel, secrets }: Settings): Log {
+  return ({ level, topic, message }) => {
+    if (logLevel !== 'debug' && logLevel !== 'trace' && (level === 'debug' || level === 'info')) return;
+    process.stderr.write(`${redact(`${level}: ${topic ? `${topic}: ` : ''}${message}`, secrets)}\n`);
+  };
+}
+
+/** Builds the adapters behind the ports. The invocation closes those that it owns when the command ends. */
+export class Wiring {
+  readonly clock = systemClock;
+  private readonly settings: Settings;
+  private readonly own: Invocation['own'];
+
+  constructor(
+    { settings, own }: Pick<Invocation, 'settings' | 'own'>,
+    readonly log = warningLog(settings),
+  ) {
+    this.settings = settings;
+    this.own = own;
+  }
+
+  /** Throws if this build of librdkafka lacks a feature that the settings need, and warns of others that it lacks. */
+  checkClient(): void {
+    for (const message of checkClientFeatures(this.settings.kafka))
+      this.log({ level: 'warn', source: 'kafka', message });
+  }
+
+  /** Connects for a short command, which fails rather than waits if the broker doesn't answer. */
+  async connect(): Promise<KafkaAccess> {
+    this.checkClient();
+    const cluster = this.cluster();
+    await cluster.listTopics();
+    return { clock: this.clock, cluster, reader: this.own(await this.openReader()), log: this.log };
+  }
+
+  cluster(): Cluster {
+    return this.own(new KafkaCluster(this.settings.kafka, this.log));
+  }
+
+  registries(onRequest?: OnRegistryRequest): Record<'sourceRegistry' | 'internalRegistry', SchemaStore> {
+    const open = (name: 'source' | 'internal'): SchemaStore =>
+      this.own(new RegistryClient(this.settings[`${name}Registry`], (...request) => onRequest?.(name, ...request)));
+    return { sourceRegistry: open('source'), internalRegistry: open('internal') };
+  }
+
+  /** The caller closes the reader. */
+  readonly openReader = (): Promise<Reader> =>
+    openReader(this.settings.reader, this.settings.kafka, this.settings.groupId, this.log);
+
+  /** A shard's transactional id is `<idPrefix>-<shard>`. The caller closes the writers. */
+  writers(idPrefix: string, clientId: string): OpenWriter {
+    const { kafka, processingGuarantee } = this.settings;
+    return (shard) => {
+      const transactionalId = processingGuarantee === 'exactly_once' ? `${idPrefix}-${shard}` : undefined;
+      return KafkaShardWriter.open({ kafka, clientId, transactionalId, log: this.log });
+    };
+  }
+}
