@@ -173,6 +173,22 @@ tests:
               description: They are in no row. The log names their partitions and offsets.
       - { alertname: KafkaAggregatorRecordsDropped, eval_time: 60m, exp_alerts: [] }
 
+  - name: a truncation alerts for an hour, and not again when another worker takes the topic
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_offsets_truncated{topic="cut",instance="a"}', values: '_x10 50x80 stale' }
+      - { series: 'kafkaaggregator_offsets_truncated{topic="cut",instance="b"}', values: '_x92 50x20 60x20' }
+    alert_rule_test:
+      - alertname: KafkaAggregatorLogTruncated
+        eval_time: 15m
+        exp_alerts: &truncated
+          - exp_labels: { topic: cut, severity: warning }
+            exp_annotations:
+              summary: The log of cut lost records that had been read.
+              description: Rows may count records that the source no longer has. Look for an unclean leader election.
+      - { alertname: KafkaAggregatorLogTruncated, eval_time: 100m, exp_alerts: [] }
+      - { alertname: KafkaAggregatorLogTruncated, eval_time: 120m, exp_alerts: *truncated }
+
   - name: the loss of a held topic alerts while it lasts, and so does one that a restart hides
     interval: 1m
     input_series:

@@ -42,6 +42,8 @@ export interface AggregationSettings {
 
 /** All that a rule says of each topic that it matches. */
 export interface OutputSettings extends AggregationSettings {
+  /** The `schemaType` of an output format. Absent: Avro. */
+  readonly format?: string;
   readonly topicPartitions: number;
   readonly deadLetterTopic: string | undefined;
   /** For an output topic that has to be created. */

@@ -14,6 +14,6 @@ export interface SchemaSource {
 }
 
 export interface SchemaStore extends SchemaSource {
-  /** Gives the id of the Avro schema. Compatibility settings are neither read nor changed. */
-  register(subject: string, schemaText: string): Promise<number>;
+  /** Gives the schema's id. Compatibility settings are neither read nor changed. */
+  register(subject: string, schemaText: string, schemaType?: string): Promise<number>;
 }

@@ -1,6 +1,7 @@
 import { Fault, messageOf } from '../core/fault';
 import type { RecordBatch } from '../core/record-batch';
-import { RowDecoder, schemaIdOf } from '../formats/output/row-decoder';
+import { schemaIdOf } from '../formats/input/framing';
+import { type OutputDecoder, outputFormatOf } from '../formats/output/output-formats';
 import { partitionsOfTopic } from '../pipeline/restore/start-offsets';
 import { within } from '../ports/clock';
 import type { Cursor, PartitionSink, ReadStop } from '../ports/reader';
@@ -31,7 +32,7 @@ interface FollowedPartition {
   readonly endOffset: number;
   readonly cursor: Cursor;
   /** By schema id, which may mean another schema in another topic. */
-  readonly decoders: Map<number, RowDecoder>;
+  readonly decoders: Map<number, OutputDecoder>;
 }
 
 /** Transaction markers take offsets too, so this is usually half as many rows. */
@@ -168,7 +169,7 @@ class RowFollower {
             'schema. Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
         );
       }
-      followed.decoders.set(schemaId, new RowDecoder(schema.text));
+      followed.decoders.set(schemaId, outputFormatOf(schema).decoderOf(schema.text));
       if (this.unfinished.has(followed)) followed.cursor.start(offset);
     };
     learn().catch((error: unknown) => this.fail(error));
@@ -210,7 +211,7 @@ function keyOf({ topic, partition }: { topic: string; partition: number }): stri
   return `${topic}/${partition}`;
 }
 
-function decodeOrUndefined(decoder: RowDecoder, value: Buffer): Row | undefined {
+function decodeOrUndefined(decoder: OutputDecoder, value: Buffer): Row | undefined {
   try {
     return decoder.decode(value);
   } catch {

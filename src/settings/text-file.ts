@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { decode } from 'whatwg-encoding';
 import { Refusal } from './value-formats/format';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -10,11 +11,12 @@ const REASON_OF_CODE: Readonly<Record<string, string>> = {
   EACCES: 'This user may not read the file.',
 };
 
-/** The text of a file in UTF-8 or UTF-16, without its BOM and with plain line ends. Throws `Refusal`. */
+/** The text of a file in UTF-8, or in what its byte order mark says, with plain line ends. Throws `Refusal`. */
 export function readTextFile(path: string): string {
-  return decode(readBytes(path))
-    .replace(/^\uFEFF+/, '')
-    .replace(/\r\n?/g, '\n');
+  const text = decode(readBytes(path), 'UTF-8');
+  if (text.includes('\0'))
+    throw new Refusal('The file is not text, or is UTF-16 without a byte order mark. Save it as UTF-8.');
+  return text.replace(/\r\n?/g, '\n');
 }
 
 /** Reads up to the limit without asking for the size, which a pipe or a device doesn't have. */
@@ -35,14 +37,6 @@ function readBytes(path: string): Buffer {
   }
   if (length > MAX_FILE_BYTES) throw new Refusal('The file is over 4 MiB.');
   return buffer.subarray(0, length);
-}
-
-function decode(bytes: Buffer): string {
-  const isLittleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const isBigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
-  const text = new TextDecoder(isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8').decode(bytes);
-  if (text.includes('\0')) throw new Refusal('The file is not text in UTF-8 or UTF-16.');
-  return text;
 }
 
 /** Whether bytes of another encoding were lost on reading. In a comment that does no harm; in a value it does. */

@@ -14,6 +14,7 @@ const ALERTS = join(MONITORING, 'alerts.yaml');
 
 const ONLY_IN_TROUBLE = [
   'kafkaaggregator_held_offsets_lost',
+  'kafkaaggregator_offsets_truncated',
   'kafkaaggregator_ledger_unbalanced',
   'kafkaaggregator_topic_notice',
 ];

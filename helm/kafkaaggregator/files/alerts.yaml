@@ -102,6 +102,18 @@ groups:
           summary: 'Retention deleted records of {{ $labels.topic }} before they were read.'
           description: 'Rows of that time are missing or incomplete. The log names the offsets.'
 
+      # The metric is a total over all runs, so only its growth alerts.
+      - alert: KafkaAggregatorLogTruncated
+        expr: |
+          max by (namespace, job, topic) (kafkaaggregator_offsets_truncated)
+          unless max by (namespace, job, topic) (kafkaaggregator_offsets_truncated)
+            <= max by (namespace, job, topic) (max_over_time(kafkaaggregator_offsets_truncated[1h] offset 1h))
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The log of {{ $labels.topic }} lost records that had been read.'
+          description: 'Rows may count records that the source no longer has. Look for an unclean leader election.'
+
       - alert: KafkaAggregatorWorkerUnwell
         expr: kafkaaggregator_ready == 0 or kafkaaggregator_worker_problems > 0
         for: 10m

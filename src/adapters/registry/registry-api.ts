@@ -11,7 +11,7 @@ export interface RegistryRoutes {
   readonly Subject: {
     readonly latestVersion: Route<{ subject: string }>;
     readonly version: Route<{ subject: string; version: number; deleted: true }>;
-    readonly register: Route<{ subject: string; body: { schema: string } }>;
+    readonly register: Route<{ subject: string; body: { schema: string; schemaType?: string } }>;
   };
 }
 

@@ -84,9 +84,11 @@ export class RegistryClient implements SchemaStore {
     });
   }
 
-  register(subject: string, schemaText: string): Promise<number> {
+  register(subject: string, schemaText: string, schemaType = 'AVRO'): Promise<number> {
     return this.shared(`register ${subject} ${schemaText}`, async () => {
-      const request = this.routes.Subject.register({ subject, body: { schema: schemaText } });
+      // Registries from before there were other types refuse the key.
+      const body = { schema: schemaText, ...(schemaType !== 'AVRO' && { schemaType }) };
+      const request = this.routes.Subject.register({ subject, body });
       return Number((await this.ask(`register a schema under ${subject}`, request, hasId))?.id);
     });
   }

@@ -1,6 +1,5 @@
+import { SchemaError } from '../registered-schema';
 import type { AvroType, Decimal, PrimitiveKind, PrimitiveType, RecordField } from './types';
-
-export class SchemaError extends Error {}
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 

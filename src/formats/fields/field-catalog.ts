@@ -1,9 +1,9 @@
 import { Fault } from '../../core/fault';
 import type { OutputSpec, TimeField } from '../../core/output-spec';
-import { type Leaf, describeType, holdsNumbers } from '../input/avro/flatten';
+import type { DeclaredField, Shape } from './declared-field';
 import { FieldSelection, KEY_GROUP, PARTITION_GROUP, placeOf, validName } from './field-names';
-import { Evidence, FieldSlots, type Shape, type SlotField } from './field-slots';
-import { type GroupType, NO_TYPE, ONLY_NULL, groupTypeOf, holds, typeOfValue, widen } from '../input/groups/group-type';
+import { Evidence, FieldSlots, type SlotField } from './field-slots';
+import { type GroupType, NO_TYPE, ONLY_NULL, holds, typeOfValue, widen } from '../input/groups/group-type';
 import type { GroupValue } from '../input/groups/group-value';
 import { type OutputFields, type SourceField, groupFieldName } from './output-fields';
 import { type FieldNote, SelectedFields } from './selected-fields';
@@ -72,14 +72,14 @@ export class FieldCatalog implements FieldBindings {
   }
 
   /** Takes a schema's aliases, and none of its fields. */
-  addAliases(leaves: readonly Leaf[]): void {
+  addAliases(leaves: readonly DeclaredField[]): void {
     const { revision } = this.slots.aliases;
     this.slots.followAliases(leaves);
     if (this.slots.aliases.revision !== revision) this.changed();
   }
 
   /** Throws a `Fault`, and then has added no field. */
-  addSchema(schemaId: number, leaves: readonly Leaf[]): void {
+  addSchema(schemaId: number, leaves: readonly DeclaredField[]): void {
     this.addAliases(leaves);
     this.check(schemaId, leaves);
     this.slots.schemas.push(leaves);
@@ -90,7 +90,7 @@ export class FieldCatalog implements FieldBindings {
       if (name.startsWith('$')) continue;
       const names = this.namesOf(name);
       const own = leaves.filter((leaf) => names.includes(leaf.name));
-      for (const leaf of own) this.widenGroup(name, groupTypeOf(leaf.type) ?? NO_TYPE);
+      for (const leaf of own) this.widenGroup(name, leaf.groupType ?? NO_TYPE);
       if (own.every((leaf) => leaf.isOptional)) this.widenGroup(name, ONLY_NULL);
     }
   }
@@ -131,16 +131,17 @@ export class FieldCatalog implements FieldBindings {
     this.messageNotes.clear();
   }
 
-  private addLeaf({ name, shape, type, units }: Leaf, replacesUnits: boolean): void {
+  private addLeaf(leaf: DeclaredField, replacesUnits: boolean): void {
+    const { name, shape, units } = leaf;
     if (shape && this.isWanted(name)) {
       const field = this.addNumeric(name, shape, Evidence.Certain, true);
       if (units === undefined || units === field.units || (field.units !== undefined && !replacesUnits)) return;
       field.units = units;
     } else {
-      const unread = !shape && holdsNumbers(type) ? 'always' : undefined;
+      const unread = !shape && leaf.holdsNumbers ? 'always' : undefined;
       const old = this.schemaNotes.get(name);
       if (old && (old.unread || !unread)) return;
-      this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${describeType(type)}`, unread });
+      this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${leaf.typeText}`, unread });
     }
     this.changed();
   }
@@ -183,8 +184,8 @@ export class FieldCatalog implements FieldBindings {
     );
   }
 
-  private check(schemaId: number, leaves: readonly Leaf[]): void {
-    const used = new Map<string, Leaf>();
+  private check(schemaId: number, leaves: readonly DeclaredField[]): void {
+    const used = new Map<string, DeclaredField>();
     const shapes = new Map<string, Shape>();
     for (const leaf of leaves) {
       const { name } = leaf;
@@ -194,10 +195,10 @@ export class FieldCatalog implements FieldBindings {
       // Branches of a union may each have the field.
       if (twin.path.join('\0') !== leaf.path.join('\0')) throw this.clashOf(name, twin.path, leaf.path);
       used.set(name, leaf);
-      if (this.isGroup(name) && !groupTypeOf(leaf.type)) {
+      if (this.isGroup(name) && !leaf.groupType) {
         throw new Fault(
           'bad_rule',
-          `${this.placeUsing(name)}: the field ${name} (${describeType(leaf.type)}) can't label a group. ` +
+          `${this.placeUsing(name)}: the field ${name} (${leaf.typeText}) can't label a group. ` +
             'Take it out of group_by.',
         );
       }

@@ -1,7 +1,5 @@
-import type { Leaf } from '../input/avro/flatten';
+import type { DeclaredField, Shape } from './declared-field';
 import { FieldAliases } from './field-aliases';
-
-export type Shape = 'scalar' | 'array';
 
 /** What a field's shape rests on. A shape gives way to one with better evidence. */
 export const enum Evidence {
@@ -26,7 +24,7 @@ export class FieldSlots {
   arraySlots = 0;
   readonly aliases = new FieldAliases();
   /** The fields of the schemas that count. */
-  readonly schemas: (readonly Leaf[])[] = [];
+  readonly schemas: (readonly DeclaredField[])[] = [];
   private readonly fields = new Map<string, SlotField>();
   /** What earlier runs have written, with the shape where the output shows it. */
   private readonly written = new Map<string, Shape | undefined>();
@@ -62,7 +60,7 @@ export class FieldSlots {
   }
 
   /** Names stay apart where one schema has both, where their shapes differ, or where each has its column already. */
-  followAliases(leaves: readonly Leaf[]): void {
+  followAliases(leaves: readonly DeclaredField[]): void {
     const { aliases } = this;
     const present = new Set(leaves.map((leaf) => leaf.name));
     for (const { name, shape } of leaves) {
@@ -71,7 +69,7 @@ export class FieldSlots {
     }
     for (const { name, shape, aliases: formerNames } of leaves) {
       for (const former of formerNames) {
-        const has = (schema: readonly Leaf[], one: string): boolean =>
+        const has = (schema: readonly DeclaredField[], one: string): boolean =>
           schema.some((leaf) => aliases.namesOf(one).includes(leaf.name));
         if (this.differs(former, shape) || (this.find(name) && this.find(former))) continue;
         if (![leaves, ...this.schemas].some((one) => has(one, name) && has(one, former))) aliases.link(name, former);

@@ -1,5 +1,6 @@
 import type { MeasuredField } from '../../core/columns';
 import type { GroupType } from '../input/groups/group-type';
+import type { Shape } from './declared-field';
 
 export interface GroupField {
   /** As in the output: `key` and `partition` for the `$` forms. */
@@ -40,6 +41,16 @@ export interface OutputFields {
   /** Those of `group_by` that the topic has, in its order. */
   readonly groups: readonly GroupField[];
   readonly skipped: readonly SkippedField[];
+}
+
+/** A source field of which an output's registered schema has statistics. */
+export interface WrittenField {
+  readonly name: string;
+  readonly aliases: readonly string[];
+  /** Absent where it may have been pooled, which hides the shape. */
+  readonly shape: Shape | undefined;
+  /** Whether it has held bare numbers. One that a setting names is written without them. */
+  readonly isNumeric: boolean;
 }
 
 export function groupFieldName(sourceName: string): string {

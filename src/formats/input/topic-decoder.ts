@@ -1,31 +1,27 @@
 import { type Columns, DECODED, TOMBSTONE, UNDECODABLE } from '../../core/columns';
-import { messageOf } from '../../core/fault';
 import type { OutputSpec, TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
-import type { AvroSource } from './avro/avro-source';
-import { AvroSources } from './avro/avro-sources';
-import { ByteCursor } from './avro/byte-cursor';
-import { runProgram } from './avro/program';
-import { flatSchemaOf } from './avro/source-schema';
-import { ColumnStore, MARK_SIZE } from './column-store';
 import { FieldCatalog } from '../fields/field-catalog';
 import { validName } from '../fields/field-names';
-import { Evidence } from '../fields/field-slots';
-import { FRAME_BYTES } from './framing';
-import { Labeller } from './groups/labeller';
-import { JsonSource } from './json/json-source';
-import { JsonScanner, OPEN_OBJECT } from './json/scanner';
-import { SubjectChecks } from './json/subject-checks';
-import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, isWellFormed } from './limits';
 import type { MarkedFields } from '../fields/marked-fields';
 import type { OutputFields, SourceField } from '../fields/output-fields';
-import type { RecordFates } from './record-fates';
+import { outputFormatOf } from '../output/output-formats';
 import type { RegisteredSchema } from '../registered-schema';
-import { type WrittenField, writtenFieldsOf } from '../fields/written-fields';
+import { ColumnStore, MARK_SIZE } from './column-store';
+import { FRAME_BYTES } from './framing';
+import { Labeller } from './groups/labeller';
+import type { RecordReader } from './input-format';
+import { sourceSchemaOf } from './input-formats';
+import { JsonInput } from './json/json-input';
+import type { JsonSource } from './json/json-source';
+import { JsonScanner, OPEN_OBJECT } from './json/scanner';
+import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, misfitIn } from './limits';
+import type { RecordFates } from './record-fates';
+import { SchemaReaders } from './schema-readers';
 
 export type { OutputFields } from '../fields/output-fields';
 /** `wasDecoded`: an earlier run has put the record in a window. */
-export type DecodeNeed = { kind: 'avro_schema'; id: number; wasDecoded?: boolean } | { kind: 'json_subject' };
+export type DecodeNeed = { kind: 'schema'; id: number; wasDecoded?: boolean } | { kind: 'json_subject' };
 
 /** What a record is, where it has no schema id. */
 const JSON_OBJECT = -1;
@@ -35,10 +31,9 @@ const JSON_SUBJECT: DecodeNeed = { kind: 'json_subject' };
 const store = new ColumnStore();
 /** For reading a record while the columns are in use. */
 const spareStore = new ColumnStore();
-const cursor = new ByteCursor();
 const scanner = new JsonScanner();
 
-/** A schema id, `JSON_OBJECT` or `UNREADABLE`. Leaves the cursor or the scanner at the record's content. */
+/** A schema id, `JSON_OBJECT` or `UNREADABLE`. Leaves the scanner at the start of a JSON object. */
 function enterRecord(batch: RecordBatch, index: number): number {
   const start = batch.valueStarts[index];
   const length = batch.valueLengths[index];
@@ -48,9 +43,11 @@ function enterRecord(batch: RecordBatch, index: number): number {
     return scanner.peek() === OPEN_OBJECT ? JSON_OBJECT : UNREADABLE;
   }
   const id = length < FRAME_BYTES ? UNREADABLE : batch.view.getInt32(start + 1);
-  cursor.position = start + FRAME_BYTES;
-  cursor.end = start + length;
   return id < 0 ? UNREADABLE : id;
+}
+
+function bodyAt({ bytes, valueStarts, valueLengths }: RecordBatch, index: number): Buffer {
+  return bytes.subarray(valueStarts[index] + FRAME_BYTES, valueStarts[index] + valueLengths[index]);
 }
 
 /** Turns the records of one topic into columns, for all its outputs at once. */
@@ -59,11 +56,8 @@ export class TopicDecoder {
   private readonly catalog: FieldCatalog;
   private readonly times: readonly (TimeField & { mark: number; column: Float64Array; oversized: number })[];
   private readonly labellers: Labeller[] = [];
-  private readonly avroSources: AvroSources;
-  private readonly subjectChecks = new SubjectChecks();
-  private json: JsonSource | undefined;
-  private subjectId: number | undefined;
-  private readonly written: WrittenField[] = [];
+  private readonly readers: SchemaReaders;
+  private readonly json: JsonInput;
   private boundAliasRevision = 0;
   /** In the decoded records of the last `decode`, replayed ones aside. */
   valuesRejected = 0;
@@ -75,7 +69,8 @@ export class TopicDecoder {
     timeFields: readonly TimeField[],
   ) {
     const catalog = (this.catalog = new FieldCatalog(outputs, timeFields));
-    this.avroSources = new AvroSources(topic, catalog, cursor);
+    this.readers = new SchemaReaders(topic, catalog);
+    this.json = new JsonInput(catalog, scanner);
     this.times = timeFields.map(({ name, unit }, index) => ({
       name: validName(name),
       mark: catalog.markOf(validName(name)),
@@ -105,7 +100,7 @@ export class TopicDecoder {
 
   /** Whether this run has read the topic's subject, or a record by its schema id. */
   get hasSource(): boolean {
-    return this.json !== undefined || !this.avroSources.isEmpty;
+    return this.json.source !== undefined || !this.readers.isEmpty;
   }
 
   /** Grows whenever `fieldsOf` changes for any output, which `decode` can cause too. */
@@ -119,7 +114,7 @@ export class TopicDecoder {
 
   /** Every field that the topic has shown, numeric or not. */
   sourceFields(): SourceField[] {
-    return this.catalog.sourceFields(this.json?.undeclaredFields() ?? []);
+    return this.catalog.sourceFields(this.json.source?.undeclaredFields() ?? []);
   }
 
   /** The last number in that field that was too large for a date, rounded down to millions. */
@@ -128,47 +123,35 @@ export class TopicDecoder {
   }
 
   /** Takes the schema of an id that records carry. It counts once one of them fits it. Throws a `Fault`. */
-  addAvroSchema(schema: RegisteredSchema): void {
-    this.avroSources.offer(schema);
+  addSchema(schema: RegisteredSchema): void {
+    this.readers.offer(schema);
   }
 
-  hasAvroSchema(id: number): boolean {
-    return this.avroSources.isFetched(id);
+  hasSchema(id: number): boolean {
+    return this.readers.isFetched(id);
   }
 
   /** Takes the fields of a schema that is known to be the topic's own. Throws a `Fault`. */
-  declareAvroSchema(schema: RegisteredSchema): void {
-    this.avroSources.accept(schema.id, flatSchemaOf(schema, this.topic));
+  declareSchema(schema: RegisteredSchema): void {
+    this.readers.accept(schema.id, sourceSchemaOf(schema, this.topic));
   }
 
   /** Takes only the aliases of a schema, so that settings apply to records older than it. Throws a `Fault`. */
   addAliasesOf(schema: RegisteredSchema): void {
-    this.catalog.addAliases(flatSchemaOf(schema, this.topic).leaves);
+    this.catalog.addAliases(sourceSchemaOf(schema, this.topic).fields);
   }
 
   /** Takes an output's registered schema, before any record, so that fields keep their names and shapes. */
   recallOutput(spec: OutputSpec, outputSchemaText: string): void {
-    for (const field of writtenFieldsOf(spec, outputSchemaText)) {
-      this.written.push(field);
+    for (const field of outputFormatOf(spec).writtenFieldsOf(spec, outputSchemaText)) {
+      this.json.written.push(field);
       this.catalog.slots.noteWritten(field.name, field.shape, field.aliases);
     }
   }
 
   /** Takes the latest version of `<topic>-value`. A subject that has gone stays in force. Throws a `Fault`. */
   setJsonSubject(schema: RegisteredSchema | undefined, nowMs: number): void {
-    if (schema && schema.id !== this.subjectId) {
-      const flat = flatSchemaOf(schema, this.topic);
-      this.catalog.addSchema(schema.id, flat.leaves);
-      this.json = new JsonSource(this.catalog, scanner, flat);
-      this.subjectId = schema.id;
-    } else if (!this.json) {
-      for (const { name, shape, isNumeric } of this.written) {
-        this.catalog.addNumeric(name, shape ?? 'array', shape ? Evidence.Certain : Evidence.Guess, isNumeric);
-      }
-      this.json = new JsonSource(this.catalog, scanner, undefined);
-    }
-    if (this.json.clash) throw this.json.clash;
-    this.subjectChecks.noteAnswer(nowMs);
+    this.json.setSubject(schema && { id: schema.id, schema: sourceSchemaOf(schema, this.topic) }, nowMs);
   }
 
   /** Decodes from `from` up to `to`, or until the columns are full, or up to a record that needs what is returned. */
@@ -182,11 +165,10 @@ export class TopicDecoder {
     const rows = store.begin(to - from, scalarSlots, arraySlots, markCount);
     const hasMarkedFields = this.times.length + this.labellers.length > 0;
     const isPlain = !hasMarkedFields && arraySlots === 0;
-    cursor.bytes = batch.bytes;
-    cursor.view = batch.view;
     let need: DecodeNeed | undefined;
-    let avro: AvroSource | undefined;
-    let avroId = UNREADABLE;
+    const json = this.json.source;
+    let reader: RecordReader | undefined;
+    let readerId = UNREADABLE;
     let row = 0;
     for (; row < rows && !store.isFull; row++) {
       const index = from + row;
@@ -197,22 +179,22 @@ export class TopicDecoder {
         statuses[row] = batch.valueLengths[index] < 0 ? TOMBSTONE : UNDECODABLE;
         continue;
       }
-      if (id !== avroId) avro = this.avroSources.get((avroId = id));
-      const source = id === JSON_OBJECT ? this.json : avro;
+      if (id !== readerId) reader = this.readers.get((readerId = id));
+      const source = id === JSON_OBJECT ? json : reader;
       if (!source) {
-        const outcome = id === JSON_OBJECT ? 'ask' : this.avroSources.tryRecord(id);
+        const outcome = id === JSON_OBJECT ? 'ask' : this.readers.tryRecord(id, bodyAt(batch, index));
         if (outcome === 'proven') return this.decode(batch, from, to, fates, nowMs);
         if (outcome === 'ask') {
-          need = id === JSON_OBJECT ? JSON_SUBJECT : { kind: 'avro_schema', id, wasDecoded };
+          need = id === JSON_OBJECT ? JSON_SUBJECT : { kind: 'schema', id, wasDecoded };
           break;
         }
         statuses[row] = UNDECODABLE;
         continue;
       }
-      if (isPlain && !isReplay && avro?.fixedLayout && avro.program.certainScalars === scalarSlots) {
-        const end = avro.fixedLayout.endOfRun(batch, index, from + rows, id);
+      if (isPlain && !isReplay && reader?.fixedLayout && reader.certainScalars === scalarSlots) {
+        const end = reader.fixedLayout.endOfRun(batch, index, from + rows, id);
         if (end > index) {
-          avro.fixedLayout.read(batch, index, end, store.scalars, row * scalarSlots, scalarSlots);
+          reader.fixedLayout.read(batch, index, end, store.scalars, row * scalarSlots, scalarSlots);
           statuses.fill(DECODED, row, end - from);
           row = end - from - 1;
           continue;
@@ -222,21 +204,21 @@ export class TopicDecoder {
       store.scalarBase = row * scalarSlots;
       store.arrayBase = row * arraySlots;
       store.clearArraysAndMarks(arraySlots, markCount);
-      if (!avro || avro.program.certainScalars < scalarSlots) store.clearScalars(scalarSlots);
+      if (!reader || reader.certainScalars < scalarSlots) store.clearScalars(scalarSlots);
       try {
-        if (avro) {
-          runProgram(avro.program, cursor, store);
-        } else if (this.json) {
-          const outcome = this.readJson(this.json, wasDecoded === true, nowMs);
+        if (reader) {
+          reader.read(batch, index, store);
+        } else if (json) {
+          const outcome = this.json.read(json, store, wasDecoded === true, nowMs);
           if (outcome === 'new_slots') {
-            this.learnAhead(this.json, batch, index + 1, to, fates);
+            this.learnAhead(json, batch, index + 1, to, fates);
             return this.decode(batch, from, to, fates, nowMs);
           }
           if (outcome === 'ask') {
             need = JSON_SUBJECT;
             break;
           }
-          if (!isReplay) this.valuesRejected += this.json.valuesRejected;
+          if (!isReplay) this.valuesRejected += json.valuesRejected;
         }
         if (hasMarkedFields) this.readMarkedFields(source, batch, index, row);
         statuses[row] = DECODED;
@@ -255,21 +237,15 @@ export class TopicDecoder {
     const length = batch.valueLengths[index];
     if (length > MAX_MESSAGE_BYTES) return TOO_LARGE.message;
     if (length <= 0) return length < 0 ? 'it is a tombstone' : 'it is empty';
-    cursor.bytes = batch.bytes;
-    cursor.view = batch.view;
     const id = enterRecord(batch, index);
     if (id === UNREADABLE) return 'it is neither Avro in Confluent framing nor a JSON object';
-    const avro = this.avroSources.get(id);
+    const reader = this.readers.get(id);
     this.beginSpareRow();
-    let misfit: unknown;
-    try {
-      if (id === JSON_OBJECT) this.json?.read(spareStore, false);
-      else if (avro) runProgram(avro.program, cursor, spareStore);
-      else misfit = this.avroSources.misfitOf(id);
-    } catch (error) {
-      misfit = error;
-    }
-    if (misfit) return id === JSON_OBJECT ? messageOf(misfit) : `${messageOf(misfit)} (schema ${id})`;
+    let misfit: Malformed | undefined;
+    if (id === JSON_OBJECT) misfit = misfitIn(() => this.json.source?.read(spareStore, false));
+    else if (reader) misfit = misfitIn(() => reader.read(batch, index, spareStore));
+    else misfit = this.readers.misfitOf(id, bodyAt(batch, index));
+    if (misfit) return id === JSON_OBJECT ? misfit.message : `${misfit.message} (schema ${id})`;
     return id === JSON_OBJECT
       ? "it did not fit the topic's fields"
       : `the source registry did not know its schema id ${id} (check SCHEMA_REGISTRY_URL)`;
@@ -277,10 +253,9 @@ export class TopicDecoder {
 
   /** Whether that record is valid JSON, or fits a schema that has been fetched. It changes nothing. */
   isReadable(batch: RecordBatch, index: number): boolean {
-    cursor.bytes = batch.bytes;
     const id = enterRecord(batch, index);
-    if (id !== JSON_OBJECT) return this.avroSources.isFetched(id) && !this.avroSources.misfitOf(id);
-    return isWellFormed(() => {
+    if (id !== JSON_OBJECT) return this.readers.isFetched(id) && !this.readers.misfitOf(id, bodyAt(batch, index));
+    return !misfitIn(() => {
       scanner.skipValue(0);
       scanner.expectEnd();
     });
@@ -288,20 +263,10 @@ export class TopicDecoder {
 
   private bindAgain(): void {
     this.boundAliasRevision = this.catalog.slots.aliases.revision;
-    this.avroSources.compileAgain();
-    if (this.json) this.json = new JsonSource(this.catalog, scanner, this.json.schema);
+    this.readers.compileAgain();
+    this.json.bindAgain();
     for (const time of this.times) time.mark = this.catalog.markOf(time.name);
     for (const labeller of this.labellers) labeller.bind();
-  }
-
-  private readJson(json: JsonSource, wasDecoded: boolean, nowMs: number): 'read' | 'ask' | 'new_slots' {
-    json.read(store, wasDecoded);
-    if (json.hasNews && json.learn()) {
-      if (!json.schema) return 'new_slots';
-      this.subjectChecks.noteNewNumber();
-    }
-    // A subject may settle a clash. If none does, `setJsonSubject` throws it.
-    return json.clash || this.subjectChecks.mustAsk(!json.schema || json.hasUndeclaredNumber, nowMs) ? 'ask' : 'read';
   }
 
   /** New slots mean decoding the run again and a new output schema, so once does for the whole batch. */
@@ -311,7 +276,7 @@ export class TopicDecoder {
       if (offset < fates.knownBeforeOffset && fates.wasDecoded(offset) === false) continue;
       if (enterRecord(batch, index) !== JSON_OBJECT) continue;
       this.beginSpareRow();
-      if (isWellFormed(() => json.read(spareStore, false))) json.learn();
+      if (!misfitIn(() => json.read(spareStore, false))) json.learn();
     }
   }
 

@@ -42,6 +42,10 @@ function heldOffsetsLostIn({ fault, partitions }: TaskView): number {
   );
 }
 
+function offsetsTruncatedIn({ checkpoint }: TaskView): number {
+  return checkpoint?.partitions.reduce((sum, { offsetsTruncated }) => sum + offsetsTruncated, 0) ?? 0;
+}
+
 function isUnbalanced({ checkpoint }: TaskView): boolean {
   return checkpoint?.partitions.some(({ outputs }) => outputs.some(({ ledger }) => !isBalanced(ledger))) ?? false;
 }
@@ -86,6 +90,11 @@ const FAMILIES: readonly Family[] = [
     name: 'offsets_lost_total',
     help: 'Offsets that retention removed before they were read.',
     read: ({ totals }) => totals?.offsetsLost ?? 0,
+  },
+  {
+    name: 'offsets_truncated',
+    help: 'Offsets that were read, and that the log then lost in a truncation. Absent while there are none.',
+    read: ({ views }) => views.reduce((sum, view) => sum + offsetsTruncatedIn(view), 0) || null,
   },
   {
     name: 'held_offsets_lost',
@@ -179,8 +188,8 @@ function noticesText(worker: WorkerView, ownTasks: ReadonlyMap<string, readonly 
 }
 
 /**
- * The series of the topics owned now, in Prometheus's text format. They are written straight from the snapshot:
- * nothing is kept between scrapes that could go stale, and 3,000 topics make some 70,000 series.
+ * The series of the topics owned now, in Prometheus's text format. These go around prom-client, which would keep an
+ * object for each of the 70,000 series of 3,000 topics, and would go on showing those of a topic that has been handed over.
  */
 export function topicMetricsText(worker: WorkerView, nowMs: number): string {
   const totals = worker.totals();

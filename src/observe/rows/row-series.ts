@@ -1,5 +1,5 @@
 import type { OutputSpec } from '../../core/output-spec';
-import { RowDecoder } from '../../formats/output/row-decoder';
+import { type OutputDecoder, outputFormatOf } from '../../formats/output/output-formats';
 import type { RowPoint, RowSeries, Statistic } from '../../services/status/api';
 import { Refusal } from '../http/http-server';
 import type { KeptRow, RecentRows } from './recent-rows';
@@ -13,7 +13,7 @@ interface SchemaField {
 
 /** A schema as the plot needs it. */
 interface Reading {
-  readonly decoder: RowDecoder;
+  readonly decoder: OutputDecoder;
   readonly fields: readonly SchemaField[];
 }
 
@@ -61,7 +61,7 @@ export class RowPlotter {
     const kept = spec ? this.rows.watch(spec.outputTopic) : [];
     const keys = [...new Set(kept.map((row) => row.key))].filter((key) => key !== '').sort();
     const key = choose(query.get('key'), keys);
-    const decoded = this.decode(kept.filter((row) => row.key === (key ?? '')).slice(-MAX_POINTS));
+    const decoded = this.decode(kept.filter((row) => row.key === (key ?? '')).slice(-MAX_POINTS), spec);
     const unitsByField = spec ? measuredFields(decoded.at(-1)?.fields ?? [], spec) : new Map<string, null>();
     const fields = [...unitsByField.keys()];
     const field = choose(query.get('field'), fields);
@@ -95,13 +95,16 @@ export class RowPlotter {
     };
   }
 
-  private decode(rows: readonly KeptRow[]): { row: Record<string, unknown>; fields: readonly SchemaField[] }[] {
+  private decode(
+    rows: readonly KeptRow[],
+    spec: OutputSpec | undefined,
+  ): { row: Record<string, unknown>; fields: readonly SchemaField[] }[] {
     const known = this.readings;
     this.readings = new Map();
     return rows.map(({ schemaText, bytes }) => {
       const reading = this.readings.get(schemaText) ??
         known.get(schemaText) ?? {
-          decoder: new RowDecoder(schemaText),
+          decoder: outputFormatOf(spec ?? {}).decoderOf(schemaText),
           fields: (JSON.parse(schemaText) as { fields: SchemaField[] }).fields,
         };
       this.readings.set(schemaText, reading);

@@ -83,7 +83,7 @@ export class TaskChecks {
       const schema = await this.context.sourceRegistry.latest(`${topic}-value`);
       if (!schema) return;
       const decoder = new TopicDecoder(topic, outputs, []);
-      decoder.declareAvroSchema(schema);
+      decoder.declareSchema(schema);
       this.earlierFits = fitNames(outputs, decoder.sourceFields());
     } catch {
       // The topic goes on counting as one whose fields are unknown.

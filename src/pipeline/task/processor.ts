@@ -118,7 +118,7 @@ export class Processor {
     }
     const verdict = need && this.schemas.consider(need, batch, nextIndex, nowMs);
     if (verdict !== 'give_up') return { nextIndex, lookUp: verdict };
-    if (need?.kind === 'avro_schema') partition.giveUpOn(need.id, batch.offsets[nextIndex]);
+    if (need?.kind === 'schema') partition.giveUpOn(need.id, batch.offsets[nextIndex]);
     return { nextIndex, lookUp: undefined };
   }
 

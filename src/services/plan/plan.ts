@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { Fault, asFault } from '../../core/fault';
 import type { Notice } from '../../core/notices/notice';
-import type { RecordBatch } from '../../core/record-batch';
-import { buildOutputSchema } from '../../formats/output/output-schema';
+import { outputFormatOf } from '../../formats/output/output-formats';
 import { partitionsOfTopic } from '../../pipeline/restore/start-offsets';
+import { SubjectFinder } from '../../pipeline/task/schemas/subject-finder';
 import type { Cluster } from '../../ports/cluster';
 import type { SchemaSource } from '../../ports/registry';
 import { type TopicForecast, forecastOutput, overallWarnings } from '../../plan/forecast';
@@ -150,7 +150,8 @@ async function forecastTopic(
   const tally = new SampleTally(topic, outputs);
   let warnings: string[] = [];
   try {
-    warnings = await decodeSample(topic, sample, tally, ports.sourceRegistry);
+    const subjects = new SubjectFinder(topic, outputs, tally.decoder, { ...ports, observer: { log: () => undefined } });
+    warnings = await decodeSample(sample, tally, subjects, ports.sourceRegistry);
   } catch (error) {
     faults.push(asFault(error));
   }
@@ -168,7 +169,8 @@ async function forecastTopic(
   for (const { spec, fields } of forecasts) {
     if (plan.fault || !fields.hasStatistics) continue;
     try {
-      buildOutputSchema(spec, fields, (await ports.internalRegistry.latest(`${spec.outputTopic}-value`))?.text);
+      const previous = await ports.internalRegistry.latest(`${spec.outputTopic}-value`);
+      outputFormatOf(spec).schemaOf(spec, fields, previous?.text);
     } catch (error) {
       faults.push(asFault(error));
     }
@@ -185,12 +187,23 @@ async function forecastTopic(
 
 /** Falls back to the topic's subject where no message shows the fields. Gives warnings, and throws faults. */
 async function decodeSample(
-  topic: string,
   sample: TopicSample,
   tally: SampleTally,
+  subjects: SubjectFinder,
   registry: SchemaSource,
 ): Promise<string[]> {
-  for (const record of sample.records) await decodeRecord(topic, record, tally, registry);
+  for (const record of sample.records) {
+    for (let need = tally.add(record); need; need = tally.add(record)) {
+      if (need.kind === 'json_subject') {
+        await subjects.findForJson();
+        continue;
+      }
+      const schema = await registry.schemaById(need.id, subjects.subject);
+      if (schema) await subjects.findForIds();
+      if (schema) tally.decoder.addSchema(schema);
+      else tally.unknownIds.set(need.id, Infinity);
+    }
+  }
   const warnings: string[] = [];
   if (tally.undecodableCount > 0) {
     warnings.push(
@@ -199,25 +212,8 @@ async function decodeSample(
     );
   }
   if (tally.decodedCount > 0) return warnings;
-  const subject = await registry.latest(`${topic}-value`);
-  if (subject) tally.decoder.declareAvroSchema(subject);
-  else warnings.push(`It has no readable message and no subject ${topic}-value, so its fields are not known yet.`);
+  const subject = await registry.latest(subjects.subject);
+  if (subject) tally.decoder.declareSchema(subject);
+  else warnings.push(`It has no readable message and no subject ${subjects.subject}, so its fields are not known yet.`);
   return warnings;
-}
-
-async function decodeRecord(
-  topic: string,
-  record: RecordBatch,
-  tally: SampleTally,
-  registry: SchemaSource,
-): Promise<void> {
-  for (let need = tally.add(record); need; need = tally.add(record)) {
-    if (need.kind === 'json_subject') {
-      tally.decoder.setJsonSubject(await registry.latest(`${topic}-value`), 0);
-      continue;
-    }
-    const schema = await registry.schemaById(need.id, `${topic}-value`);
-    if (schema) tally.decoder.addAvroSchema(schema);
-    else tally.unknownIds.set(need.id, Infinity);
-  }
 }

@@ -81,7 +81,7 @@ test("another topic's schema doesn't count, whichever partition asked last", () 
   for (const batch of [garbage, batchOf([{ value: good }]), garbage, batchOf([{ value: good }])]) {
     topic.decoder.decode(batch, 0, 1, liveFates(), 0);
   }
-  for (const schema of topic.schemas.values()) topic.decoder.addAvroSchema(schema);
+  for (const schema of topic.schemas.values()) topic.decoder.addSchema(schema);
   expect(topic.values([framed(1, Buffer.alloc(3)), good])).toEqual(['undecodable', { x: 1 }]);
   expect(topic.values([framed(1, Buffer.alloc(8))])).toEqual([{ x: NaN, price: 0 }]);
 });

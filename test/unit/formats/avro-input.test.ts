@@ -25,9 +25,9 @@ test('records that are no Avro are undecodable, each with its reason', () => {
 test('it stops before a record whose schema it lacks, and records that were given up stay so', () => {
   const decoder = new TopicDecoder('wind', [specOf()], []);
   const batch = batchOf([{ value: null }, ...[1, 2].map(() => ({ value: framed(5, varint(3)) }))]);
-  expect(decoder.decode(batch, 0, 3, NO_IDS, 0)).toEqual({ kind: 'avro_schema', id: 5 });
+  expect(decoder.decode(batch, 0, 3, NO_IDS, 0)).toEqual({ kind: 'schema', id: 5 });
   expect(decoder.columns.count).toBe(1);
-  decoder.declareAvroSchema(registered(5, recordOf({ x: 'int' })));
+  decoder.declareSchema(registered(5, recordOf({ x: 'int' })));
   expect(decoder.decode(batch, 1, 3, liveFates(new Map([[5, 2]])), 0)).toBeUndefined();
   expect([...decoder.columns.statuses.subarray(0, 2)]).toEqual([UNDECODABLE, DECODED]);
 });
@@ -95,7 +95,7 @@ test('fields are chosen by globs on flattened names, and the others are listed w
     when: { type: 'long', logicalType: 'timestamp-millis' },
     mixed: ['null', 'int', 'string'],
   };
-  topic.decoder.declareAvroSchema(registered(1, recordOf(fields)));
+  topic.decoder.declareSchema(registered(1, recordOf(fields)));
   expect(topic.fields.measured.map(({ name, shape }) => `${name} ${shape}`)).toEqual([
     'at_x scalar',
     'vibration pooled',
@@ -113,7 +113,7 @@ test('fields are chosen by globs on flattened names, and the others are listed w
 test('a field has a slot only if some output wants it', () => {
   const outputs = [specOf({ includedFieldNames: ['a'] }), specOf({ includedFieldNames: ['b'] })];
   const decoder = new TopicDecoder('wind', outputs, []);
-  decoder.declareAvroSchema(registered(1, recordOf({ a: 'int', big: arrayOf('int'), b: 'int' })));
+  decoder.declareSchema(registered(1, recordOf({ a: 'int', big: arrayOf('int'), b: 'int' })));
   decoder.decode(batchOf([{ value: framed(1, Buffer.concat([1, 1, 9, 0, 2].map(varint))) }]), 0, 1, NO_IDS, 0);
   expect(decoder.columns).toMatchObject({ count: 1, scalarSlots: 2, arraySlots: 0 });
   expect([0, 1].map((output) => decoder.fieldsOf(output).measured)).toMatchObject([
@@ -161,7 +161,7 @@ test('a recursive type is measured at its top, and read down to the limit', () =
 test('long arrays end a run early, and nothing is lost between runs', () => {
   const schema = recordOf({ a: arrayOf('float') });
   const decoder = new TopicDecoder('wind', [specOf()], []);
-  decoder.declareAvroSchema(registered(1, schema));
+  decoder.declareSchema(registered(1, schema));
   const batch = batchOf(Array(9).fill({ value: framed(1, avscType(schema).toBuffer({ a: Array(30_000).fill(2) })) }));
   const counts: number[] = [];
   for (let from = 0; from < batch.count; from += decoder.columns.count) {
@@ -194,9 +194,9 @@ describe('a schema that cannot be used is a fault, and changes nothing', () => {
     ['bad_rule', /site \(array of int\) can't label/, registered(2, recordOf({ y: 'int', site: arrayOf('int') }))],
   ])('%s %s', (code, words, schema) => {
     const { decoder } = new Topic(specOf({ ruleName: 'rules[1]', groupBy: ['site'] }));
-    decoder.declareAvroSchema(registered(1, recordOf({ x: 'int' })));
+    decoder.declareSchema(registered(1, recordOf({ x: 'int' })));
     const [revision, fields] = [decoder.revision, decoder.fieldsOf(0)];
-    expect(() => decoder.declareAvroSchema(schema)).toThrow(
+    expect(() => decoder.declareSchema(schema)).toThrow(
       expect.objectContaining({ code, message: expect.stringMatching(words) }),
     );
     expect([decoder.revision, decoder.fieldsOf(0)]).toEqual([revision, fields]);

@@ -1,7 +1,7 @@
 import { positiveMurmur2 } from '../../../src/formats/input/groups/murmur2';
-import { buildOutputSchema } from '../../../src/formats/output/output-schema';
-import { RowDecoder } from '../../../src/formats/output/row-decoder';
-import { RowEncoder } from '../../../src/formats/output/row-encoder';
+import { buildOutputSchema } from '../../../src/formats/output/avro/output-schema';
+import { RowDecoder } from '../../../src/formats/output/avro/row-decoder';
+import { RowEncoder } from '../../../src/formats/output/avro/row-encoder';
 import { liveFates } from '../../../src/formats/input/record-fates';
 import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
@@ -119,7 +119,7 @@ test("the hash is that of Kafka's producer", () => {
 
 test('labels are shared while the cache holds them, and stay right after it has overflowed', () => {
   const decoder = new TopicDecoder('wind', [specOf({ groupBy: ['$key'] })], []);
-  decoder.declareAvroSchema(registered(1, recordOf({ x: 'int' })));
+  decoder.declareSchema(registered(1, recordOf({ x: 'int' })));
   const value = framed(1, varint(1));
   const labelsOf = (keys: string[]) => {
     decoder.decode(batchOf(keys.map((key) => ({ key, value }))), 0, keys.length, liveFates(), 0);

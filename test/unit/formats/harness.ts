@@ -2,7 +2,7 @@ import { type Schema, Type, types } from 'avsc';
 import { DECODED, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
-import { buildOutputSchema } from '../../../src/formats/output/output-schema';
+import { buildOutputSchema } from '../../../src/formats/output/avro/output-schema';
 import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { type TestRecord, batchOf, framed } from '../../support/batches';
 
@@ -157,7 +157,7 @@ export class Topic {
         this.decoder.setJsonSubject(this.subject, this.nowMs);
       } else if (need) {
         const schema = this.schemas.get(need.id);
-        if (schema) this.decoder.addAvroSchema(schema);
+        if (schema) this.decoder.addSchema(schema);
         else unknownIds.set(need.id, Infinity);
       }
     }

@@ -221,7 +221,7 @@ describe('unread numbers', () => {
       tags: recordOf({ host: { type: 'map', values: 'string' } }, 'Tags'),
       times: arrayOf({ type: 'long', logicalType: 'timestamp-millis' }),
     };
-    topic.decoder.declareAvroSchema(registered(1, recordOf(fields)));
+    topic.decoder.declareSchema(registered(1, recordOf(fields)));
     expect(topic.unread).toEqual(['union', 'map', 'list']);
     expect(topic.decoder.sourceFields()).toContainEqual({ name: 'tags_host', path: ['tags', 'host'] });
   });

@@ -2,15 +2,16 @@ import { Type } from 'avsc';
 import type { GroupLabel, WindowRow } from '../../../src/core/columns';
 import type { Operation } from '../../../src/core/statistics/operations';
 import type { OutputSpec } from '../../../src/core/output-spec';
-import { buildOutputSchema } from '../../../src/formats/output/output-schema';
-import { RowDecoder, schemaIdOf } from '../../../src/formats/output/row-decoder';
-import { RowEncoder } from '../../../src/formats/output/row-encoder';
+import { buildOutputSchema } from '../../../src/formats/output/avro/output-schema';
+import { schemaIdOf } from '../../../src/formats/input/framing';
+import { RowDecoder } from '../../../src/formats/output/avro/row-decoder';
+import { RowEncoder } from '../../../src/formats/output/avro/row-encoder';
 import { Topic, arrayOf, avscType, recordOf, registered, specOf } from './harness';
 import { Dice } from './random-avro';
 
 function fieldsFor(spec: OutputSpec, ...schemas: unknown[]) {
   const topic = new Topic(spec);
-  schemas.forEach((schema, index) => topic.decoder.declareAvroSchema(registered(index + 1, schema)));
+  schemas.forEach((schema, index) => topic.decoder.declareSchema(registered(index + 1, schema)));
   return topic.fields;
 }
 

@@ -29,7 +29,7 @@ const records = {
 };
 const problemOf = (value: Buffer) => (topic.read([value]), topic.problems[0]);
 const unproven = Object.values(records).map(problemOf);
-for (const schema of topic.schemas.values()) topic.decoder.declareAvroSchema(schema);
+for (const schema of topic.schemas.values()) topic.decoder.declareSchema(schema);
 const problems = Object.entries(records).map(([name, value], index) => {
   const problem = problemOf(value);
   return [name, problem === unproven[index] ? problem : 'refused differently once its schema was compiled'];

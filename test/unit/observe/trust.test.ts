@@ -118,6 +118,7 @@ describe('losses', () => {
       expect(shown).toMatchObject(expected);
     }
     for (const shown of [statusText, reportText]) expect(shown).toMatch(/117 offsets lost[^]*50 offsets truncated/);
+    expect(await owner.text('/metrics')).toContain('offsets_truncated{topic="a"} 50\n');
   });
 
   test.each([

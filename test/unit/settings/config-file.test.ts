@@ -25,7 +25,6 @@ describe('a file as people save it reads like a clean one', () => {
     ['CR alone', clean.replaceAll('\n', '\r')],
     ['UTF-16 LE', Buffer.from(`\uFEFF${clean}`, 'utf16le')],
     ['UTF-16 BE', Buffer.from(`\uFEFF${clean}`, 'utf16le').swap16()],
-    ['UTF-16 without a BOM', Buffer.from(clean, 'utf16le')],
     ['a Latin-1 comment', Buffer.from(`# Größe\n${clean}`, 'latin1')],
     ['document markers', `---\n${clean}---\n`],
     ['JSON with tabs and a BOM', `\uFEFF${JSON.stringify(json, null, '\t')}`],
@@ -81,6 +80,7 @@ describe('a wrong file', () => {
     expect(problemWith(join(folder.path, 'absent'))).toMatch(/absent" \(variable CONFIG_FILE\): There is no such file/);
     expect(problemWith(folder.path)).toContain('a folder');
     expect(problemWith(folder.write(Buffer.from([1, 2, 0, 0, 3])))).toContain('not text');
+    expect(problemWith(folder.write(Buffer.from('shards: 1', 'utf16le')))).toContain('without a byte order mark');
     expect(problemWith(folder.write(Buffer.alloc(5 * 2 ** 20, ' ')))).toContain('over 4 MiB');
   });
 

@@ -1,13 +1,13 @@
 import type { FieldBindings } from '../../fields/field-catalog';
 import { MAX_DEPTH } from '../limits';
-import type { FlatSchema, Leaf, Part } from './flatten';
+import type { AvroField, Part } from './flatten';
 import { type Program, Step } from './program';
 import { type AvroType, branchesOf } from '../../avro/types';
 import { widthOf } from './values';
 
-export function compile(schema: FlatSchema, bindings: FieldBindings): Program {
+export function compile(root: Part, bindings: FieldBindings): Program {
   const compiler = new Compiler(bindings);
-  compiler.addPart(schema.root);
+  compiler.addPart(root);
   return compiler.finish();
 }
 
@@ -31,7 +31,7 @@ class Compiler {
     else for (const field of part.fields) this.addPart(field.part);
   }
 
-  private addLeaf(leaf: Leaf): void {
+  private addLeaf(leaf: AvroField): void {
     const mark = this.bindings.markOf(leaf.name);
     const slot = leaf.shape ? this.bindings.slotOf(leaf.name, leaf.shape) : -1;
     const depth = leaf.path.length;

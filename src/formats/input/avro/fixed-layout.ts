@@ -1,5 +1,6 @@
 import type { RecordBatch } from '../../../core/record-batch';
 import { FRAME_BYTES } from '../framing';
+import type { RunReader } from '../input-format';
 import { copyDoubles, copyFloats, type Program, Step } from './program';
 
 /** Neighbouring fields of one type that go to neighbouring slots. */
@@ -11,7 +12,7 @@ interface Span {
 }
 
 /** A schema whose fields all have one size, so that its values lie at the same places in every message. */
-export class FixedLayout {
+export class FixedLayout implements RunReader {
   private constructor(
     private readonly messageBytes: number,
     private readonly spans: readonly Span[],
@@ -32,7 +33,6 @@ export class FixedLayout {
     }
   }
 
-  /** The first of the records `from` up to `to` that is not a whole message of the schema, or else `to`. */
   endOfRun({ valueStarts, valueLengths, view }: RecordBatch, from: number, to: number, schemaId: number): number {
     const { messageBytes } = this;
     for (let index = from; index < to; index++) {
@@ -43,7 +43,6 @@ export class FixedLayout {
     return to;
   }
 
-  /** Reads a run into rows of `slots` numbers, from `scalars[firstAt]`. */
   read(batch: RecordBatch, from: number, to: number, scalars: Float64Array, firstAt: number, slots: number): void {
     const { valueStarts, view } = batch;
     for (const { isOfDoubles, position, firstSlot, count } of this.spans) {

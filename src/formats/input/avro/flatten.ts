@@ -1,44 +1,80 @@
+import {
+  type AvroType,
+  type RecordType,
+  branchesOf,
+  decimalOf,
+  nonNullBranchesOf,
+  temporalTypeOf,
+} from '../../avro/types';
+import type { DeclaredField, FieldTree, Shape } from '../../fields/declared-field';
 import { flattenedName } from '../../fields/field-names';
-import { MAX_DEPTH } from '../limits';
-import { SchemaError } from '../../avro/parse-schema';
-import { type AvroType, type RecordType, decimalOf, nonNullBranchesOf, temporalTypeOf } from '../../avro/types';
+import { SchemaError } from '../../registered-schema';
+import { type GroupType, groupTypeOf } from '../groups/group-type';
+import { MAX_DEPTH, MAX_SCHEMA_PARTS } from '../limits';
 
-/** A named record that is used twice at each level doubles the fields each time. */
-export const MAX_PARTS = 100_000;
 /** The aliases of nested records multiply. */
 const MAX_FORMER_PATHS = 16;
 
-/** A field that is not flattened any further. */
-export interface Leaf {
-  readonly kind: 'leaf';
+/** By logical type. */
+export const CLOCK_UNITS = new Map<string | undefined, DeclaredField['clockUnit']>([
+  ['timestamp-millis', 'ms'],
+  ['local-timestamp-millis', 'ms'],
+  ['timestamp-micros', 'us'],
+  ['local-timestamp-micros', 'us'],
+  ['timestamp-nanos', 'ns'],
+  ['local-timestamp-nanos', 'ns'],
+  ['date', 'days'],
+  ['time-millis', 'none'],
+  ['time-micros', 'none'],
+]);
+
+/** What few fields are asked for is worked out on demand, since a fleet's schemas have a million fields. */
+export class AvroField implements DeclaredField {
+  readonly kind = 'leaf';
   readonly name: string;
   readonly path: readonly string[];
-  /** The flattened names that it had before it, or a record around it, was renamed. */
   readonly aliases: readonly string[];
-  readonly type: AvroType;
-  readonly units: string | undefined;
-  /** Absent where it is not numeric. */
-  readonly shape: 'scalar' | 'array' | undefined;
-  /** It lies in a branch of a union, so a record may lack it. */
-  readonly isOptional: boolean;
+  readonly shape: Shape | undefined;
+
+  /** The present path comes first in `paths`. */
+  constructor(
+    readonly type: AvroType,
+    paths: readonly string[][],
+    readonly units: string | undefined,
+    readonly isOptional: boolean,
+  ) {
+    [this.name, ...this.aliases] = paths.map(flattenedName);
+    this.path = paths[0];
+    this.shape = shapeOf(type);
+  }
+
+  get typeText(): string {
+    return describeType(this.type);
+  }
+
+  get holdsNumbers(): boolean {
+    return holdsNumbers(this.type);
+  }
+
+  get groupType(): GroupType | undefined {
+    return groupTypeOf(this.type);
+  }
+
+  get clockUnit(): DeclaredField['clockUnit'] {
+    return this.shape ? undefined : CLOCK_UNITS.get(nonNullBranchesOf(this.type).map(temporalTypeOf)[0]);
+  }
+
+  get wrappers(): string[] | undefined {
+    return this.type.kind === 'union' ? wrappersOf(this.type) : undefined;
+  }
 }
 
-interface FieldPart {
-  readonly name: string;
-  readonly aliases: readonly string[];
-  readonly part: Part;
-}
+export type Part = FieldTree<AvroField>;
 
-export type Part =
-  | Leaf
-  | { readonly kind: 'fields'; readonly fields: readonly FieldPart[] }
-  /** A union of records and null. */
-  | { readonly kind: 'choice'; readonly type: AvroType; readonly branches: readonly Part[] };
-
-export interface FlatSchema {
-  readonly type: AvroType;
-  readonly root: Part;
-  readonly leaves: readonly Leaf[];
+function wrappersOf(union: AvroType): string[] {
+  return branchesOf(union).flatMap((branch) =>
+    'name' in branch ? [branch.name, branch.name.replace(/.*\./, '')] : [branch.kind],
+  );
 }
 
 function isNumber(type: AvroType): boolean {
@@ -51,14 +87,13 @@ function isNumeric(type: AvroType): boolean {
   return branches.length > 0 && branches.every(isNumber);
 }
 
-function shapeOf(type: AvroType): Leaf['shape'] {
+function shapeOf(type: AvroType): Shape | undefined {
   if (isNumeric(type)) return 'scalar';
   const branches = nonNullBranchesOf(type);
   return branches.length === 1 && branches[0].kind === 'array' && isNumeric(branches[0].items) ? 'array' : undefined;
 }
 
-/** Whether a number can be anywhere in a value of the type. */
-export function holdsNumbers(type: AvroType, visited = new Set<AvroType>()): boolean {
+function holdsNumbers(type: AvroType, visited = new Set<AvroType>()): boolean {
   if (visited.has(type)) return false;
   visited.add(type);
   if (type.kind === 'union') return type.branches.some((branch) => holdsNumbers(branch, visited));
@@ -76,17 +111,16 @@ export function describeType(type: AvroType, isItem = false): string {
   return words.join(' or ') || 'null';
 }
 
-export function flatten(type: AvroType): FlatSchema {
-  const leaves: Leaf[] = [];
+export function flatten(type: AvroType): { root: Part; fields: AvroField[] } {
+  const leaves: AvroField[] = [];
   const enclosing = new Set<RecordType>();
   let partCount = 0;
 
   const opens = (branch: AvroType): branch is RecordType =>
     branch.kind === 'record' && !enclosing.has(branch) && enclosing.size < MAX_DEPTH;
 
-  /** The present path comes first in `paths`. */
   function partOf(type: AvroType, paths: string[][], units: string | undefined, isOptional: boolean): Part {
-    if (++partCount > MAX_PARTS) throw new SchemaError(`it flattens to more than ${MAX_PARTS} fields`);
+    if (++partCount > MAX_SCHEMA_PARTS) throw new SchemaError(`it flattens to more than ${MAX_SCHEMA_PARTS} fields`);
     if (opens(type)) {
       enclosing.add(type);
       const fields = type.fields.map(({ name, aliases, ...field }) => {
@@ -101,13 +135,12 @@ export function flatten(type: AvroType): FlatSchema {
       const branches = type.branches.map((branch): Part =>
         branch.kind === 'null' ? { kind: 'fields', fields: [] } : partOf(branch, paths, units, true),
       );
-      return { kind: 'choice', type, branches };
+      return { kind: 'choice', wrappers: wrappersOf(type), branches };
     }
-    const [name, ...aliases] = paths.map(flattenedName);
-    const leaf: Leaf = { kind: 'leaf', name, path: paths[0], aliases, type, units, shape: shapeOf(type), isOptional };
+    const leaf = new AvroField(type, paths, units, isOptional);
     leaves.push(leaf);
     return leaf;
   }
 
-  return { type, root: partOf(type, [[]], undefined, false), leaves };
+  return { root: partOf(type, [[]], undefined, false), fields: leaves };
 }

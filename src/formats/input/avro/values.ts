@@ -1,7 +1,6 @@
 import { POWERS_OF_TEN } from '../decimal-scaling';
-import { MAX_DEPTH, MAX_VALUES, Malformed, TOO_DEEP } from '../limits';
+import { MAX_DEPTH, MAX_SCHEMA_PARTS, MAX_VALUES, Malformed, TOO_DEEP } from '../limits';
 import type { ByteCursor } from './byte-cursor';
-import { MAX_PARTS } from './flatten';
 import type { AvroType, FixedType, PrimitiveType } from '../../avro/types';
 
 /** Far beyond any real precision. Turning bytes into digits takes more than linear time. */
@@ -29,7 +28,7 @@ export function widthOf(type: AvroType): number {
 /** Throws `Malformed` unless the bytes at the cursor are exactly one value of the type. */
 export function checkRecord(cursor: ByteCursor, type: AvroType): void {
   // A compiled schema doesn't count the fields that it flattens, and what it would accept must pass here.
-  cursor.valuesLeft = MAX_VALUES + MAX_PARTS;
+  cursor.valuesLeft = MAX_VALUES + MAX_SCHEMA_PARTS;
   skipValue(cursor, type, 0);
   cursor.expectEnd();
 }

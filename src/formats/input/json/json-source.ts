@@ -1,12 +1,9 @@
 import type { Fault } from '../../../core/fault';
 import type { TimeUnit } from '../../../core/output-spec';
-import { clockUnitOf } from '../avro/avro-source';
-import type { FlatSchema } from '../avro/flatten';
-import { nonNullBranchesOf, temporalTypeOf } from '../../avro/types';
 import type { ColumnStore } from '../column-store';
 import { numberToMs, textToMs } from '../event-time';
 import type { FieldCatalog } from '../../fields/field-catalog';
-import { groupTypeOf } from '../groups/group-type';
+import type { SourceSchema } from '../input-format';
 import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
 import { type MarkedFields, newTag } from '../../fields/marked-fields';
 import type { SourceField } from '../../fields/output-fields';
@@ -28,7 +25,7 @@ export class JsonSource implements MarkedFields {
   constructor(
     private readonly catalog: FieldCatalog,
     private readonly scanner: JsonScanner,
-    readonly schema: FlatSchema | undefined,
+    readonly schema: SourceSchema | undefined,
   ) {
     catalog.forgetMessageNotes();
     this.tree = new KeyTree(catalog, schema?.root);
@@ -86,9 +83,7 @@ export class JsonSource implements MarkedFields {
 
   timeMsAt(start: number, end: number, markedIndex: number, givenUnit: TimeUnit): number {
     const { scanner } = this;
-    const { leaf } = this.tree.marked[markedIndex];
-    const logicalType = leaf && !leaf.shape ? nonNullBranchesOf(leaf.type).map(temporalTypeOf)[0] : undefined;
-    const unit = clockUnitOf(logicalType) ?? givenUnit;
+    const unit = this.tree.marked[markedIndex].leaf?.clockUnit ?? givenUnit;
     if (unit === 'none') return NaN;
     scanner.begin(scanner.bytes, start, end);
     const kind = scanner.peekKind();
@@ -103,7 +98,7 @@ export class JsonSource implements MarkedFields {
   groupValueAt(start: number, end: number, markedIndex: number): GroupValue {
     const { scanner } = this;
     const { leaf } = this.tree.marked[markedIndex];
-    const declared = (leaf && groupTypeOf(leaf.type)?.branches.map((branch) => branch.kind)) ?? [];
+    const declared = leaf?.groupType?.branches.map((branch) => branch.kind) ?? [];
     const isOnly = (...kinds: string[]): boolean => declared.length > 0 && declared.every((one) => kinds.includes(one));
     scanner.begin(scanner.bytes, start, end);
     const kind = scanner.peekKind();

@@ -1,8 +1,8 @@
-import { type Leaf, MAX_PARTS, type Part } from '../avro/flatten';
-import { type AvroType, branchesOf } from '../../avro/types';
+import type { DeclaredField, FieldTree } from '../../fields/declared-field';
 import type { FieldCatalog } from '../../fields/field-catalog';
 import { flattenedName } from '../../fields/field-names';
 import type { SourceField } from '../../fields/output-fields';
+import { MAX_SCHEMA_PARTS } from '../limits';
 
 /** Keys that no schema declares. Beyond these, new ones are passed over. */
 const MAX_UNDECLARED_KEYS = 10_000;
@@ -27,7 +27,7 @@ export class KeyNode {
   /** Some output would measure a number here. */
   isWanted = false;
   isDeclared = false;
-  leaf: Leaf | undefined = undefined;
+  leaf: DeclaredField | undefined = undefined;
   /** The branch names that Avro's JSON encoding may wrap the value in. */
   wrappers: readonly string[] | undefined = undefined;
   /** The bits of `Held` that have been dealt with. */
@@ -44,12 +44,6 @@ export class KeyNode {
   }
 }
 
-function wrappersOf(type: AvroType): string[] {
-  return branchesOf(type).flatMap((branch) =>
-    'name' in branch ? [branch.name, branch.name.replace(/.*\./, '')] : [branch.kind],
-  );
-}
-
 export class KeyTree {
   readonly root = new KeyNode([]);
   readonly marked: KeyNode[] = [];
@@ -59,7 +53,7 @@ export class KeyTree {
 
   constructor(
     private readonly catalog: FieldCatalog,
-    private readonly schema: Part | undefined,
+    private readonly schema: FieldTree | undefined,
   ) {
     if (schema) this.declare(this.root, schema);
   }
@@ -123,19 +117,19 @@ export class KeyTree {
     return node;
   }
 
-  private declare(node: KeyNode, part: Part): void {
+  private declare(node: KeyNode, part: FieldTree): void {
     node.isDeclared = true;
     if (part.kind === 'fields') {
       for (const { name, aliases, part: child } of part.fields) {
         const formerKeys = aliases.filter((alias) => part.fields.every((field) => field.name !== alias));
         // The aliases of nested records multiply, so there is a limit.
-        for (const key of this.declaredCount++ < MAX_PARTS ? [name, ...formerKeys] : [name]) {
+        for (const key of this.declaredCount++ < MAX_SCHEMA_PARTS ? [name, ...formerKeys] : [name]) {
           this.declare(node.children?.get(key) ?? this.addChild(node, key), child);
         }
       }
       return;
     }
-    if (part.type.kind === 'union') node.wrappers = wrappersOf(part.type);
+    node.wrappers = part.wrappers ?? node.wrappers;
     if (part.kind === 'choice') {
       for (const branch of part.branches) this.declare(node, branch);
     } else if (!node.leaf?.shape) {

@@ -2,8 +2,7 @@ import type { WindowRow } from '../../../core/columns';
 import { KeySample, reliesOnKeys } from '../../../core/notices/spread-groups';
 import type { OutputSpec } from '../../../core/output-spec';
 import { gridOf, type WindowGrid } from '../../../core/time/window-grid';
-import { buildOutputSchema } from '../../../formats/output/output-schema';
-import { RowEncoder } from '../../../formats/output/row-encoder';
+import { type OutputEncoder, outputFormatOf } from '../../../formats/output/output-formats';
 import type { OutputFields } from '../../../formats/input/topic-decoder';
 import type { WorkerContext } from '../../context';
 import type { Outbox } from './outbox';
@@ -12,7 +11,7 @@ import { ensureOutputTopic } from './output-topic';
 const INCOMPLETE = [{ name: 'incomplete', value: Buffer.from('true') }];
 
 export interface Destination {
-  readonly encoder: RowEncoder;
+  readonly encoder: OutputEncoder;
   readonly schemaText: string;
   readonly partitionCount: number;
 }
@@ -41,13 +40,17 @@ export class OutputChannel {
     if (!fields.hasStatistics) return undefined;
     const { spec } = this;
     const { internalRegistry } = context;
+    const format = outputFormatOf(spec);
     const subject = `${spec.outputTopic}-value`;
     const latest = await internalRegistry.latest(subject);
-    const previous = latest?.format === 'AVRO' ? latest : undefined;
-    const schemaText = buildOutputSchema(spec, fields, previous?.text);
-    const id = schemaText === previous?.text ? previous.id : await internalRegistry.register(subject, schemaText);
+    const previous = latest?.format === format.schemaType ? latest : undefined;
+    const schemaText = format.schemaOf(spec, fields, previous?.text);
+    const id =
+      schemaText === previous?.text
+        ? previous.id
+        : await internalRegistry.register(subject, schemaText, format.schemaType);
     const partitionCount = this.destination?.partitionCount ?? (await ensureOutputTopic(spec, context));
-    return { encoder: new RowEncoder(spec, fields, schemaText, id), schemaText, partitionCount };
+    return { encoder: format.encoderOf(spec, fields, schemaText, id), schemaText, partitionCount };
   }
 
   use(destination: Destination | undefined): void {

@@ -154,7 +154,7 @@ export class SchemaFinder {
     const nowMs = this.context.clock.nowMs();
     const ids = this.inHand.idsOf(partition).filter((id) => {
       const absence = this.absences.get(id);
-      if (!absence) return !this.decoder.hasAvroSchema(id);
+      if (!absence) return !this.decoder.hasSchema(id);
       return (
         this.isEndUnconfirmed(absence, nowMs) || (renewsOldAnswers && nowMs - absence.confirmedMs > ANSWER_LIFETIME_MS)
       );
@@ -186,8 +186,8 @@ export class SchemaFinder {
     if (schema) {
       this.isServed = true;
       this.absences.delete(id);
-      await this.subjects.findForAvro();
-      this.decoder.addAvroSchema(schema);
+      await this.subjects.findForIds();
+      this.decoder.addSchema(schema);
       return undefined;
     }
     const nowMs = clock.nowMs();

@@ -1,7 +1,16 @@
 import { Fault } from '../../../core/fault';
 import type { OutputSpec } from '../../../core/output-spec';
 import type { TopicDecoder } from '../../../formats/input/topic-decoder';
-import type { WorkerContext } from '../../context';
+import type { Clock } from '../../../ports/clock';
+import type { Log } from '../../../ports/observer';
+import type { SchemaSource } from '../../../ports/registry';
+
+export interface SubjectPorts {
+  readonly sourceRegistry: SchemaSource;
+  readonly internalRegistry: SchemaSource;
+  readonly clock: Clock;
+  readonly observer: { readonly log: Log };
+}
 
 /** Reads what the subjects of a topic and of its outputs say of its fields. */
 export class SubjectFinder {
@@ -15,7 +24,7 @@ export class SubjectFinder {
     private readonly topic: string,
     private readonly specs: readonly OutputSpec[],
     private readonly decoder: TopicDecoder,
-    private readonly context: WorkerContext,
+    private readonly context: SubjectPorts,
   ) {
     this.subject = `${topic}-value`;
   }
@@ -28,15 +37,15 @@ export class SubjectFinder {
     this.hadSubject = schema !== undefined;
   }
 
-  /** Before the first Avro schema counts, since that decides what its fields are called and which are read. */
-  async findForAvro(): Promise<void> {
+  /** Before the first schema that a record names counts, since that decides what its fields are called and which are read. */
+  async findForIds(): Promise<void> {
     await this.recallOutputs();
     if (this.hasAskedForAliases) return;
     try {
       const latest = await this.context.sourceRegistry.latest(this.subject);
       if (latest) this.decoder.addAliasesOf(latest);
     } catch (error) {
-      // Avro is read by id, so only an outage is worth waiting for.
+      // These records are read by id, so only an outage is worth waiting for.
       if (!(error instanceof Fault) || error.code === 'registry_unreachable') throw error;
     }
     this.hasAskedForAliases = true;

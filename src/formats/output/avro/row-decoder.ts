@@ -1,8 +1,6 @@
 import { type Schema, Type, types } from 'avsc';
-import { isJsonObject } from '../avro/parse-schema';
-import { FRAME_BYTES } from '../input/framing';
-
-export { schemaIdOf } from '../input/framing';
+import { isJsonObject } from '../../avro/parse-schema';
+import { FRAME_BYTES } from '../../input/framing';
 
 /** avsc's own long refuses values from 2^53 up. These are given as text, which survives `JSON.stringify`. */
 function exactLong(): Type {
@@ -36,7 +34,6 @@ export class RowDecoder {
     });
   }
 
-  /** Throws if the value doesn't fit the schema. */
   decode(framedValue: Buffer): Record<string, unknown> {
     const row = this.type.fromBuffer(framedValue.subarray(FRAME_BYTES)) as Record<string, unknown>;
     return Object.fromEntries(Object.entries(row).map(([name, value]) => [name, unwrapped(value)]));

@@ -1,13 +1,13 @@
-import { Fault, messageOf } from '../../core/fault';
-import { operationNamed, splitStatisticName } from '../../core/statistics/operations';
-import type { OutputSpec } from '../../core/output-spec';
-import { describeType } from '../input/avro/flatten';
-import { type JsonObject, parseSchema, textsOf } from '../avro/parse-schema';
-import { type AvroType, branchesOf, nonNullBranchesOf } from '../avro/types';
-import { FieldSelection, placeOf } from '../fields/field-names';
-import { type GroupType, ONLY_NULL, groupTypeOf, widen } from '../input/groups/group-type';
-import { type NumberColumn, type OutputColumn, outputColumnsOf } from './output-columns';
-import { type OutputFields, groupFieldName } from '../fields/output-fields';
+import { Fault, messageOf } from '../../../core/fault';
+import { operationNamed, splitStatisticName } from '../../../core/statistics/operations';
+import type { OutputSpec } from '../../../core/output-spec';
+import { describeType } from '../../input/avro/flatten';
+import { type JsonObject, parseSchema, textsOf } from '../../avro/parse-schema';
+import { type AvroType, branchesOf, nonNullBranchesOf } from '../../avro/types';
+import { FieldSelection, placeOf } from '../../fields/field-names';
+import { type GroupType, ONLY_NULL, groupTypeOf, widen } from '../../input/groups/group-type';
+import { type NumberColumn, type OutputColumn, outputColumnsOf } from '../output-columns';
+import { type OutputFields, groupFieldName } from '../../fields/output-fields';
 import { recordHeaderOf } from './record-name';
 
 interface PreviousField {

@@ -1,50 +1,59 @@
 import type { TimeUnit } from '../../../core/output-spec';
-import { type ClockUnit, numberToMs, splitIntegerToMs, textToMs } from '../event-time';
+import type { RecordBatch } from '../../../core/record-batch';
+import { parseSchema } from '../../avro/parse-schema';
+import type { AvroType } from '../../avro/types';
+import { newTag } from '../../fields/marked-fields';
+import type { RegisteredSchema } from '../../registered-schema';
+import type { ColumnStore } from '../column-store';
+import { numberToMs, splitIntegerToMs, textToMs } from '../event-time';
+import { FRAME_BYTES } from '../framing';
 import { isExactAsDouble } from '../groups/group-type';
 import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
-import { type MarkedFields, newTag } from '../../fields/marked-fields';
-import type { ByteCursor } from './byte-cursor';
+import type { RecordReader, SourceSchema } from '../input-format';
+import { ByteCursor } from './byte-cursor';
+import { compile } from './compile';
 import { FixedLayout } from './fixed-layout';
-import type { Program } from './program';
-import type { AvroType } from '../../avro/types';
-import { decimalText, passBytes, readNumber } from './values';
+import { CLOCK_UNITS, flatten } from './flatten';
+import { type Program, runProgram } from './program';
+import { checkRecord, decimalText, passBytes, readNumber } from './values';
 
-/** The unit that a logical type brings with it. A time of day is no point in time, and gives `none`. */
-export function clockUnitOf(logicalType: string | undefined): ClockUnit | 'none' | undefined {
-  switch (logicalType) {
-    case 'timestamp-millis':
-    case 'local-timestamp-millis':
-      return 'ms';
-    case 'timestamp-micros':
-    case 'local-timestamp-micros':
-      return 'us';
-    case 'timestamp-nanos':
-    case 'local-timestamp-nanos':
-      return 'ns';
-    case 'date':
-      return 'days';
-    case 'time-millis':
-    case 'time-micros':
-      return 'none';
-    default:
-      return undefined;
-  }
+const cursor = new ByteCursor();
+
+export function parseAvro({ text, references }: RegisteredSchema): SourceSchema {
+  const type = parseSchema(text, references);
+  const { root, fields } = flatten(type);
+  return {
+    root,
+    fields,
+    compile: (bindings) => new AvroReader(compile(root, bindings)),
+    check(body) {
+      cursor.bytes = body;
+      cursor.position = 0;
+      cursor.end = body.length;
+      checkRecord(cursor, type);
+    },
+  };
 }
 
-/** One writer schema of one topic. */
-export class AvroSource implements MarkedFields {
+class AvroReader implements RecordReader {
   readonly tag = newTag();
+  readonly certainScalars: number;
   readonly fixedLayout: FixedLayout | undefined;
 
-  constructor(
-    readonly program: Program,
-    private readonly cursor: ByteCursor,
-  ) {
+  constructor(private readonly program: Program) {
+    this.certainScalars = program.certainScalars;
     this.fixedLayout = FixedLayout.of(program);
   }
 
+  read(batch: RecordBatch, index: number, store: ColumnStore): void {
+    cursor.bytes = batch.bytes;
+    cursor.view = batch.view;
+    cursor.position = batch.valueStarts[index] + FRAME_BYTES;
+    cursor.end = batch.valueStarts[index] + batch.valueLengths[index];
+    runProgram(this.program, cursor, store);
+  }
+
   timeMsAt(start: number, end: number, typeIndex: number, givenUnit: TimeUnit): number {
-    const { cursor } = this;
     const type = this.enter(start, end, typeIndex);
     switch (type.kind) {
       case 'double':
@@ -52,7 +61,7 @@ export class AvroSource implements MarkedFields {
         return numberToMs(readNumber(cursor, type), givenUnit);
       case 'int':
       case 'long': {
-        const unit = clockUnitOf(type.logicalType) ?? givenUnit;
+        const unit = CLOCK_UNITS.get(type.logicalType) ?? givenUnit;
         if (unit === 'none') return NaN;
         const time = cursor.readLong();
         return Number.isSafeInteger(time) ? numberToMs(time, unit) : splitIntegerToMs(cursor.high, cursor.low, unit);
@@ -68,7 +77,6 @@ export class AvroSource implements MarkedFields {
   }
 
   groupValueAt(start: number, end: number, typeIndex: number): GroupValue {
-    const { cursor } = this;
     const type = this.enter(start, end, typeIndex);
     switch (type.kind) {
       case 'boolean':
@@ -96,10 +104,10 @@ export class AvroSource implements MarkedFields {
   }
 
   private enter(start: number, end: number, typeIndex: number): AvroType {
-    this.cursor.position = start;
-    this.cursor.end = end;
+    cursor.position = start;
+    cursor.end = end;
     const type = this.program.types[typeIndex];
-    return type.kind === 'union' ? type.branches[this.cursor.readIndex(type.branches.length)] : type;
+    return type.kind === 'union' ? type.branches[cursor.readIndex(type.branches.length)] : type;
   }
 }
 

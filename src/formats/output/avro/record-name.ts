@@ -1,5 +1,5 @@
-import type { OutputSpec } from '../../core/output-spec';
-import type { JsonObject } from '../avro/parse-schema';
+import type { OutputSpec } from '../../../core/output-spec';
+import type { JsonObject } from '../../avro/parse-schema';
 
 const NAMESPACE = 'kafkaaggregator.models';
 

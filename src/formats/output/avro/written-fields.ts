@@ -1,20 +1,10 @@
-import { operationNamed, splitStatisticName } from '../../core/statistics/operations';
-import type { OutputSpec } from '../../core/output-spec';
-import { type JsonObject, SchemaError, parseSchema, textsOf } from '../avro/parse-schema';
-import { nonNullBranchesOf } from '../avro/types';
-import { FieldSelection } from './field-names';
-import type { Shape } from './field-slots';
-import { groupFieldName } from './output-fields';
-
-/** A source field of which an output's registered schema has statistics. */
-export interface WrittenField {
-  readonly name: string;
-  readonly aliases: readonly string[];
-  /** Absent where it may have been pooled, which hides the shape. */
-  readonly shape: Shape | undefined;
-  /** Whether it has held bare numbers. One that a setting names is written without them. */
-  readonly isNumeric: boolean;
-}
+import { operationNamed, splitStatisticName } from '../../../core/statistics/operations';
+import type { OutputSpec } from '../../../core/output-spec';
+import { type JsonObject, parseSchema, textsOf } from '../../avro/parse-schema';
+import { nonNullBranchesOf } from '../../avro/types';
+import { SchemaError } from '../../registered-schema';
+import { FieldSelection } from '../../fields/field-names';
+import { type WrittenField, groupFieldName } from '../../fields/output-fields';
 
 /** A schema that is not one of rows has none. */
 export function writtenFieldsOf(spec: OutputSpec, schemaText: string): WrittenField[] {

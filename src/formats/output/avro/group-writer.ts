@@ -1,10 +1,10 @@
 import type { GroupLabel } from '../../../core/columns';
 import { Fault } from '../../../core/fault';
 import { type AvroType, branchesOf } from '../../avro/types';
-import type { SlabWriter } from '../../output/slab-writer';
-import { type GroupBranch, groupTypeOf, holds } from './group-type';
-import { type GroupKey, type GroupValue, Label, jsonOf } from './group-value';
-import { positiveMurmur2 } from './murmur2';
+import type { SlabWriter } from './slab-writer';
+import { type GroupBranch, groupTypeOf, holds } from '../../input/groups/group-type';
+import { type GroupKey, type GroupValue, Label, jsonOf } from '../../input/groups/group-value';
+import { positiveMurmur2 } from '../../input/groups/murmur2';
 
 interface Target {
   readonly name: string;

@@ -1,14 +1,15 @@
-import type { GroupLabel, WindowRow } from '../../core/columns';
-import { Fault } from '../../core/fault';
-import type { OutputSpec } from '../../core/output-spec';
-import { parseSchema } from '../avro/parse-schema';
-import { branchesOf } from '../avro/types';
-import { groupNamesOf } from '../fields/field-names';
-import { FRAME_BYTES } from '../input/framing';
-import type { GroupKey } from '../input/groups/group-value';
-import { GroupWriter } from '../input/groups/group-writer';
-import { outputColumnsOf } from './output-columns';
-import { type OutputFields, groupFieldName } from '../fields/output-fields';
+import type { GroupLabel, WindowRow } from '../../../core/columns';
+import { Fault } from '../../../core/fault';
+import type { OutputSpec } from '../../../core/output-spec';
+import { type WindowGrid, gridOf } from '../../../core/time/window-grid';
+import { parseSchema } from '../../avro/parse-schema';
+import { branchesOf } from '../../avro/types';
+import { groupNamesOf } from '../../fields/field-names';
+import { FRAME_BYTES } from '../../input/framing';
+import type { GroupKey } from '../../input/groups/group-value';
+import { GroupWriter } from './group-writer';
+import { outputColumnsOf } from '../output-columns';
+import { type OutputFields, groupFieldName } from '../../fields/output-fields';
 import { SlabWriter } from './slab-writer';
 
 /** A step is four integers: one of these, the byte of its union branch (or -1), a field and an operation. */
@@ -33,6 +34,7 @@ const writer = new SlabWriter();
 
 /** Writes the rows of one output under one version of its schema. */
 export class RowEncoder {
+  private readonly grid: WindowGrid;
   private readonly steps: Int32Array;
   /** The measured field of each step that writes an array. */
   private readonly arrayFields: number[] = [];
@@ -45,6 +47,7 @@ export class RowEncoder {
     schemaText: string,
     private readonly schemaId: number,
   ) {
+    this.grid = gridOf(spec);
     const record = parseSchema(schemaText);
     if (record.kind !== 'record') throw new Fault('internal', `The schema of ${spec.outputTopic} is not a record.`);
     const columns = outputColumnsOf(spec, fields);
@@ -96,7 +99,6 @@ export class RowEncoder {
     return writer.finish();
   }
 
-  /** Undefined is a null key. `hash` is Kafka's positive murmur2 of the key without its null fields. */
   keyOf(group: GroupLabel | undefined): GroupKey | undefined {
     return this.groups.keyOf(group);
   }
@@ -109,7 +111,7 @@ export class RowEncoder {
   }
 
   private writeLeading(step: Write, field: number, row: WindowRow): void {
-    const { windowSizeMs } = this.spec;
+    const windowSizeMs = this.grid.windowEndMs(row.startMs) - row.startMs;
     if (step === Write.Time) writer.writeDouble((row.startMs + windowSizeMs / 2) / 1000);
     else if (step === Write.WindowSize) writer.writeDouble(windowSizeMs / 1000);
     else if (step === Write.Count) writer.writeLong(row.count);

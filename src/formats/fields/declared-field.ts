@@ -1,0 +1,38 @@
+import type { ClockUnit } from '../input/event-time';
+import type { GroupType } from '../input/groups/group-type';
+
+export type Shape = 'scalar' | 'array';
+
+/** A field of a source schema that is not flattened any further, in terms that belong to no format. */
+export interface DeclaredField {
+  readonly kind: 'leaf';
+  readonly name: string;
+  readonly path: readonly string[];
+  /** The flattened names that it had before it, or a record around it, was renamed. */
+  readonly aliases: readonly string[];
+  readonly units: string | undefined;
+  /** Absent where it is not numeric. */
+  readonly shape: Shape | undefined;
+  /** It lies in a branch of a union, so a record may lack it. */
+  readonly isOptional: boolean;
+  /** Its type in a few words, such as `array of string`. */
+  readonly typeText: string;
+  /** Whether a number can be anywhere in its value. */
+  readonly holdsNumbers: boolean;
+  /** Absent where it can't label a group. */
+  readonly groupType: GroupType | undefined;
+  /** The unit that its type gives a time. A time of day is no point in time, and gives `none`. */
+  readonly clockUnit: ClockUnit | 'none' | undefined;
+  /** The keys that JSON may wrap the value in, as in `{"double": 1.5}`. */
+  readonly wrappers: readonly string[] | undefined;
+}
+
+/** How the fields of a schema are nested. */
+export type FieldTree<Field = DeclaredField> =
+  | Field
+  | {
+      readonly kind: 'fields';
+      readonly fields: readonly { name: string; aliases: readonly string[]; part: FieldTree<Field> }[];
+    }
+  /** A union of records and null. */
+  | { readonly kind: 'choice'; readonly wrappers: readonly string[]; readonly branches: readonly FieldTree<Field>[] };
