@@ -11,8 +11,8 @@ import {
 import { finite, flag, listOf, mapped, natural, object, objectOf, optional, text } from '../../core/shapes';
 
 /**
- * The format is described in docs/architecture.md. A change that older readers may pass over gets a new minor version,
- * and any other a new version and a migration. Each needs a fixture.
+ * The format is described in docs/checkpoint-format.md. A change that older readers may pass over gets a new minor
+ * version, and any other a new version and a migration. Each needs a fixture.
  */
 export const CHECKPOINT_VERSION = 1;
 const MINOR_VERSION = 1;

@@ -47,7 +47,7 @@ test('one more input format needs only a line in the table, and mixes with the o
   topic.schemas.set(1, { id: 1, format: 'BYTES', text: 'a,b,c', references: [] });
   topic.schemas.set(2, registered(2, recordOf({ a: 'int' })));
   const messages = [framed(1, Buffer.of(1, 2, 3)), framed(2, Buffer.of(14)), framed(1, Buffer.of(1))];
-  expect(topic.read(...messages)).toMatchObject([{ values: { a: 1, c: 3 } }, { values: { a: 7 } }, 'undecodable']);
+  expect(topic.read(messages)).toMatchObject([{ values: { a: 1, c: 3 } }, { values: { a: 7 } }, 'undecodable']);
   expect(topic.problems).toEqual(['it has the wrong length (schema 1)']);
   expect(topic.columnNames).toEqual(['mean_a', 'count_a', 'mean_c', 'count_c']);
 });

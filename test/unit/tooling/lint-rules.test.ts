@@ -18,7 +18,7 @@ test.each([
   ['pipeline/task/a.ts', "export { a } from '../../services/a';"],
   ['services/plan/a.ts', "export { a } from '../../adapters/kafka/a';"],
   ['services/a.ts', "export { a } from '../cli/render/a';"],
-  ['adapters/kafka/a.ts', "export type { A } from '../../../src/pipeline/context';"],
+  ['adapters/kafka/a.ts', "export type { A } from '../../pipeline/context';"],
   ['observe/a.ts', "export { a } from '../adapters/a';"],
   ['example/a.ts', "export { a } from '../cli/a';"],
   ['cli/a.ts', "export { a } from '../../test/support/a';"],
