@@ -13,7 +13,7 @@ export function yamlBlocksOf(text: string): string[] {
 
 /** The cells of the table that the text begins with, its heading first. */
 function tableAt(text: string): string[][] {
-  const [heading, _rule, ...rows] = text.split('\n\n')[0].trim().split('\n');
+  const [heading, , ...rows] = text.split('\n\n')[0].trim().split('\n');
   return [heading, ...rows].map((line) => line.split(/\s*\|\s*/).slice(1, -1));
 }
 
