@@ -19,7 +19,6 @@ import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, misfitIn } from './limits';
 import type { RecordFates } from './record-fates';
 import { SchemaReaders } from './schema-readers';
 
-export type { OutputFields } from '../fields/output-fields';
 /** `wasDecoded`: an earlier run has put the record in a window. */
 export type DecodeNeed = { kind: 'schema'; id: number; wasDecoded?: boolean } | { kind: 'json_subject' };
 

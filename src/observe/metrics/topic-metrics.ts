@@ -123,7 +123,7 @@ const FAMILIES: readonly Family[] = [
   },
   {
     name: 'watermark_delay_seconds',
-    help: "How far the topic's time is behind the wall clock. Absent while nothing waits for it.",
+    help: 'How far the watermark is behind the wall clock. Absent while nothing waits for it.',
     read: ({ views, nowMs }) =>
       secondsSinceOldest(
         views.flatMap((view) => view.watermarkMs ?? []),

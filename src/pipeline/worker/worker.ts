@@ -3,7 +3,7 @@ import type { Notice } from '../../core/notices/notice';
 import { retry, retryWhile } from '../../ports/retry';
 import { CheckpointFeed } from '../../storage/checkpoints/checkpoint-feed';
 import { newCheckpointTopic } from '../../storage/checkpoints/checkpoint-topic';
-import { shardsChanged } from '../../storage/checkpoints/checkpoint-table';
+import { type StoredState, shardsChanged } from '../../storage/checkpoints/checkpoint-table';
 import { Claims } from './claims';
 import type { Bounds, Ports, WorkerContext } from '../context';
 import { noCounts } from '../status/counts';
@@ -20,7 +20,6 @@ import { ShardSet } from './shard-set';
 import { batchedOffsets, type FindStart } from '../restore/start-offsets';
 import { TopicCatalog, type CatalogEntry, type PlanTopics } from './topic-catalog';
 import type { Counts, TaskView, WorkerView } from '../status/views';
-import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
 
 const LONGEST_TICK_MS = 200;
 const BACKOFF = { firstMs: 200, longestMs: 3000 };

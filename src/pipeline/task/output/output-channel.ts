@@ -3,7 +3,7 @@ import { KeySample, reliesOnKeys } from '../../../core/notices/spread-groups';
 import type { OutputSpec } from '../../../core/output-spec';
 import { gridOf, type WindowGrid } from '../../../core/time/window-grid';
 import { type OutputEncoder, outputFormatOf } from '../../../formats/output/output-formats';
-import type { OutputFields } from '../../../formats/input/topic-decoder';
+import type { OutputFields } from '../../../formats/fields/output-fields';
 import type { WorkerContext } from '../../context';
 import type { Outbox } from './outbox';
 import { ensureOutputTopic } from './output-topic';
