@@ -8,6 +8,8 @@ export const TOMBSTONE = 2;
 export interface GroupLabel {
   /** Equal for equal values, whatever the format or schema version of the record. */
   readonly id: string;
+  /** Where a pane last put the group's accumulator. It is checked before use, so a stale one costs only time. */
+  indexHint?: number;
 }
 
 /**

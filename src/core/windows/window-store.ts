@@ -17,6 +17,7 @@ interface Pane {
   readonly counter: ByteCounter;
   /** By group id, the accumulator of the group's lowest partition. */
   readonly groups: Map<string, Accumulator>;
+  readonly accumulators: Accumulator[];
 }
 
 export interface WindowSink {
@@ -135,6 +136,7 @@ export class WindowStore {
       endMs: this.grid.paneEndMs(startMs),
       counter: new ByteCounter(this.counter),
       groups: new Map(),
+      accumulators: [],
     };
     pane.counter.charge(PANE_OVERHEAD_BYTES);
     if (low === panes.length) panes.push(pane);
@@ -143,6 +145,10 @@ export class WindowStore {
   }
 
   private accumulatorIn(pane: Pane, group: GroupLabel | undefined, partition: number): Accumulator {
+    // With thousands of groups, a look-up by id misses the processor's cache several times over.
+    const hint = group?.indexHint;
+    const hinted = hint !== undefined && hint < pane.accumulators.length ? pane.accumulators[hint] : undefined;
+    if (hinted !== undefined && hinted.group === group && hinted.partition === partition) return hinted;
     const id = group === undefined ? '' : group.id;
     let before: Accumulator | undefined;
     let after = pane.groups.get(id);
@@ -154,6 +160,8 @@ export class WindowStore {
     if (after?.partition === partition) return after;
     const accumulator = new Accumulator(group, partition, this.layout, this.expectedRows, this.storage, pane.counter);
     while (this.heldCounts.length <= partition) this.heldCounts.push(0);
+    const index = pane.accumulators.push(accumulator) - 1;
+    if (group) group.indexHint = index;
     accumulator.next = after;
     if (before) before.next = accumulator;
     else pane.groups.set(id, accumulator);
@@ -189,13 +197,11 @@ export class WindowStore {
     const pane = this.panes.shift();
     if (!pane) return;
     let fewestRows = Infinity;
-    for (const first of pane.groups.values()) {
-      for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next) {
-        sink?.onRetired(accumulator.partition, accumulator.count);
-        this.heldCounts[accumulator.partition] -= accumulator.count;
-        fewestRows = Math.min(fewestRows, accumulator.count);
-        accumulator.release();
-      }
+    for (const accumulator of pane.accumulators) {
+      sink?.onRetired(accumulator.partition, accumulator.count);
+      this.heldCounts[accumulator.partition] -= accumulator.count;
+      fewestRows = Math.min(fewestRows, accumulator.count);
+      accumulator.release();
     }
     this.expectedRows = fewestRows;
     pane.counter.clear();
