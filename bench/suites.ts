@@ -69,7 +69,12 @@ export function planOf(options: Options): Step[] {
     if (step.trial === 'steady' && last?.[0].trial === 'steady' && areCompared(last[0], step)) last.push(step);
     else turns.push([step]);
   }
-  return turns.flatMap((turn) => (turn[0].trial === 'steady' ? repeated(starts, turn) : turn));
+  return turns.flatMap((turn) => (turn[0].trial === 'steady' ? alternating(starts, turn) : turn));
+}
+
+/** Whoever goes first reads the backlog into the page cache for the others, so every other round is reversed. */
+function alternating(rounds: number, turn: readonly Step[]): Step[] {
+  return Array.from({ length: rounds }, (_, round) => (round % 2 === 0 ? turn : turn.toReversed())).flat();
 }
 
 function areCompared(one: Step, other: Step): boolean {
