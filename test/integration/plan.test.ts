@@ -52,3 +52,16 @@ test(
     expect(rig.internalRegistry.latest(`${fast.output}-value`)).toBeUndefined();
   }),
 );
+
+test(
+  "plan follows the subject's aliases, as a worker does",
+  withRig(async (rig) => {
+    const source = await rig.topic('renamed', { partitions: 1, fields: ['temp', 'wind'] });
+    for (let n = 0; n < 20; n++) source.send(n, 0);
+    const fields = [{ name: 'temperature', aliases: ['temp'], type: 'double' }];
+    rig.sourceRegistry.register(`${source.name}-value`, JSON.stringify({ type: 'record', name: 'Reading', fields }));
+
+    const { stdout } = await rig.command(['plan', '--json'], { INCLUDED_FIELD_NAMES: 'temperature' });
+    expect(JSON.parse(stdout).topics[0].outputs[0].fields).toMatchObject([{ name: 'temp' }]);
+  }),
+);
