@@ -15,6 +15,7 @@ export type FaultCode =
   | 'over_max_buffer'
   | 'over_max_groups'
   | 'checkpoint_unreadable'
+  | 'state_unusable'
   | 'shards_changed'
   | 'internal';
 

@@ -49,6 +49,7 @@ export interface OutputSettings extends AggregationSettings {
   /** For an output topic that has to be created. */
   readonly outputTopicConfig: Readonly<Record<string, string>>;
   readonly rowTimestamp: 'window_start' | 'window_end' | 'write_time';
+  readonly snapshotIntervalMs: number;
   readonly schemaWaitMs: number;
   readonly unknownSchemaAction: 'hold' | 'drop';
   readonly mutedNotices: readonly NoticeCode[];

@@ -113,6 +113,7 @@ function outputSpecOf({ rule, source, output }: Route): OutputSpec {
     deadLetterTopic: rule.deadLetterTopic,
     outputTopicConfig: rule.outputTopicConfig,
     rowTimestamp: rule.rowTimestamp,
+    snapshotIntervalMs: rule.snapshotIntervalMs,
     schemaWaitMs: rule.schemaWaitMs,
     unknownSchemaAction: rule.unknownSchemaAction,
     mutedNotices: rule.mutedNotices,

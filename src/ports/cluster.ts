@@ -50,6 +50,8 @@ export interface ConsumerGroupMember {
 export interface Cluster {
   /** The partition count of every topic that may be seen. */
   listTopics(): Promise<Map<string, number>>;
+  /** By topic, the partitions that had no leader at the last `listTopics`. */
+  leaderless(): ReadonlyMap<string, readonly number[]>;
   /** A topic for which the broker gave no clear answer is left out. */
   describeTopics(names: readonly string[]): Promise<Map<string, TopicDescription | 'missing' | 'denied'>>;
   /** Succeeds too if the topic exists. */

@@ -6,6 +6,8 @@ export interface OutgoingRecord {
   readonly partition: number;
   readonly key: Buffer | null;
   readonly value: Buffer;
+  /** It deletes its key, and `value` is not sent. */
+  readonly isTombstone?: boolean;
   /** Absent: now. */
   readonly timestampMs?: number;
   readonly headers?: readonly RecordHeader[];

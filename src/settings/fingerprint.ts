@@ -2,7 +2,13 @@ import { createHash } from 'node:crypto';
 import type { Rule } from '../plan/rule';
 
 /** These change no row. */
-const IGNORED_KEYS: readonly string[] = ['name', 'mutedNotices', 'ambiguities', 'inheritedSettings'];
+const IGNORED_KEYS: readonly string[] = [
+  'name',
+  'mutedNotices',
+  'ambiguities',
+  'inheritedSettings',
+  'snapshotIntervalMs',
+];
 
 function textOf(value: unknown): string {
   if (value instanceof RegExp) return String(value);

@@ -66,6 +66,7 @@ function checkedRule(values: Values, name: string | undefined, groupId: string):
     deadLetterTopic: values.get('dead_letter_topic'),
     outputTopicConfig: values.get('output_topic_config') ?? {},
     rowTimestamp: values.get('row_timestamp'),
+    snapshotIntervalMs: values.get('snapshot_interval'),
     schemaWaitMs: values.get('schema_wait'),
     unknownSchemaAction: values.get('unknown_schema_action'),
     mutedNotices: values.get('muted_notices') ?? [],

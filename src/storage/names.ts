@@ -6,8 +6,13 @@ export function backfillTopicOf(groupId: string): string {
   return `${groupId}-backfill-checkpoints`;
 }
 
+/** Every release passes over names that begin with two underscores, so an older worker never takes it for a source. */
+export function snapshotTopicOf(groupId: string): string {
+  return `__${groupId}-snapshots`;
+}
+
 /** FNV-1a. Stored checkpoints are found by it, so it must never change. */
-function hashOf(text: string): number {
+export function hashOf(text: string): number {
   let hash = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   // The low bits of FNV depend only on the low bits of each character.

@@ -19,6 +19,7 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
   };
   const cluster: Cluster = {
     listTopics: () => call(() => new Map([...kafka.topics].map(([name, { logs }]) => [name, logs.length]))),
+    leaderless: () => kafka.leaderless,
     describeTopics: (names) =>
       call(() => {
         const describe = (name: string) => {
@@ -28,7 +29,10 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
         return new Map(names.map((name) => [name, describe(name)]));
       }),
     createTopic: ({ name, partitionCount, config, tuning }) =>
-      call(() => void kafka.createTopic(name, partitionCount, { ...tuning, ...config })),
+      call(() => {
+        if (kafka.uncreatable.has(name)) throw new Fault('not_authorized', `The broker refused to create ${name}.`);
+        kafka.createTopic(name, partitionCount, { ...tuning, ...config });
+      }),
     offsets: (partitions, query) =>
       partitions.length === 0
         ? Promise.resolve([])
@@ -70,7 +74,7 @@ export function fakeCluster(kafka: FakeKafka, process: Process, dice: Dice): Clu
     consumerGroupMembers: () => call(() => []),
     close: () => Promise.resolve(),
   };
-  return kafka.stallable(cluster, process);
+  return { ...kafka.stallable(cluster, process), leaderless: cluster.leaderless };
 }
 
 export class FakeRegistry {

@@ -33,6 +33,9 @@ export class FakeKafka {
   readonly consumerGroupOffsets = new Map<string, number>();
   /** By topic, until when writes to it are refused. */
   readonly refusedUntilMs = new Map<string, number>();
+  readonly leaderless = new Map<string, number[]>();
+  /** The topics that the Kafka user has no right to create. */
+  readonly uncreatable = new Set<string>();
   readonly configs = new Map<string, Record<string, string>>();
   /** Turned off for a user without the right DescribeConfigs. */
   showsConfigs = true;
@@ -167,7 +170,9 @@ export class FakeKafka {
     return transaction;
   }
 
-  append(transaction: Transaction, { topic, partition, key, value, timestampMs, headers }: OutgoingRecord): void {
+  append(transaction: Transaction, record: OutgoingRecord): void {
+    const { topic, partition, key, timestampMs, headers } = record;
+    const value = record.isTombstone ? null : record.value;
     const log = this.topics.get(topic)?.logs[partition];
     if (!log) throw new Error(`${topic}[${partition}] does not exist`);
     const kept = headers?.filter(({ name }) => this.keepsMarks || name !== 'incomplete');

@@ -25,6 +25,8 @@ export class FakeReader implements Reader {
     private readonly kafka: FakeKafka,
     private readonly process: Process,
     private readonly dice: Dice,
+    /** Changes values on their way to this reader. */
+    private readonly view = (_topic: string, value: Buffer) => value,
   ) {
     this.poll();
   }
@@ -90,7 +92,8 @@ export class FakeReader implements Reader {
       const records: TestRecord[] = [];
       for (let offset = from; offset < to; offset++) {
         const { record, transaction } = log[offset];
-        if (record && transaction?.state !== 'aborted') records.push({ ...record, offset });
+        if (record && transaction?.state !== 'aborted')
+          records.push({ ...record, offset, value: record.value && this.view(target.topic, record.value) });
       }
       cursor.offset = to;
       const last = records.at(-1)?.offset;

@@ -3,6 +3,7 @@ import type { Rule } from '../../src/plan/rule';
 import type { Dice } from './dice';
 import { checkRollouts } from './rollout-verdict';
 import { SCHEMA_TEXTS, type Source } from './source';
+import { compactSnapshots, tinyCommits, tinySnapshots } from './snapshot-faults';
 import { comeToRest, SETTLING_LIMIT_MS, strike, troubleCommits } from './storm';
 import { checkpointsOf } from './verdict';
 import { randomRule, Workload } from './workload';
@@ -11,7 +12,7 @@ import { plannerOf, START_MS, type World } from './world';
 const ROLLOUTS_MS = 25_000;
 
 /** The next version of the rules. `history` ends with the present one. */
-function changed(dice: Dice, history: readonly (readonly Rule[])[]): readonly Rule[] {
+function changed(dice: Dice, history: readonly (readonly Rule[])[], mayResize: boolean): readonly Rule[] {
   const rules = history[history.length - 1];
   const one = dice.pick(rules);
   const fresh = randomRule(dice, 10 + history.length, one.groupBy);
@@ -23,7 +24,7 @@ function changed(dice: Dice, history: readonly (readonly Rule[])[]): readonly Ru
     [...others, fresh],
     others.length > 0 ? others : [...rules, fresh],
     [...rules].reverse(),
-    isTumbling ? [{ ...one, windowSizeMs, windowStepMs: windowSizeMs }, ...others] : [fresh],
+    isTumbling && mayResize ? [{ ...one, windowSizeMs, windowStepMs: windowSizeMs }, ...others] : [fresh],
     dice.pick(history),
     history.at(-2) ?? rules,
   ]);
@@ -55,9 +56,17 @@ export async function simulateRollouts(world: World, firstRules: readonly Rule[]
   const canSplit = firstRules[0].groupBy[0]?.startsWith('$');
   const shardCount = dice.between(1, 3);
   const hasRetention = dice.chance(0.4);
+  const [isSaved, isInSteps] = [dice.chance(0.6), dice.chance(0.2)];
+  const limits = { ...(isSaved && tinySnapshots(dice)), ...(isInSteps && tinyCommits(dice)) };
+  // Otherwise a new size under the same name rightly holds the topic, until somebody chooses a cure.
+  const mayResize = !isInSteps && !(isSaved && hasRetention);
   const startWorker = () => {
     const maxConcurrency = canSplit ? dice.between(1, 3) : 1;
-    world.startWorker({ shardCount, rules: history[history.length - 1].map((rule) => ({ ...rule, maxConcurrency })) });
+    world.startWorker({
+      shardCount,
+      limits,
+      rules: history[history.length - 1].map((rule) => ({ ...rule, maxConcurrency })),
+    });
   };
   const stopAll = () => {
     for (const { worker, process } of world.workers) {
@@ -78,7 +87,8 @@ export async function simulateRollouts(world: World, firstRules: readonly Rule[]
     if (hasRetention && dice.chance(0.4)) expire(world, source);
     const version = dice.between(0, 1);
     world.sourceRegistry.add(`${source.topic}-value`, SCHEMA_TEXTS[version], version + 1);
-    const rules = changed(dice, history);
+    const rules = changed(dice, history, mayResize);
+    if (dice.chance(0.5)) compactSnapshots(world);
     history.push(rules);
     world.trace(
       `rules: ${JSON.stringify(rules.map((each) => [each.topicRenameFormat, each.windowSizeMs, each.windowStepMs, each.timeField?.name]))}`,

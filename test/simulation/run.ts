@@ -4,7 +4,8 @@ import { simulate, type Sabotage } from './simulate';
 
 const USAGE = `npm run simulate -- [--seeds 500] [--from 1] [--sabotage NAME] [--until TEXT_OF_A_FAILURE]
 npm run simulate -- --seed N     replays one seed and prints all that happens
-A sabotage shows that a fault would be noticed: no-fencing, no-skipping-of-closed-windows, no-parking or no-marks.`;
+A sabotage shows that a fault would be noticed: no-fencing, no-skipping-of-closed-windows, no-parking, no-marks,
+no-snapshots or no-partly-closed.`;
 
 async function main() {
   const text = { type: 'string' } as const;

@@ -1,32 +1,44 @@
 import assert from 'node:assert/strict';
 import { BackfillJob } from '../../src/services/backfill/backfill-job';
 import { decodeCheckpoint, encodeCheckpoint } from '../../src/storage/checkpoints/checkpoint-codec';
+import type { OutputProgress } from '../../src/core/aggregation/progress';
 import type { Rule } from '../../src/plan/rule';
 import { fakeCluster } from './fake-cluster';
 import { simulateRollouts } from './rollouts';
+import {
+  asOlderReleaseSees,
+  compactSnapshots,
+  damageSnapshots,
+  tinyCommits,
+  tinySnapshots,
+  trimSource,
+} from './snapshot-faults';
 import { comeToRest, SETTLING_LIMIT_MS, strike, troubleCommits } from './storm';
 import { checkRows, checkTopic } from './verdict';
 import { Process } from './virtual-time';
 import { randomRules, Workload } from './workload';
-import { plannerOf, START_MS, World, type WorkerSetup } from './world';
+import { plannerOf, SNAPSHOT_TOPIC, START_MS, World, type RunningWorker, type WorkerSetup } from './world';
 
 const STORM_MS = 20_000;
 
 /** A safeguard to take out, to show that the simulation would notice. */
-export type Sabotage = 'no-fencing' | 'no-skipping-of-closed-windows' | 'no-parking' | 'no-marks';
+export type Sabotage =
+  'no-fencing' | 'no-skipping-of-closed-windows' | 'no-parking' | 'no-marks' | 'no-snapshots' | 'no-partly-closed';
 
 export interface SimulationOptions {
   readonly sabotage?: Sabotage;
   readonly trace?: (line: string) => void;
 }
 
-function forgetWhatHasClosed(value: Buffer): Buffer {
-  const checkpoint = decodeCheckpoint(value, 'in transit');
-  const partitions = checkpoint.partitions.map((entry) => ({
-    ...entry,
-    outputs: entry.outputs.map((output) => ({ ...output, openFromMs: undefined })),
-  }));
-  return encodeCheckpoint({ ...checkpoint, partitions });
+function forgetting(forgotten: Partial<OutputProgress>): (value: Buffer) => Buffer {
+  return (value) => {
+    const checkpoint = decodeCheckpoint(value, 'in transit');
+    const partitions = checkpoint.partitions.map((entry) => ({
+      ...entry,
+      outputs: entry.outputs.map((output) => ({ ...output, ...forgotten })),
+    }));
+    return encodeCheckpoint({ ...checkpoint, partitions });
+  };
 }
 
 function forgetParkedOutputs(value: Buffer): Buffer {
@@ -37,7 +49,7 @@ function forgetParkedOutputs(value: Buffer): Buffer {
   });
 }
 
-async function simulateLive(world: World, rules: readonly Rule[]): Promise<void> {
+async function simulateLive(world: World, rules: readonly Rule[], sabotage?: Sabotage): Promise<void> {
   const { dice, time } = world;
   const endMs = START_MS + STORM_MS;
   const workloads = Array.from(
@@ -51,18 +63,34 @@ async function simulateLive(world: World, rules: readonly Rule[]): Promise<void>
   // Workers started at different times disagree on max_concurrency, as they do during a rollout.
   const canSplit = rules[0].groupBy[0]?.startsWith('$');
   const setup = { shardCount: dice.between(1, 4), maxBufferBytes: dice.pick([2 << 20, 64 << 20]) };
+  // Either the sources keep only what the snapshots lack, or the snapshots can't be relied on.
+  const snapshots = dice.pick(['none', 'needed', 'needed', 'unreliable']);
+  const limits = { ...(snapshots !== 'none' && tinySnapshots(dice)), ...(dice.chance(0.3) && tinyCommits(dice)) };
+  const older: RunningWorker[] = [];
   const startWorker = () => {
     const maxConcurrency = canSplit ? dice.between(1, 3) : 1;
-    world.startWorker({ ...setup, rules: rules.map((rule) => ({ ...rule, maxConcurrency })) });
+    const own = { ...setup, rules: rules.map((rule) => ({ ...rule, maxConcurrency })) };
+    const isOlder = snapshots === 'unreliable' && time.nowMs() < endMs && dice.chance(0.3);
+    if (isOlder) older.push(world.startWorker({ ...own, view: asOlderReleaseSees }));
+    else world.startWorker({ ...own, limits, view: sabotage === 'no-snapshots' ? asOlderReleaseSees : undefined });
+  };
+  const ofSnapshots = {
+    'damaged snapshots': () => damageSnapshots(world),
+    'refused snapshots': () => world.kafka.refusedUntilMs.set(SNAPSHOT_TOPIC, time.nowMs() + dice.between(300, 8000)),
   };
   for (let count = dice.between(1, 3); count > 0; count--) time.after(dice.between(0, 2000), startWorker);
   troubleCommits(world, endMs);
   while (time.nowMs() < endMs) {
     await time.runFor(dice.between(200, 4000));
+    if (snapshots === 'needed')
+      for (const { source } of workloads) trimSource(world, source, dice.pick(['delete', 'compact']));
+    if (dice.chance(0.5)) compactSnapshots(world);
+    if (snapshots === 'unreliable' && dice.chance(0.4)) dice.pick(Object.values(ofSnapshots))();
     strike(world, workloads, startWorker);
     if (world.workers.length === 0) startWorker();
   }
 
+  for (const { process } of older) process.isDead = true;
   await comeToRest(world, workloads, startWorker);
   const plans = plannerOf(rules)(workloads.map(({ source }) => source.topic));
   for (const { source } of workloads) checkTopic(world, source, plans.get(source.topic)?.outputs ?? []);
@@ -83,7 +111,14 @@ async function simulateBackfill(world: World, rules: readonly Rule[]): Promise<v
     (each) => (job = each),
   );
   await time.runUntil(() => job !== undefined, SETTLING_LIMIT_MS);
-  const setup: WorkerSetup = { rules, shardCount: 1, backfill: job, maxBufferBytes: dice.pick([1 << 20, 64 << 20]) };
+  const limits = dice.chance(0.3) ? tinyCommits(dice) : undefined;
+  const setup: WorkerSetup = {
+    rules,
+    limits,
+    shardCount: 1,
+    backfill: job,
+    maxBufferBytes: dice.pick([1 << 20, 64 << 20]),
+  };
   troubleCommits(world, Infinity);
   for (let attempts = dice.between(0, 4); attempts > 0; attempts--) {
     world.startWorker(setup);
@@ -106,13 +141,15 @@ export async function simulate(seed: number, { sabotage, trace }: SimulationOpti
   const world = new World(seed);
   if (trace) world.trace = (line) => trace(`${String(world.time.nowMs() - START_MS).padStart(7)} ${line}`);
   world.kafka.isFencing = sabotage !== 'no-fencing';
-  if (sabotage === 'no-skipping-of-closed-windows') world.kafka.tamper = forgetWhatHasClosed;
+  if (sabotage === 'no-skipping-of-closed-windows') world.kafka.tamper = forgetting({ openFromMs: undefined });
+  if (sabotage === 'no-partly-closed') world.kafka.tamper = forgetting({ partlyClosed: undefined });
   if (sabotage === 'no-parking') world.kafka.tamper = forgetParkedOutputs;
   if (sabotage === 'no-marks') world.kafka.keepsMarks = false;
   const rules = randomRules(world.dice);
   world.trace(JSON.stringify(rules));
-  const scenario = seed % 10 === 0 ? simulateBackfill : seed % 2 === 0 ? simulateLive : simulateRollouts;
-  await scenario(world, rules);
+  const scenario: typeof simulateLive =
+    seed % 10 === 0 ? simulateBackfill : seed % 2 === 0 ? simulateLive : simulateRollouts;
+  await scenario(world, rules, sabotage);
   assert.equal(world.failures.length, 0, String(world.failures[0]));
   const bugs = world.logs.filter((entry) => entry.details?.code === 'internal');
   assert.equal(bugs.length, 0, bugs[0]?.message);

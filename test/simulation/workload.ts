@@ -23,6 +23,7 @@ export function randomRule(dice: Dice, index: number, groupBy: readonly string[]
     deadLetterTopic: `dead${index}`,
     windowSizeMs,
     windowStepMs: windowSizeMs / dice.pick([1, 1, 1, 2, 4]),
+    snapshotIntervalMs: dice.pick([300, 1000, 4000]),
     windowExpiresMs: dice.pick([1000, 1500]),
     maxFutureSkewMs: SKEW_MS,
     timeField: dice.chance(0.3) ? { name: 'stamp', unit: 'ms' } : undefined,

@@ -1,6 +1,7 @@
 import type { Cluster } from '../../src/ports/cluster';
 import type { LogEntry, Observer } from '../../src/ports/observer';
 import { soleMembership, type BackfillJob } from '../../src/services/backfill/backfill-job';
+import type { Limits } from '../../src/pipeline/limits';
 import { startOffsets } from '../../src/pipeline/restore/start-offsets';
 import { Worker } from '../../src/pipeline/worker/worker';
 import type { Rule } from '../../src/plan/rule';
@@ -16,6 +17,7 @@ import { Process, VirtualTime } from './virtual-time';
 /** A whole hour, at which every simulation starts. */
 export const START_MS = 1_800_000_000_000;
 export const CHECKPOINT_TOPIC = 'group-checkpoints';
+export const SNAPSHOT_TOPIC = '__group-snapshots';
 
 export interface RunningWorker {
   readonly worker: Worker;
@@ -26,6 +28,9 @@ export interface WorkerSetup {
   readonly rules: readonly Rule[];
   readonly shardCount?: number;
   readonly maxBufferBytes?: number;
+  readonly limits?: Partial<Limits>;
+  /** How it reads checkpoints. */
+  readonly view?: (checkpoint: Buffer) => Buffer;
   readonly backfill?: BackfillJob;
   readonly rulesFingerprint?: string;
   /** In place of the fake's answers. */
@@ -51,6 +56,7 @@ export function ruleWith(changes: Partial<Rule> = {}): Rule {
     ignoresKafkaTimestamp: false,
     outputTopicConfig: {},
     rowTimestamp: 'window_start',
+    snapshotIntervalMs: 300_000,
     schemaWaitMs: 60_000,
     unknownSchemaAction: 'hold',
     mutedNotices: [],
@@ -103,6 +109,7 @@ export class World {
     const worker = new Worker(
       {
         ...{ name, shardCount, maxBufferBytes, checkpointTopic: CHECKPOINT_TOPIC, keyPrefix: '' },
+        ...{ snapshotTopic: SNAPSHOT_TOPIC, limits: more.limits },
         ...{ discoveryIntervalMs: 2000, commitIntervalMs: 200, sessionTimeoutMs: SESSION_TIMEOUT_MS },
         plan: plannerOf(rules),
         noMatchMessage: 'No topic matches.',
@@ -115,7 +122,10 @@ export class World {
         cluster,
         observer: this.observerFor(name),
         membership: backfill ? soleMembership(cluster) : kafka.stallable(this.group.membershipFor(process), process),
-        openReader: async () => new FakeReader(kafka, process, dice),
+        openReader: async () =>
+          new FakeReader(kafka, process, dice, (topic, value) =>
+            topic === CHECKPOINT_TOPIC && more.view ? more.view(value) : value,
+          ),
         openWriter: fakeWriters(kafka, process, dice, (step) => this.mishap(step, process)),
         sourceRegistry: kafka.stallable(this.sourceRegistry.clientFor(process, dice), process),
         internalRegistry: kafka.stallable(this.internalRegistry.clientFor(process, dice), process),

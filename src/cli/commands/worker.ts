@@ -10,7 +10,7 @@ import { Worker } from '../../pipeline/worker/worker';
 import { within } from '../../ports/clock';
 import type { Cluster } from '../../ports/cluster';
 import { noMatchMessage, plannerFor } from '../../services/source-topics';
-import { checkpointTopicOf } from '../../storage/names';
+import { checkpointTopicOf, snapshotTopicOf } from '../../storage/names';
 import type { Command, Invocation } from '../command';
 import { Wiring } from '../wiring';
 
@@ -41,6 +41,7 @@ export async function runWorker(invocation: Invocation, overrides: Overrides = {
       ...settings,
       name,
       checkpointTopic: checkpointTopicOf(groupId),
+      snapshotTopic: snapshotTopicOf(groupId),
       keyPrefix: '',
       shardCount: settings.shards,
       plan: plannerFor(settings),

@@ -36,8 +36,11 @@ export class Admission {
     private readonly onDrop: (index: number, reason: DropReason) => void,
   ) {}
 
-  /** Takes the rows from `firstRow` on. Windows close between records, so batching changes no row. */
-  admit(state: PartitionState, slice: Slice, firstRow: number, nowMs: number): void {
+  /**
+   * Takes the rows from `firstRow` on, and gives the row after the last that it took. Windows close between records, so
+   * batching changes no row. If it `mayStop`, it does so where a window that is due can't be closed at once.
+   */
+  admit(state: PartitionState, slice: Slice, firstRow: number, nowMs: number, mayStop: boolean): number {
     const { batch, from, columns, timesMs, groups } = slice;
     const { partition, timestampsMs, offsets } = batch;
     const { statuses, count } = columns;
@@ -81,10 +84,15 @@ export class Admission {
         if (watermarkMs >= closingMs && watermarkMs !== NO_TIME) {
           closer.closeAt(watermarkMs);
           closingMs = closer.nextCloseMs;
+          if (mayStop && closer.isOverdue) {
+            this.passOver(state, count - row - 1);
+            return row + 1;
+          }
         }
       }
       // The records that follow in the same pane and group, and can close nothing, are taken in one step.
-      if (!(paneStartMs >= store.nextStartMs) || (groups !== undefined && groups[row + 1] !== groups[row])) continue;
+      if (!(paneStartMs >= store.nextStartMs) || !store.takesStreak) continue;
+      if (groups !== undefined && groups[row + 1] !== groups[row]) continue;
       const harmlessBeforeMs = othersMs < closingMs || othersMs === NO_TIME ? Infinity : closingMs;
       const beforeMs = Math.min(this.grid.paneEndMs(paneStartMs), harmlessBeforeMs, nowMs);
       if (!streak.find(batch, from, columns, timesMs, groups, row + 1, Math.max(paneStartMs, floorMs), beforeMs))
@@ -94,6 +102,7 @@ export class Admission {
       own.timeMs = Math.max(own.timeMs, streak.latestMs);
       row = streak.end - 1;
     }
+    return count;
   }
 
   private refuseClosed(state: PartitionState, batch: RecordBatch, index: number, timeMs: number, nowMs: number): void {
@@ -124,10 +133,10 @@ export class Admission {
     else this.drop(state, batch, index, status === TOMBSTONE ? 'tombstone' : 'undecodable', timeMs);
   }
 
-  /** The record belongs to none of the windows that the output is to write. */
-  private passOver(state: PartitionState): void {
-    state.ledger.read--;
-    this.evidence.recordCount--;
+  /** The records belong to none of the windows that the output is to write, or are left for later. */
+  private passOver(state: PartitionState, count = 1): void {
+    state.ledger.read -= count;
+    this.evidence.recordCount -= count;
   }
 
   private drop(state: PartitionState, batch: RecordBatch, index: number, reason: DropReason, timeMs: number): void {

@@ -11,6 +11,7 @@ import { Replay, type ReplayOptions } from './replay';
 import { NO_TIME, Watermark } from '../time/watermark';
 import { WindowCloser, type RowSink } from './window-closer';
 import { gridOf, nextWindowMs, type TimeRange, type WindowGrid } from '../time/window-grid';
+import { WindowState } from '../snapshots/window-state';
 import { WindowStore } from '../windows/window-store';
 
 export type { TimeRange };
@@ -28,6 +29,7 @@ export interface AggregationOptions extends RowSink, ReplayOptions {
 /** One output of one task. It joins the watermark and the open windows with admission, replay and closing. */
 export class Aggregation {
   readonly evidence = new Evidence();
+  readonly state: WindowState;
   private readonly grid: WindowGrid;
   private readonly range: TimeRange;
   private readonly watermark: Watermark;
@@ -53,11 +55,28 @@ export class Aggregation {
     this.closer = new WindowCloser(spec, grid, store, this.partitions, toMs, options, evidence);
     this.admission = new Admission(spec, grid, this.range, watermark, store, this.closer, evidence, options.onDrop);
     this.replay = new Replay(options, store, toMs);
+    this.state = new WindowState(grid, store, this.partitions, this.closer);
     for (const [partition, entry] of progress) this.addPartition(partition, entry);
+    watermark.ranOnMs = Math.min(...[...progress.values()].map((entry) => entry.ranOnMs ?? 0));
   }
 
   get openWindows(): number {
-    return this.store.paneCount;
+    return this.store.panes.length;
+  }
+
+  /** Whether windows are due, and wait only for room or time. Records that are taken meanwhile can't be late for them. */
+  get isOverdue(): boolean {
+    return this.closer.isOverdue;
+  }
+
+  /** Whether some of a window's rows are out. It must be given no new record until the rest are. */
+  get isMidWindow(): boolean {
+    return this.closer.isMidWindow;
+  }
+
+  /** For how long windows have been waiting on a silent topic. */
+  get idleMs(): number {
+    return this.openWindows > 0 ? this.watermark.idleMs : 0;
   }
 
   /** It changes whenever a window has closed, with or without data. */
@@ -89,8 +108,20 @@ export class Aggregation {
     this.addPartition(partition, { ...progress, addedAtOffset: isBeginning ? 0 : undefined });
   }
 
-  /** Takes decoded records. Those below the output's position only refill the windows that were open there. */
-  consume(batch: RecordBatch, from: number, columns: Columns, nowMs: number): void {
+  /** The next offset that it takes for the first time. */
+  positionOf(partition: number): number {
+    return this.partitions[partition].position;
+  }
+
+  replayFromOffset(partition: number): number {
+    return this.partitions[partition].replayFromOffset;
+  }
+
+  /**
+   * Takes decoded records, and gives how many. Those below the output's position only refill the windows that were open
+   * there. If it `mayStop`, it does so once it `isOverdue`.
+   */
+  consume(batch: RecordBatch, from: number, columns: Columns, nowMs: number, mayStop = false): number {
     const state = this.partitions[batch.partition];
     const timesMs = timesOf(this.options.spec.timeField, this.options.timeFields, columns);
     const slice = { batch, from, columns, timesMs, groups: columns.groups[this.options.outputIndex] };
@@ -98,10 +129,11 @@ export class Aggregation {
     while (firstNewRow < columns.count && batch.offsets[from + firstNewRow] < state.position) firstNewRow++;
     if (state.addedAtOffset !== undefined) this.findBeginning(slice, state.addedAtOffset, state.floorMs);
     if (state.isReplaying) this.replay.refill(state, slice, firstNewRow);
-    if (firstNewRow === columns.count) return;
+    if (firstNewRow === columns.count) return firstNewRow;
     this.advance(batch.partition, batch.offsets[from + firstNewRow]);
-    this.admission.admit(state, slice, firstNewRow, nowMs);
-    state.position = batch.offsets[from + columns.count - 1] + 1;
+    const count = this.admission.admit(state, slice, firstNewRow, nowMs, mayStop);
+    state.position = batch.offsets[from + count - 1] + 1;
+    return count;
   }
 
   /** Every record of the partition below `nextOffset` has been offered. Gives whether the output's position moved. */
@@ -139,9 +171,14 @@ export class Aggregation {
     if (lastStartMs !== undefined) closer.closeAt(watermark.runningOnMs, this.grid.paneEndMs(lastStartMs));
   }
 
-  /** Closes the windows that are due, as far as there is room for their rows. Gives whether any closed. */
+  /** Closes the windows that are due, as far as there is room for their rows. Gives whether it did anything. */
   closeOverdue(): boolean {
-    return this.closer.closeDue();
+    return this.closer.closeDue(true);
+  }
+
+  /** It will be given nothing more, and closes only a window whose rows have begun. */
+  stop(): void {
+    this.closer.stop();
   }
 
   pause(partition: number): void {
@@ -165,7 +202,7 @@ export class Aggregation {
 
   /** Absent while no window waits for it, or some partition has yet to give it. */
   timeMs(nowMs: number): number | undefined {
-    if (this.store.paneCount === 0) return undefined;
+    if (this.openWindows === 0) return undefined;
     const lowestMs = this.watermark.lowestMs(nowMs);
     const timeMs = lowestMs === Infinity ? this.watermark.runningOnMs : lowestMs;
     return timeMs === NO_TIME ? undefined : timeMs;
@@ -187,11 +224,14 @@ export class Aggregation {
   }
 
   progressOf(partition: number): OutputProgress {
-    return this.partitions[partition].progress(this.store.nextStartMs, this.store.heldCountOf(partition));
+    const state = this.partitions[partition];
+    const progress = state.progress(this.store.nextStartMs, this.store.heldCountOf(partition));
+    if (this.idleMs === 0) return progress;
+    return { ...progress, silentMs: state.watermark.silentMs, ranOnMs: this.watermark.ranOnMs };
   }
 
   release(): void {
-    this.store.clear(Infinity);
+    this.store.discard();
   }
 
   private findBeginning({ batch, from, columns, timesMs }: Slice, addedAtOffset: number, floorMs: number): void {
@@ -205,7 +245,8 @@ export class Aggregation {
 
   private addPartition(partition: number, restored: OutputProgress): void {
     const floorMs = restored.openFromMs ?? this.range.fromMs;
-    const own = this.watermark.addPartition(partition, restored.timeMs ?? NO_TIME);
+    const own = this.watermark.addPartition(partition, restored.timeMs ?? NO_TIME, restored.silentMs);
+    if (restored.partlyClosed) this.closer.resume(restored.partlyClosed.startMs);
     this.partitions[partition] = new PartitionState(restored, own, floorMs);
   }
 }

@@ -1,5 +1,13 @@
 import { copyLedger, type Ledger } from '../ledger';
-import { rewound, type Gap, type OutputProgress } from './progress';
+import {
+  restartOffsetOf,
+  rewound,
+  rewoundPointer,
+  type Gap,
+  type OutputProgress,
+  type PartlyClosed,
+  type SnapshotPointer,
+} from './progress';
 import { ReplayLog } from './replay-log';
 import { NO_TIME, type PartitionWatermark } from '../time/watermark';
 
@@ -11,9 +19,11 @@ export class PartitionState {
   isReplaying: boolean;
   gap: Gap | undefined;
   addedAtOffset: number | undefined;
+  snapshot: SnapshotPointer | undefined;
+  partlyClosed: PartlyClosed | undefined;
   /** Its `pending` is that of the checkpoint. From then on the windows say what they hold. */
   readonly ledger: Ledger;
-  readonly replayLog: ReplayLog;
+  replayLog: ReplayLog;
 
   constructor(
     public restored: OutputProgress,
@@ -25,8 +35,21 @@ export class PartitionState {
     this.isReplaying = restored.replayOffset < restored.position || restored.ledger.pending > 0;
     this.gap = restored.gap;
     this.addedAtOffset = restored.addedAtOffset;
+    this.snapshot = restored.snapshot;
+    this.partlyClosed = restored.partlyClosed;
     this.ledger = copyLedger(restored.ledger);
     this.replayLog = new ReplayLog(restored);
+  }
+
+  /** Where the replay begins. */
+  get replayFromOffset(): number {
+    return restartOffsetOf({ snapshot: this.snapshot, replayOffset: this.restored.replayOffset });
+  }
+
+  /** Before the replay, which then has to find all the records. */
+  forgetSnapshot(): void {
+    this.snapshot = undefined;
+    this.replayLog = new ReplayLog(this.restored);
   }
 
   addGap(gap: Gap): void {
@@ -49,6 +72,7 @@ export class PartitionState {
   rewind(offset: number): void {
     this.restored = rewound(this.restored, offset);
     this.position = Math.min(this.position, offset);
+    this.snapshot = rewoundPointer(this.snapshot, offset);
     this.addedAtOffset &&= Math.min(this.addedAtOffset, offset);
     this.replayLog.rewind(offset);
   }
@@ -60,6 +84,7 @@ export class PartitionState {
     // No window closes during a replay, so what was stored is still true.
     if (this.isReplaying) return { ...this.restored, gap };
     const openFromMs = Math.max(this.floorMs, nextStartMs);
+    if (this.snapshot && this.snapshot.endMs <= openFromMs) this.snapshot = undefined;
     const { replayOffset, newestMs, futureSpans, eras } = this.replayLog.progressAt(position);
     return {
       position,
@@ -72,6 +97,8 @@ export class PartitionState {
       eras,
       gap,
       addedAtOffset,
+      snapshot: this.snapshot,
+      partlyClosed: this.partlyClosed,
     };
   }
 }

@@ -1,5 +1,5 @@
 import { emptyLedger, type Ledger } from '../ledger';
-import type { TimeField } from '../output-spec';
+import type { AggregationSettings, TimeField } from '../output-spec';
 
 /** From `firstOffset` to `lastOffset`, the records timed `fromMs` or later were dropped as `future`. */
 export interface FutureSpan {
@@ -25,6 +25,41 @@ export interface Gap {
   readonly openAfter: 'loss' | 'start' | undefined;
 }
 
+/** Where a snapshot's chunks lie in the snapshot topic. */
+export interface SnapshotAddress {
+  readonly id: string;
+  readonly partition: number;
+  /** No chunk lies before this. */
+  readonly fromOffset: number;
+  readonly chunkCount: number;
+  /** The generation of the task that wrote it. No other task of that generation points to it. */
+  readonly generation: number;
+  readonly takenAtMs: number;
+}
+
+/** A snapshot that has one partition's part of the open windows. */
+export interface SnapshotPointer {
+  readonly address: SnapshotAddress;
+  /** It has the records below this. */
+  readonly offset: number;
+  /** The end of its last pane, after which it is of no use. */
+  readonly endMs: number;
+}
+
+/** A large window is written over several commits, in the order of its groups' ids. */
+export interface PartlyClosed {
+  readonly startMs: number;
+  /** The groups whose ids sort before this have had their rows. */
+  readonly beforeGroup: string;
+  /** The `windowingOf` the settings under which it must be finished. */
+  readonly windowing: string;
+}
+
+/** Equal for settings that put every record in the same windows and groups. It is stored, so it must never change. */
+export function windowingOf({ windowSizeMs, windowStepMs, groupBy }: AggregationSettings): string {
+  return `window_size ${windowSizeMs}ms, window_step ${windowStepMs}ms, group_by [${groupBy.join(', ')}]`;
+}
+
 /** All that one output needs to know of one partition to rebuild its open windows exactly. */
 export interface OutputProgress {
   /** The next offset that the output takes. It is below the partition's only while the output catches up. */
@@ -46,6 +81,16 @@ export interface OutputProgress {
    * begins with the first whole window that holds a record from here on.
    */
   readonly addedAtOffset?: number;
+  readonly snapshot?: SnapshotPointer;
+  readonly partlyClosed?: PartlyClosed;
+  /** How long the partition has been silent, and how far the topic's time has run on. Only while windows are open. */
+  readonly silentMs?: number;
+  readonly ranOnMs?: number;
+}
+
+/** The first offset that a restart reads. */
+export function restartOffsetOf({ snapshot, replayOffset }: Pick<OutputProgress, 'snapshot' | 'replayOffset'>): number {
+  return snapshot?.offset ?? replayOffset;
 }
 
 export function freshProgress(offset: number, openFromMs?: number): OutputProgress {
@@ -61,8 +106,14 @@ export function rewound(progress: OutputProgress, offset: number): OutputProgres
     position: Math.min(position, offset),
     replayOffset: Math.min(replayOffset, offset),
     ...rewoundDecisions(futureSpans, eras, offset),
+    snapshot: rewoundPointer(progress.snapshot, offset),
     addedAtOffset: addedAtOffset === undefined ? undefined : Math.min(addedAtOffset, offset),
   };
+}
+
+/** The snapshot stays good: open windows keep the records that the log has lost. */
+export function rewoundPointer(pointer: SnapshotPointer | undefined, offset: number): SnapshotPointer | undefined {
+  return pointer && { ...pointer, offset: Math.min(pointer.offset, offset) };
 }
 
 export function rewoundDecisions(

@@ -12,7 +12,8 @@ export class ReplayLog {
   // the oldest record in an open window.
   private readonly markStartsMs: number[] = [];
   private readonly markOffsets: number[] = [];
-  private newestStartMs = -Infinity;
+  /** Of the last window that has had a record. */
+  newestStartMs = -Infinity;
   private highestAcceptedMs = -Infinity;
   private futureSpans: FutureSpan[];
   private eras: readonly TimeEra[];
@@ -60,6 +61,26 @@ export class ReplayLog {
     while (this.markStartsMs.length > 0 && this.markStartsMs[0] < nextStartMs) {
       this.markStartsMs.shift();
       this.markOffsets.shift();
+    }
+  }
+
+  /** What a snapshot needs, since the records that made the marks are not read again. */
+  saveMarks(): number[] {
+    return [
+      this.highestAcceptedMs,
+      ...this.markStartsMs.flatMap((startMs, index) => [startMs, this.markOffsets[index]]),
+    ];
+  }
+
+  /** Takes the marks of the windows from `nextStartMs` on. The log may since have been cut back to `endOffset`. */
+  loadMarks(saved: Float64Array, nextStartMs: number, endOffset: number): void {
+    this.highestAcceptedMs = saved[0];
+    this.markStartsMs.length = this.markOffsets.length = 0;
+    for (let at = 1; at < saved.length; at += 2) {
+      this.newestStartMs = saved[at];
+      if (saved[at] < nextStartMs) continue;
+      this.markStartsMs.push(saved[at]);
+      this.markOffsets.push(Math.min(saved[at + 1], endOffset));
     }
   }
 

@@ -23,12 +23,12 @@ export class Replay {
 
   /** Takes the rows before `endRow`. */
   refill(state: PartitionState, { batch, from, columns, timesMs, groups }: Slice, endRow: number): void {
-    const { restored, floorMs, replayLog } = state;
+    const { restored, floorMs, replayLog, replayFromOffset } = state;
     const { spec, timeFields } = this.options;
     const hasEras = restored.eras.length > 0;
     for (let row = 0; row < endRow; row++) {
       const offset = batch.offsets[from + row];
-      if (offset < restored.replayOffset || columns.statuses[row] !== DECODED) continue;
+      if (offset < replayFromOffset || columns.statuses[row] !== DECODED) continue;
       const eraMs = hasEras ? timesOf(replayLog.timeFieldAt(offset, spec.timeField), timeFields, columns) : timesMs;
       const timeMs = eraMs ? eraMs[row] : batch.timestampsMs[from + row];
       const isOpen = timeMs >= 0 && timeMs >= floorMs && timeMs < this.toMs;

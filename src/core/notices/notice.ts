@@ -12,6 +12,7 @@ export const NOTICE_CODES = [
   'unowned',
   'state_missing',
   'ambiguous_setting',
+  'no_snapshots',
 ] as const;
 export type NoticeCode = (typeof NOTICE_CODES)[number];
 

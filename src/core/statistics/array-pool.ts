@@ -21,12 +21,11 @@ export function bytesFor(length: number): number {
 /** An array of at least `length` numbers, with leftovers in it. */
 export function takeArray(length: number, counter: ByteCounter): Float64Array {
   const exponent = exponentFor(length);
-  const spare = spares[exponent].pop();
-  const array = spare ?? new Float64Array(2 ** exponent);
-  const bytes = array.byteLength + ARRAY_OVERHEAD_BYTES;
-  if (spare) spareBytes -= bytes;
+  const bytes = 8 * 2 ** exponent + ARRAY_OVERHEAD_BYTES;
   counter.charge(bytes);
-  return array;
+  const spare = spares[exponent].pop();
+  if (spare) spareBytes -= bytes;
+  return spare ?? new Float64Array(2 ** exponent);
 }
 
 export function returnArray(array: Float64Array, counter: ByteCounter): void {

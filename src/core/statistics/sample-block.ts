@@ -1,22 +1,22 @@
 import type { ByteCounter } from '../byte-counter';
 import { returnArray, takeArray } from './array-pool';
-import { END_CELLS, Ends } from './ends';
+import { Ends } from './ends';
+import { FOLDED_CELLS, FoldedColumns } from './folded-columns';
 import { MOMENT_CELLS, Moments } from './moments';
 import { STRIP_COLUMNS, table } from './simd/table';
-import { Sketch } from './sketch';
 
 /** What is kept of the values: all of them, a sketch and running numbers, or only the running numbers. */
 export type SampleStorage = 'samples' | 'sketch' | 'moments';
 
-export const BLOCK_OVERHEAD_BYTES = 110;
-export const FOLDED_CELLS = MOMENT_CELLS + END_CELLS;
+export const BLOCK_OVERHEAD_BYTES = 130;
 /** Where only running numbers are kept, values are folded into them at most this many rows at a time. */
 export const ROWS_PER_FOLD = 64;
-const SKETCH_OVERHEAD_BYTES = 400;
 const CELLS_PER_CHUNK = 1 << 15;
+/** A row is padded to the width of those before it only while that is cheaper than a chunk of its own. */
+const MOST_PADDING_CELLS = 64;
 
 /** Rows of `width` values, of which NaN are missing. Their times are at the array's end, the first row's last. */
-interface Chunk {
+export interface Chunk {
   readonly cells: Float64Array;
   readonly rows: number;
   readonly width: number;
@@ -57,14 +57,16 @@ export class SampleBlock implements Chunk {
   rows = 0;
   /** Rows in `cells` and in the full chunks. */
   keptRows = 0;
+  /** Of the kept rows, those that a snapshot has. */
+  savedRows = 0;
+  /** The width of the widest row that it has had. */
+  columnCount: number;
+  folded: FoldedColumns | undefined = undefined;
   /** How many more fit before `makeRoom`. */
   private freeRows = 0;
   private latestMs = -Infinity;
   private isInTimeOrder = true;
   private fullChunks: Chunk[] | undefined = undefined;
-  private folded: Float64Array | undefined = undefined;
-  private foldedWidth = 0;
-  private sketches: Sketch[] | undefined = undefined;
 
   constructor(
     public width: number,
@@ -73,6 +75,7 @@ export class SampleBlock implements Chunk {
     private readonly counter: ByteCounter,
   ) {
     counter.charge(BLOCK_OVERHEAD_BYTES);
+    this.columnCount = width;
     const rows = Math.min(expectedRows, ROWS_PER_FOLD);
     this.cells = takeArray(Math.max(width + 1, Math.min(rows * (width + 1), CELLS_PER_CHUNK)), counter);
     this.countFreeRows();
@@ -80,7 +83,7 @@ export class SampleBlock implements Chunk {
 
   /** Adds a row and gives where in `cells` its `width` values are to be written. The columns beyond are missing. */
   addRow(timeMs: number, width: number): number {
-    if (width > this.width) this.widen(width);
+    if (width !== this.width) this.fitWidth(width);
     if (this.freeRows <= 0) this.makeRoom();
     const { cells } = this;
     const at = this.rows * this.width;
@@ -116,6 +119,33 @@ export class SampleBlock implements Chunk {
     }
   }
 
+  /** Adds the rows of a chunk, as they are. */
+  addChunk({ cells, rows, width }: Chunk): void {
+    for (let row = 0; row < rows; row++) {
+      const at = this.addRow(cells[cells.length - 1 - row], width);
+      for (let column = 0; column < width; column++) this.cells[at + column] = cells[row * width + column];
+    }
+  }
+
+  /** Takes in all of a block of later values. */
+  absorb(other: SampleBlock): void {
+    if (other.folded) this.foldedColumns(other.folded.width).absorb(other.folded);
+    for (const chunk of other.chunks) this.addChunk(chunk);
+  }
+
+  /** The kept rows, oldest first. */
+  get chunks(): readonly Chunk[] {
+    return this.fullChunks ? [...this.fullChunks, this] : [this];
+  }
+
+  /** Makes `folded` at least this wide. */
+  foldedColumns(width: number): FoldedColumns {
+    this.columnCount = Math.max(this.columnCount, width);
+    this.folded ??= new FoldedColumns(width, this.storage === 'sketch', this.counter);
+    this.folded.widen(width);
+    return this.folded;
+  }
+
   /** Appends the kept rows to the table, and gives whether it took them all. */
   copyToTable(): boolean {
     const isTaken = this.fullChunks?.every(({ cells, rows, width }) => table.append(cells, rows, width)) ?? true;
@@ -128,19 +158,8 @@ export class SampleBlock implements Chunk {
     return gatherChunk(this, column, into, count);
   }
 
-  /** Adds what `gather` no longer has. */
-  mergeFolded(column: number, into: Moments): void {
-    if (this.folded && column < this.foldedWidth) into.merge(this.folded, column * FOLDED_CELLS);
-  }
-
-  /** The sketch of what `gather` no longer has. */
-  sketchOf(column: number): Sketch | undefined {
-    return this.sketches?.[column];
-  }
-
   offerEnds(column: number, to: Ends): void {
-    const at = column * FOLDED_CELLS;
-    if (this.folded && column < this.foldedWidth && this.folded[at] > 0) to.merge(this.folded, at + MOMENT_CELLS);
+    this.folded?.offerEnds(column, to);
     if (this.fullChunks) for (const chunk of this.fullChunks) offerChunk(chunk, column, to, this.isInTimeOrder);
     offerChunk(this, column, to, this.isInTimeOrder);
   }
@@ -149,19 +168,30 @@ export class SampleBlock implements Chunk {
   release(): void {
     returnArray(this.cells, this.counter);
     if (this.fullChunks) for (const chunk of this.fullChunks) returnArray(chunk.cells, this.counter);
-    if (this.folded) returnArray(this.folded, this.counter);
-    if (this.sketches) for (const sketch of this.sketches) sketch.release();
+    this.folded?.release();
+  }
+
+  /** It depends on the rows alone, and not on the room that they happen to have, so a restart folds at the same rows. */
+  private get rowsUntilFold(): number {
+    if (this.storage === 'samples') return Infinity;
+    const rows = ROWS_PER_FOLD - this.keptRows;
+    // A sketch takes more room than the rows that it replaces, so it is not made sooner for wide ones.
+    if (this.storage === 'sketch') return rows;
+    let cells = this.rows * (this.width + 1);
+    if (this.fullChunks) for (const chunk of this.fullChunks) cells += chunk.rows * (chunk.width + 1);
+    return Math.min(
+      rows,
+      Math.max(this.keptRows === 0 ? 1 : 0, Math.floor((CELLS_PER_CHUNK - cells) / (this.width + 1))),
+    );
   }
 
   private countFreeRows(): void {
-    const fitting = Math.floor(this.cells.length / (this.width + 1));
-    this.freeRows = (this.storage === 'samples' ? fitting : Math.min(fitting, ROWS_PER_FOLD)) - this.rows;
+    this.freeRows = Math.min(Math.floor(this.cells.length / (this.width + 1)) - this.rows, this.rowsUntilFold);
   }
 
   private makeRoom(): void {
-    const isLarge = this.cells.length >= CELLS_PER_CHUNK;
-    if (this.storage !== 'samples' && (isLarge || this.rows === ROWS_PER_FOLD)) this.fold();
-    else if (isLarge) this.startChunk(this.cells.length);
+    if (this.rowsUntilFold <= 0) this.fold();
+    else if (this.cells.length >= CELLS_PER_CHUNK) this.startChunk(this.cells.length);
     else this.grow();
     this.countFreeRows();
   }
@@ -175,10 +205,11 @@ export class SampleBlock implements Chunk {
     this.cells = larger;
   }
 
-  private widen(width: number): void {
-    if (this.storage !== 'samples') this.fold();
+  private fitWidth(width: number): void {
+    if (width < this.width && this.width - width <= Math.max(width, MOST_PADDING_CELLS)) return;
     this.startChunk(width + 1);
     this.width = width;
+    this.columnCount = Math.max(this.columnCount, width);
     this.countFreeRows();
   }
 
@@ -190,13 +221,15 @@ export class SampleBlock implements Chunk {
   }
 
   private fold(): void {
-    const folded = this.foldedCells();
-    const isInTable = table.begin(this.width) && this.copyToTable();
-    for (let column = 0; column < this.width; column++) {
+    let width = this.rows > 0 ? this.width : 0;
+    if (this.fullChunks) for (const chunk of this.fullChunks) width = Math.max(width, chunk.width);
+    const { cells: folded, sketches } = this.foldedColumns(width);
+    const isInTable = table.begin(width) && this.copyToTable();
+    for (let column = 0; column < width; column++) {
       if (isInTable && column % STRIP_COLUMNS === 0) table.measureStrip(column);
       const isMeasured = isInTable && moments.adopt(table.cells, table.momentsAt(column));
-      const sketch = this.sketches?.[column];
-      const count = isMeasured && !sketch ? moments.count : gatherChunk(this, column, foldValues, 0);
+      const sketch = sketches?.[column];
+      const count = isMeasured && !sketch ? moments.count : this.gather(column, foldValues, 0);
       if (count === 0) continue;
       const at = column * FOLDED_CELLS;
       ends.reset();
@@ -207,22 +240,8 @@ export class SampleBlock implements Chunk {
       moments.store(folded, at);
       if (sketch) for (let index = 0; index < count; index++) sketch.add(foldValues[index]);
     }
+    if (this.fullChunks) for (const chunk of this.fullChunks) returnArray(chunk.cells, this.counter);
+    this.fullChunks = undefined;
     this.rows = this.keptRows = 0;
-  }
-
-  private foldedCells(): Float64Array {
-    if (this.folded && this.foldedWidth === this.width) return this.folded;
-    const wider = takeArray(Math.max(1, this.width * FOLDED_CELLS), this.counter).fill(0);
-    if (this.folded) {
-      wider.set(this.folded.subarray(0, this.foldedWidth * FOLDED_CELLS));
-      returnArray(this.folded, this.counter);
-    }
-    if (this.storage === 'sketch') {
-      this.sketches ??= [];
-      this.counter.charge((this.width - this.foldedWidth) * SKETCH_OVERHEAD_BYTES);
-      while (this.sketches.length < this.width) this.sketches.push(new Sketch(this.counter));
-    }
-    this.foldedWidth = this.width;
-    return (this.folded = wider);
   }
 }

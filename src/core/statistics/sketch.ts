@@ -24,7 +24,7 @@ export class Sketch {
   recentCount = 0;
   readonly levels: (SortedLevel | undefined)[] = [];
   /** A bit per level: whether its next halving keeps the odd values. */
-  private turns = 0;
+  turns = 0;
 
   constructor(private readonly counter: ByteCounter) {
     this.recent = takeArray(FIRST_LEVEL_LENGTH, counter);
@@ -33,20 +33,35 @@ export class Sketch {
   add(value: number): void {
     this.recent[this.recentCount++] = value;
     if (this.recentCount < FIRST_LEVEL_LENGTH) return;
-    let sorted: SortedLevel = { values: sortShort(this.recent), weight: 1 };
-    let level = 0;
-    for (let held = this.levels[0]; held; held = this.levels[++level]) {
-      sorted = this.merge(held, sorted, level);
-      this.levels[level] = undefined;
-    }
-    this.levels[level] = sorted;
+    this.carry({ values: sortShort(this.recent), weight: 1 }, 0);
     this.recent = takeArray(FIRST_LEVEL_LENGTH, this.counter);
     this.recentCount = 0;
+  }
+
+  /** Takes a copy of another sketch's list of that level. */
+  addLevel({ values, weight }: SortedLevel, level: number): void {
+    const copy = takeArray(values.length, this.counter);
+    copy.set(values);
+    this.carry({ values: copy, weight }, level);
+  }
+
+  /** Each round of merging adds the unpaired halvings of the merged sketches to the error. */
+  absorb(other: Sketch): void {
+    other.levels.forEach((sorted, level) => sorted && this.addLevel(sorted, level));
+    for (let index = 0; index < other.recentCount; index++) this.add(other.recent[index]);
   }
 
   release(): void {
     returnArray(this.recent, this.counter);
     for (const sorted of this.levels) if (sorted) returnArray(sorted.values, this.counter);
+  }
+
+  private carry(sorted: SortedLevel, level: number): void {
+    for (let held = this.levels[level]; held; held = this.levels[++level]) {
+      sorted = this.merge(held, sorted, level);
+      this.levels[level] = undefined;
+    }
+    this.levels[level] = sorted;
   }
 
   private merge(older: SortedLevel, newer: SortedLevel, level: number): SortedLevel {

@@ -1,3 +1,4 @@
+import type { ByteCounter } from '../byte-counter';
 import { isQuantile, operationNamed, type SummaryOperation } from './operations';
 import type { AggregationSettings } from '../output-spec';
 import { Ends } from './ends';
@@ -74,6 +75,28 @@ export class Summariser {
     }
   }
 
+  /** As `summarise`, with a pause after each column. The room to work in is charged to `counter`. */
+  *summariseInSteps(
+    blocks: readonly SampleBlock[],
+    columns: number,
+    out: Float64Array,
+    at: number,
+    counter: ByteCounter,
+  ): Generator<void> {
+    const rows = blocks.reduce((sum, block) => sum + block.keptRows, 0);
+    const bytes = (this.storage === 'samples' ? 16 : 8) * rows;
+    counter.charge(bytes);
+    const values = new Float64Array(rows);
+    const stride = this.formulas.length;
+    for (let column = 0; column < columns; column++) {
+      summaries.columnCount = 0;
+      this.measure(blocks, column, false, values, out, at + column * stride);
+      this.writeStrip(out, at + column * stride);
+      yield;
+    }
+    counter.charge(-bytes);
+  }
+
   /** Adds the column to the summaries, and writes its quantiles while its values are at hand. */
   private measure(
     blocks: readonly SampleBlock[],
@@ -88,7 +111,7 @@ export class Summariser {
       moments.measure(values, gather(blocks, column, values));
     }
     const kept = moments.count;
-    if (storage !== 'samples') for (const block of blocks) block.mergeFolded(column, moments);
+    if (storage !== 'samples') for (const block of blocks) block.folded?.mergeMoments(column, moments);
     const { count } = moments;
     const isTooSmall = count < this.settings.minSampleSize;
     if (count === 1) ends.first = ends.last = moments.min;
@@ -166,7 +189,7 @@ export class Summariser {
     out: Float64Array,
     at: number,
   ): void {
-    const sketches = blocks.flatMap((block) => block.sketchOf(column) ?? []);
+    const sketches = blocks.flatMap((block) => block.folded?.sketches?.[column] ?? []);
     const parts = [
       { values: scratch.subarray(0, gather(blocks, column, scratch)), weight: 1 },
       ...sketches.map((sketch) => ({ values: sketch.recent.subarray(0, sketch.recentCount), weight: 1 })),

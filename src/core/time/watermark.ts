@@ -13,7 +13,6 @@ function creditFor(gapMs: number): number {
 }
 
 export class PartitionWatermark {
-  silentMs = 0;
   /** Up to when `silentMs` has been counted. Absent while the partition is not being read. */
   countedToMs: number | undefined = undefined;
   /** When the broker last said that the partition is read to its end. Absent if it has since said otherwise. */
@@ -22,6 +21,7 @@ export class PartitionWatermark {
   constructor(
     readonly partition: number,
     public timeMs: number,
+    public silentMs: number,
   ) {}
 }
 
@@ -31,7 +31,9 @@ export class PartitionWatermark {
  */
 export class Watermark {
   private readonly partitions: PartitionWatermark[] = [];
-  private ranOnMs = 0;
+  /** Since all partitions went quiet. */
+  ranOnMs = 0;
+  private hasRestoredSilence = false;
   private ranOnToMs: number | undefined = undefined;
 
   constructor(
@@ -40,15 +42,18 @@ export class Watermark {
     private readonly maxPartitionDelayMs: number,
   ) {}
 
-  addPartition(id: number, timeMs: number): PartitionWatermark {
-    const partition = new PartitionWatermark(id, timeMs);
+  addPartition(id: number, timeMs: number, silentMs = 0): PartitionWatermark {
+    const partition = new PartitionWatermark(id, timeMs, silentMs);
+    this.hasRestoredSilence ||= silentMs > 0;
     this.partitions.push(partition);
     return partition;
   }
 
   /** A record with a usable time has come. */
   hear(partition: PartitionWatermark, nowMs: number): void {
-    const isWaking = this.partitions.every((other) => other.silentMs >= this.idleTimeoutMs);
+    // Nobody knows what kept producers away while no worker ran, so an earlier run's silence ends with any record.
+    const isWaking = this.hasRestoredSilence || this.partitions.every((other) => other.silentMs >= this.idleTimeoutMs);
+    this.hasRestoredSilence = false;
     for (const woken of isWaking ? this.partitions : [partition]) {
       woken.silentMs = 0;
       if (woken.countedToMs !== undefined) woken.countedToMs = nowMs;
@@ -113,6 +118,11 @@ export class Watermark {
       if (this.isQuiet(partition, nowMs)) vouchedToMs = Math.min(vouchedToMs, partition.atEndMs ?? nowMs);
     }
     return vouchedToMs + this.windowExpiresMs / 2;
+  }
+
+  /** It grows with the wall clock for as long as the whole topic is silent. */
+  get idleMs(): number {
+    return this.partitions.reduce((least, { silentMs }) => Math.min(least, silentMs), Infinity);
   }
 
   /** The watermark while all partitions are quiet. */

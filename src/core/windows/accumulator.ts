@@ -3,14 +3,16 @@ import type { ByteCounter } from '../byte-counter';
 import { SampleBlock, type SampleStorage } from '../statistics/sample-block';
 import type { FieldLayout } from './field-layout';
 
-export const ACCUMULATOR_OVERHEAD_BYTES = 160;
+export const ACCUMULATOR_OVERHEAD_BYTES = 170;
 /** For fewer, setting up one copy costs more than it saves. */
 const FEWEST_COPIED_ROWS = 4;
 
 /** The records of one group from one partition within one pane. */
 export class Accumulator {
   count = 0;
-  readonly scalars: SampleBlock;
+  /** Of its records, those that a snapshot has. */
+  savedCount = 0;
+  scalars: SampleBlock;
   /** In the order of the layout's array fields, with a gap for each that has had no element. */
   arrays: (SampleBlock | undefined)[] | undefined = undefined;
   /** The same group's accumulator of the next higher partition. */
@@ -19,13 +21,30 @@ export class Accumulator {
   constructor(
     readonly group: GroupLabel | undefined,
     readonly partition: number,
-    layout: FieldLayout,
+    scalarWidth: number,
     private readonly expectedRows: number,
     private readonly storage: SampleStorage,
     private readonly counter: ByteCounter,
   ) {
     counter.charge(ACCUMULATOR_OVERHEAD_BYTES);
-    this.scalars = new SampleBlock(layout.scalarSlots.length, expectedRows, storage, counter);
+    this.scalars = new SampleBlock(scalarWidth, expectedRows, storage, counter);
+  }
+
+  /** The scalars' block, and then those of `arrays`. */
+  get blocks(): readonly (SampleBlock | undefined)[] {
+    return this.arrays ? [this.scalars, ...this.arrays] : [this.scalars];
+  }
+
+  /** The block of that place in `blocks`, which is made this wide if it is new. */
+  blockAt(index: number, width: number): SampleBlock {
+    if (index === 0) return this.scalars;
+    return ((this.arrays ??= [])[index - 1] ??= new SampleBlock(width, 1, this.storage, this.counter));
+  }
+
+  /** Takes in all of an accumulator of a later pane. */
+  absorb(other: Accumulator): void {
+    this.count += other.count;
+    other.blocks.forEach((block, index) => block && this.blockAt(index, block.chunks[0].width).absorb(block));
   }
 
   add(timeMs: number, columns: Columns, row: number, layout: FieldLayout): void {
@@ -58,6 +77,13 @@ export class Accumulator {
     this.scalars.addRows(columns.scalars, timesMs, timesAt, from, to);
     if (layout.arrayFields.length === 0) return;
     for (let row = from; row < to; row++) this.addArrays(timesMs[timesAt + row], columns, row, layout);
+  }
+
+  /** Lets go of its values, for a snapshot that has them anew. */
+  empty(scalarWidth: number): void {
+    this.release();
+    this.scalars = new SampleBlock(scalarWidth, 1, this.storage, this.counter);
+    this.arrays = undefined;
   }
 
   release(): void {

@@ -4,6 +4,8 @@ import type { MeasuredField } from '../columns';
 export class FieldLayout {
   readonly scalarSlots: Int32Array;
   readonly arrayFields: readonly MeasuredField[];
+  /** Where each of those is in `fields`. */
+  readonly arrayIndexes: readonly number[];
   /** Whether the scalars have the first slots, in order. */
   readonly isInSlotOrder: boolean;
 
@@ -14,5 +16,6 @@ export class FieldLayout {
     );
     this.isInSlotOrder = this.scalarSlots.every((slot, index) => slot === index);
     this.arrayFields = fields.filter((field) => field.shape !== 'scalar');
+    this.arrayIndexes = fields.flatMap((field, index) => (field.shape === 'scalar' ? [] : index));
   }
 }

@@ -1,10 +1,11 @@
 import type { AggregationSettings } from '../output-spec';
 import { bytesFor } from '../statistics/array-pool';
-import { BLOCK_OVERHEAD_BYTES, FOLDED_CELLS, ROWS_PER_FOLD } from '../statistics/sample-block';
+import { FOLDED_CELLS } from '../statistics/folded-columns';
+import { BLOCK_OVERHEAD_BYTES, ROWS_PER_FOLD } from '../statistics/sample-block';
 import { FIRST_LEVEL_LENGTH } from '../statistics/sketch';
 import { storageFor } from '../statistics/summariser';
 import { ACCUMULATOR_OVERHEAD_BYTES } from './accumulator';
-import { PANE_OVERHEAD_BYTES } from './window-store';
+import { GROUP_OVERHEAD_BYTES, PANE_OVERHEAD_BYTES } from './pane';
 
 export interface Load {
   readonly messagesPerSecond: number;
@@ -19,6 +20,7 @@ function accumulatorBytes(settings: AggregationSettings, rows: number, width: nu
   const storage = storageFor(settings);
   const keptCells = (storage === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
   let bytes = ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES;
+  if (settings.groupBy.length > 0) bytes += GROUP_OVERHEAD_BYTES;
   bytes += keptCells > LARGEST_ROUNDED_CELLS ? 8 * keptCells : bytesFor(Math.ceil(keptCells));
   if (storage === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
   bytes += 8 * FOLDED_CELLS * width;

@@ -1,73 +1,112 @@
+import type { ByteCounter } from '../byte-counter';
 import type { GroupLabel, WindowRow } from '../columns';
 import type { SampleBlock } from '../statistics/sample-block';
 import type { Summariser } from '../statistics/summariser';
 import type { FieldLayout } from './field-layout';
 import type { Accumulator } from './accumulator';
 
-const row = {
-  startMs: 0,
-  count: 0,
-  isIncomplete: false,
-  group: undefined as GroupLabel | undefined,
-  columnStarts: new Int32Array(64),
-  columnCounts: new Int32Array(64),
-  statistics: new Float64Array(1024),
-};
+/** A row with more numbers than this, in its samples or its statistics, is built in steps and in memory of its own. */
+const MOST_CELLS_AT_ONCE = 1 << 18;
+/** A statistic is held in the row, in its message, and in the Kafka client's copy of that. */
+const BYTES_PER_STATISTIC = 3 * 8;
 
-function reserve(length: number): Float64Array {
-  if (length > row.statistics.length) {
-    const larger = new Float64Array(2 * length);
-    larger.set(row.statistics);
-    row.statistics = larger;
+class Row implements WindowRow {
+  startMs = 0;
+  count = 0;
+  isIncomplete = false;
+  group: GroupLabel | undefined = undefined;
+  columnStarts = new Int32Array(64);
+  columnCounts = new Int32Array(64);
+  statistics = new Float64Array(0);
+
+  /** Gives each field its columns, the scalars first, and gives their number. */
+  layOut(startMs: number, isIncomplete: boolean, parts: readonly Accumulator[], layout: FieldLayout): number {
+    const { fields } = layout;
+    if (fields.length > this.columnStarts.length) {
+      this.columnStarts = new Int32Array(2 * fields.length);
+      this.columnCounts = new Int32Array(2 * fields.length);
+    }
+    this.startMs = startMs;
+    this.isIncomplete = isIncomplete;
+    this.group = parts[0].group;
+    this.count = 0;
+    for (const part of parts) this.count += part.count;
+    let columns = layout.scalarSlots.length;
+    for (let index = 0, scalars = 0, arrays = 0; index < fields.length; index++) {
+      const { shape } = fields[index];
+      let width = shape === 'array' ? 0 : 1;
+      if (shape === 'array') for (const part of parts) width = Math.max(width, part.arrays?.[arrays]?.columnCount ?? 0);
+      this.columnCounts[index] = width;
+      this.columnStarts[index] = shape === 'scalar' ? scalars++ : columns;
+      if (shape === 'scalar') continue;
+      columns += width;
+      arrays++;
+    }
+    return columns;
   }
-  return row.statistics;
 }
 
-/** The row of one group's accumulators, which are in the order of time, then partition. The next call overwrites it. */
-export function buildRow(
-  startMs: number,
-  isIncomplete: boolean,
-  parts: readonly Accumulator[],
-  layout: FieldLayout,
-  summariser: Summariser,
-  operationCount: number,
-): WindowRow {
-  const { fields } = layout;
-  if (fields.length > row.columnStarts.length) {
-    row.columnStarts = new Int32Array(2 * fields.length);
-    row.columnCounts = new Int32Array(2 * fields.length);
-  }
-  row.startMs = startMs;
-  row.isIncomplete = isIncomplete;
-  row.group = parts[0].group;
-  row.count = 0;
-  const scalarBlocks: SampleBlock[] = [];
-  for (const part of parts) {
-    row.count += part.count;
-    scalarBlocks.push(part.scalars);
-  }
-  let columns = layout.scalarSlots.length;
-  summariser.summarise(scalarBlocks, columns, reserve(columns * operationCount), 0);
+const sharedRow = new Row();
 
-  for (let index = 0, scalars = 0, arrays = 0; index < fields.length; index++) {
-    if (fields[index].shape === 'scalar') {
-      row.columnStarts[index] = scalars++;
-      row.columnCounts[index] = 1;
-      continue;
+function scalarBlocksOf(parts: readonly Accumulator[]): SampleBlock[] {
+  return parts.map((part) => part.scalars);
+}
+
+function arrayBlocksOf(parts: readonly Accumulator[], index: number): SampleBlock[] {
+  const blocks: SampleBlock[] = [];
+  for (const { arrays } of parts) if (arrays?.[index]) blocks.push(arrays[index]);
+  return blocks;
+}
+
+/** Builds the rows of one output. A group's accumulators are given in the order of time, then partition. */
+export class RowBuilder {
+  constructor(
+    private readonly summariser: Summariser,
+    private readonly operationCount: number,
+  ) {}
+
+  /** The next call, of any builder, overwrites the row. */
+  build(startMs: number, isIncomplete: boolean, parts: readonly Accumulator[], layout: FieldLayout): WindowRow {
+    const { summariser, operationCount } = this;
+    const row = sharedRow;
+    const length = row.layOut(startMs, isIncomplete, parts, layout) * operationCount;
+    if (length > row.statistics.length) row.statistics = new Float64Array(Math.ceil(1.25 * length));
+    summariser.summarise(scalarBlocksOf(parts), layout.scalarSlots.length, row.statistics, 0);
+    for (let index = 0; index < layout.arrayIndexes.length; index++) {
+      const field = layout.arrayIndexes[index];
+      const at = row.columnStarts[field] * operationCount;
+      summariser.summarise(arrayBlocksOf(parts, index), row.columnCounts[field], row.statistics, at);
     }
-    const blocks: SampleBlock[] = [];
-    let width = fields[index].shape === 'pooled' ? 1 : 0;
-    for (const part of parts) {
-      const block = part.arrays?.[arrays];
-      if (!block) continue;
-      blocks.push(block);
-      width = Math.max(width, block.width);
-    }
-    summariser.summarise(blocks, width, reserve((columns + width) * operationCount), columns * operationCount);
-    row.columnStarts[index] = columns;
-    row.columnCounts[index] = width;
-    columns += width;
-    arrays++;
+    return row;
   }
-  return row;
+
+  /** Whether the row is too much work, or too large, for `build`. */
+  needsSteps(parts: readonly Accumulator[]): boolean {
+    let cells = 0;
+    for (const part of parts) {
+      for (const block of part.blocks) if (block) cells += block.columnCount * (block.keptRows + this.operationCount);
+    }
+    return cells > MOST_CELLS_AT_ONCE;
+  }
+
+  /** As `build`, with many pauses. The row stays charged to `counter`. */
+  *buildInSteps(
+    startMs: number,
+    isIncomplete: boolean,
+    parts: readonly Accumulator[],
+    layout: FieldLayout,
+    counter: ByteCounter,
+  ): Generator<void, WindowRow> {
+    const { summariser, operationCount } = this;
+    const row = new Row();
+    const length = row.layOut(startMs, isIncomplete, parts, layout) * operationCount;
+    counter.charge(BYTES_PER_STATISTIC * length);
+    const out = (row.statistics = new Float64Array(length));
+    yield* summariser.summariseInSteps(scalarBlocksOf(parts), layout.scalarSlots.length, out, 0, counter);
+    for (const [index, field] of layout.arrayIndexes.entries()) {
+      const at = row.columnStarts[field] * operationCount;
+      yield* summariser.summariseInSteps(arrayBlocksOf(parts, index), row.columnCounts[field], out, at, counter);
+    }
+    return row;
+  }
 }

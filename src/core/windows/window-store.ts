@@ -5,39 +5,24 @@ import type { OutputSpec } from '../output-spec';
 import type { SampleStorage } from '../statistics/sample-block';
 import { storageFor } from '../statistics/summariser';
 import { FieldLayout } from './field-layout';
-import { Accumulator } from './accumulator';
+import type { Accumulator } from './accumulator';
+import { MergedPanes } from './merged-panes';
+import { indexOfPaneFrom, Pane, withPartitions } from './pane';
 import type { WindowGrid } from '../time/window-grid';
 
-export const PANE_OVERHEAD_BYTES = 330;
-
-/** One step of time. A tumbling window is one pane; hopping windows share theirs, so a record is stored once. */
-interface Pane {
-  readonly startMs: number;
-  readonly endMs: number;
-  readonly counter: ByteCounter;
-  /** By group id, the accumulator of the group's lowest partition. */
-  readonly groups: Map<string, Accumulator>;
-  readonly accumulators: Accumulator[];
-}
-
-export interface WindowSink {
-  /** Gives false if it can take no further window for now. */
-  beginWindow(startMs: number): boolean;
-  /** One group of the window, in the order of time, then partition. */
-  onGroup(startMs: number, parts: readonly Accumulator[]): void;
-  /** These records have been in the last of their windows. */
-  onRetired(partition: number, records: number): void;
-}
+/** Is told of records that have been in the last of their windows. */
+export type OnRetired = (partition: number, records: number) => void;
 
 /** The open windows of one output. */
 export class WindowStore {
   layout = new FieldLayout([]);
-  private readonly counter: ByteCounter;
-  private readonly storage: SampleStorage;
+  readonly counter: ByteCounter;
+  readonly storage: SampleStorage;
+  /** Oldest first. */
+  readonly panes: Pane[] = [];
   /** By partition, the records in the panes. */
   private readonly heldCounts: number[] = [];
-  /** Oldest first. */
-  private readonly panes: Pane[] = [];
+  private readonly merged: MergedPanes | undefined;
   private lastPane: Pane | undefined = undefined;
   private lastAccumulator: Accumulator | undefined = undefined;
   private expectedRows = 1;
@@ -51,15 +36,25 @@ export class WindowStore {
   ) {
     this.counter = new ByteCounter(parent);
     this.storage = storageFor(spec);
+    this.merged = MergedPanes.suit(this.storage, spec.windowSizeMs / spec.windowStepMs)
+      ? new MergedPanes(spec.windowStepMs, this.panes, this.storage, this.counter)
+      : undefined;
   }
 
-  get paneCount(): number {
-    return this.panes.length;
+  /** The start of the first window that holds data. */
+  get firstStartMs(): number | undefined {
+    const oldest = this.panes.at(0);
+    return oldest && Math.max(this.nextStartMs, this.grid.firstWindowMs(oldest.startMs));
   }
 
   /** The start of the last window that holds data. */
   get lastStartMs(): number | undefined {
     return this.panes.at(-1)?.startMs;
+  }
+
+  /** Whether `addStreak` can go on from the last `add`. */
+  get takesStreak(): boolean {
+    return this.lastAccumulator !== undefined;
   }
 
   heldCountOf(partition: number): number {
@@ -68,10 +63,9 @@ export class WindowStore {
 
   /** The bytes in panes that begin after `timeMs`. */
   bytesAfter(timeMs: number): number {
-    let { bytes } = this.counter;
-    for (const pane of this.panes) {
-      if (pane.startMs > timeMs) break;
-      bytes -= pane.counter.bytes;
+    let bytes = 0;
+    for (let index = this.panes.length - 1; index >= 0 && this.panes[index].startMs > timeMs; index--) {
+      bytes += this.panes[index].counter.bytes;
     }
     return bytes;
   }
@@ -85,7 +79,7 @@ export class WindowStore {
       accumulator = undefined;
     }
     if (accumulator === undefined || accumulator.partition !== partition || accumulator.group !== group) {
-      accumulator = this.lastAccumulator = this.accumulatorIn(pane, group, partition);
+      accumulator = this.lastAccumulator = this.accumulatorIn(pane, group, partition, this.layout.scalarSlots.length);
     }
     accumulator.add(timeMs, columns, row, this.layout);
     this.heldCounts[partition]++;
@@ -99,112 +93,92 @@ export class WindowStore {
     this.heldCounts[this.lastAccumulator.partition] += to - from;
   }
 
-  /** Closes the windows that start before `limitMs`, a multiple of the step, in order, until the sink is full. */
-  closeBefore(limitMs: number, sink: WindowSink): void {
-    const { grid } = this;
-    while (this.panes.length > 0) {
-      const [oldest] = this.panes;
-      const startMs = Math.max(this.nextStartMs, grid.firstWindowMs(oldest.startMs));
-      if (startMs >= limitMs) break;
-      if (!sink.beginWindow(startMs)) return;
-      if (grid.isTumbling) this.emitPane(oldest, sink);
-      else this.emitHoppingWindow(startMs, sink);
-      if (oldest.startMs === startMs) this.retireOldest(sink);
-      this.nextStartMs = grid.paneEndMs(startMs);
-    }
-    this.nextStartMs = Math.max(this.nextStartMs, limitMs);
+  /** The accumulator that a snapshot is to fill, which then holds `count` records. */
+  restore(
+    paneStartMs: number,
+    partition: number,
+    group: GroupLabel | undefined,
+    count: number,
+    width: number,
+  ): Accumulator {
+    const accumulator = this.accumulatorIn(this.paneAt(paneStartMs), group, partition, width);
+    this.heldCounts[partition] += count - accumulator.count;
+    accumulator.count = count;
+    return accumulator;
   }
 
-  /** Lets go of every pane, none of which starts at `limitMs` or later, writing nothing more. */
-  clear(limitMs: number, sink?: WindowSink): void {
-    while (this.panes.length > 0) this.retireOldest(sink);
+  /** The panes of the first window that holds data, oldest first. Some may stand for several. */
+  panesOf(startMs: number): Pane[] {
+    const endMs = this.grid.windowEndMs(startMs);
+    if (!this.merged) return this.panes.slice(0, indexOfPaneFrom(this.panes, endMs));
+    // The next record has to pass `paneAt`, which knows that its pane is merged.
+    this.lastPane = this.lastAccumulator = undefined;
+    return this.merged.cover(startMs, endMs);
+  }
+
+  /** The accumulators of each group of a window, in the order of time, then partition. */
+  groupsIn(panes: readonly Pane[]): Accumulator[][] {
+    if (panes.length === 1) return Array.from(panes[0].groups.values(), (first) => withPartitions([], first));
+    const groups = new Map<string, Accumulator[]>();
+    for (const pane of panes) {
+      for (const [id, first] of pane.groups) groups.set(id, withPartitions(groups.get(id) ?? [], first));
+    }
+    this.checkGroupCount(groups.size);
+    return [...groups.values()];
+  }
+
+  /** The first window that holds data has had its rows. */
+  closeFirst(startMs: number, onRetired: OnRetired): void {
+    if (this.panes[0].startMs === startMs) this.retireOldest(onRetired);
+    this.nextStartMs = this.grid.paneEndMs(startMs);
+  }
+
+  /** Retires every pane, none of which starts at `limitMs` or later, writing nothing more. */
+  clear(limitMs: number, onRetired: OnRetired): void {
+    while (this.panes.length > 0) this.retireOldest(onRetired);
     this.nextStartMs = limitMs;
+  }
+
+  /** Lets go of everything. No array is used again, since a refused charge may have left a block half changed. */
+  discard(): void {
+    this.panes.length = 0;
+    this.heldCounts.fill(0);
+    this.lastPane = this.lastAccumulator = undefined;
+    this.merged?.discard();
+    this.counter.clear();
   }
 
   private paneAt(startMs: number): Pane {
     const { panes } = this;
-    let low = 0;
-    let high = panes.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (panes[middle].startMs < startMs) low = middle + 1;
-      else high = middle;
-    }
-    if (low < panes.length && panes[low].startMs === startMs) return panes[low];
-    const pane: Pane = {
-      startMs,
-      endMs: this.grid.paneEndMs(startMs),
-      counter: new ByteCounter(this.counter),
-      groups: new Map(),
-      accumulators: [],
-    };
-    pane.counter.charge(PANE_OVERHEAD_BYTES);
-    if (low === panes.length) panes.push(pane);
-    else panes.splice(low, 0, pane);
+    this.merged?.forget(startMs);
+    const index = indexOfPaneFrom(panes, startMs);
+    if (index < panes.length && panes[index].startMs === startMs) return panes[index];
+    const pane = new Pane(startMs, this.grid.paneEndMs(startMs), this.storage, this.counter);
+    if (index === panes.length) panes.push(pane);
+    else panes.splice(index, 0, pane);
     return pane;
   }
 
-  private accumulatorIn(pane: Pane, group: GroupLabel | undefined, partition: number): Accumulator {
-    // With thousands of groups, a look-up by id misses the processor's cache several times over.
-    const hint = group?.indexHint;
-    const hinted = hint !== undefined && hint < pane.accumulators.length ? pane.accumulators[hint] : undefined;
-    if (hinted !== undefined && hinted.group === group && hinted.partition === partition) return hinted;
-    const id = group === undefined ? '' : group.id;
-    let before: Accumulator | undefined;
-    let after = pane.groups.get(id);
-    if (after === undefined) {
-      this.checkGroupCount(pane.groups.size + 1);
-      pane.counter.charge(2 * id.length);
-    }
-    for (; after !== undefined && after.partition < partition; after = after.next) before = after;
-    if (after?.partition === partition) return after;
-    const accumulator = new Accumulator(group, partition, this.layout, this.expectedRows, this.storage, pane.counter);
+  private accumulatorIn(pane: Pane, group: GroupLabel | undefined, partition: number, width: number): Accumulator {
+    const accumulator = pane.accumulatorOf(group, partition, width, this.expectedRows);
+    if (accumulator.count > 0) return accumulator;
+    this.checkGroupCount(pane.groups.size);
     while (this.heldCounts.length <= partition) this.heldCounts.push(0);
-    const index = pane.accumulators.push(accumulator) - 1;
-    if (group) group.indexHint = index;
-    accumulator.next = after;
-    if (before) before.next = accumulator;
-    else pane.groups.set(id, accumulator);
     return accumulator;
   }
 
-  private emitPane(pane: Pane, sink: WindowSink): void {
-    for (const first of pane.groups.values()) {
-      const parts: Accumulator[] = [];
-      for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next)
-        parts.push(accumulator);
-      sink.onGroup(pane.startMs, parts);
-    }
-  }
-
-  private emitHoppingWindow(startMs: number, sink: WindowSink): void {
-    const endMs = this.grid.windowEndMs(startMs);
-    const groups = new Map<string, Accumulator[]>();
-    for (const pane of this.panes) {
-      if (pane.startMs >= endMs) break;
-      for (const [id, first] of pane.groups) {
-        const parts = groups.get(id) ?? [];
-        for (let accumulator: Accumulator | undefined = first; accumulator; accumulator = accumulator.next)
-          parts.push(accumulator);
-        groups.set(id, parts);
-      }
-    }
-    this.checkGroupCount(groups.size);
-    for (const parts of groups.values()) sink.onGroup(startMs, parts);
-  }
-
-  private retireOldest(sink: WindowSink | undefined): void {
+  private retireOldest(onRetired: OnRetired): void {
     const pane = this.panes.shift();
     if (!pane) return;
     let fewestRows = Infinity;
     for (const accumulator of pane.accumulators) {
-      sink?.onRetired(accumulator.partition, accumulator.count);
+      onRetired(accumulator.partition, accumulator.count);
       this.heldCounts[accumulator.partition] -= accumulator.count;
       fewestRows = Math.min(fewestRows, accumulator.count);
-      accumulator.release();
     }
     this.expectedRows = fewestRows;
-    pane.counter.clear();
+    this.merged?.forget(pane.startMs);
+    pane.release();
     if (pane === this.lastPane) this.lastPane = this.lastAccumulator = undefined;
   }
 

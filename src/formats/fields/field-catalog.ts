@@ -6,6 +6,7 @@ import { Evidence, FieldSlots, type SlotField } from './field-slots';
 import { type GroupType, NO_TYPE, ONLY_NULL, holds, typeOfValue, widen } from '../input/groups/group-type';
 import type { GroupValue } from '../input/groups/group-value';
 import { type OutputFields, type SourceField, groupFieldName } from './output-fields';
+import type { SavedFields } from './saved-fields';
 import { type FieldNote, SelectedFields } from './selected-fields';
 
 /** Where a field's values go. -1: nowhere. */
@@ -32,7 +33,7 @@ export class FieldCatalog implements FieldBindings {
   private readonly groupTypes = new Map<string, GroupType>();
   private readonly markedNames: readonly string[];
   private newestSchemaId = -1;
-  private snapshots: OutputFields[] = [];
+  private described: OutputFields[] = [];
 
   constructor(outputs: readonly OutputSpec[], timeFields: readonly TimeField[]) {
     this.selections = outputs.map((spec) => new FieldSelection(spec));
@@ -160,7 +161,30 @@ export class FieldCatalog implements FieldBindings {
   }
 
   fieldsOf(outputIndex: number): OutputFields {
-    return (this.snapshots[outputIndex] ??= this.snapshotOf(this.outputs[outputIndex]));
+    return (this.described[outputIndex] ??= this.describe(this.outputs[outputIndex]));
+  }
+
+  save(outputIndex: number): SavedFields {
+    const selection = this.selections[outputIndex];
+    const measured = this.slots.all().filter((field) => selection.measures(this.namesOf(field.name)));
+    return {
+      numeric: measured.map(({ slot: _, ...field }) => ({
+        ...field,
+        aliases: this.namesOf(field.name).filter((one) => one !== field.name),
+      })),
+      groups: selection.groupNames.map((name) => ({ name, type: this.groupTypes.get(name) ?? NO_TYPE })),
+    };
+  }
+
+  /** Before any record. Fields that no output wants any more are left out. */
+  restore({ numeric, groups }: SavedFields): void {
+    for (const { name, shape, units, evidence, isNumeric, aliases } of numeric) {
+      if (!this.selections.some((selection) => selection.measures([name, ...aliases]))) continue;
+      if (aliases.length > 0) this.slots.noteWritten(name, shape, aliases);
+      this.addNumeric(name, shape, evidence, isNumeric).units ??= units;
+    }
+    for (const { name, type } of groups) this.widenGroup(name, type);
+    this.changed();
   }
 
   sourceFields(keys: readonly SourceField[]): SourceField[] {
@@ -229,10 +253,10 @@ export class FieldCatalog implements FieldBindings {
 
   private changed(): void {
     this.revision++;
-    this.snapshots = [];
+    this.described = [];
   }
 
-  private snapshotOf(output: SelectedFields): OutputFields {
+  private describe(output: SelectedFields): OutputFields {
     const { selection } = output;
     const measured = output.measured();
     const skipped = output.skipped([...this.schemaNotes, ...this.messageNotes]);

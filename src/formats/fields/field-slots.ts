@@ -1,7 +1,7 @@
 import type { DeclaredField, Shape } from './declared-field';
 import { FieldAliases } from './field-aliases';
 
-/** What a field's shape rests on. A shape gives way to one with better evidence. */
+/** What a field's shape rests on. A shape gives way to one with better evidence. Snapshots store the numbers. */
 export const enum Evidence {
   Guess,
   Quoted,

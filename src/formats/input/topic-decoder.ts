@@ -52,14 +52,14 @@ function bodyAt({ bytes, valueStarts, valueLengths }: RecordBatch, index: number
 /** Turns the records of one topic into columns, for all its outputs at once. */
 export class TopicDecoder {
   private readonly run: { -readonly [Key in keyof Columns]: Columns[Key] };
-  private readonly catalog: FieldCatalog;
+  readonly catalog: FieldCatalog;
   private readonly times: readonly (TimeField & { mark: number; column: Float64Array; oversized: number })[];
   private readonly labellers: Labeller[] = [];
   private readonly readers: SchemaReaders;
   private readonly json: JsonInput;
   private boundAliasRevision = 0;
-  /** In the decoded records of the last `decode`, replayed ones aside. */
-  valuesRejected = 0;
+  /** The rows of the last `decode` that had values rejected, replayed ones aside. */
+  private rejections: { readonly row: number; readonly count: number }[] = [];
 
   /** `columns.timesMs` follows `timeFields`, and `columns.groups` follows `outputs`. */
   constructor(
@@ -97,9 +97,24 @@ export class TopicDecoder {
     return this.run;
   }
 
+  /** In the rows of `columns`. */
+  get valuesRejected(): number {
+    return this.rejections.reduce((sum, { row, count }) => (row < this.run.count ? sum + count : sum), 0);
+  }
+
+  /** Leaves only the first rows in `columns`. */
+  keepRows(count: number): void {
+    this.run.count = count;
+  }
+
   /** Whether this run has read the topic's subject, or a record by its schema id. */
   get hasSource(): boolean {
     return this.json.source !== undefined || !this.readers.isEmpty;
+  }
+
+  /** Whether its fields are whatever keys its JSON messages have. */
+  get isLearning(): boolean {
+    return this.json.source !== undefined && this.json.source.schema === undefined;
   }
 
   /** Grows whenever `fieldsOf` changes for any output, which `decode` can cause too. */
@@ -156,7 +171,7 @@ export class TopicDecoder {
   /** Decodes from `from` up to `to`, or until the columns are full, or up to a record that needs what is returned. */
   decode(batch: RecordBatch, from: number, to: number, fates: RecordFates, nowMs: number): DecodeNeed | undefined {
     if (this.boundAliasRevision !== this.catalog.slots.aliases.revision) this.bindAgain();
-    this.valuesRejected = 0;
+    if (this.rejections.length > 0) this.rejections = [];
     const { scalarSlots, arraySlots } = this.catalog.slots;
     const { markCount } = this.catalog;
     const { statuses } = store;
@@ -210,14 +225,14 @@ export class TopicDecoder {
         } else if (json) {
           const outcome = this.json.read(json, store, wasDecoded === true, nowMs);
           if (outcome === 'new_slots') {
-            this.learnAhead(json, batch, index + 1, to, fates);
+            this.learnAhead(json, batch, index + 1, batch.count, fates);
             return this.decode(batch, from, to, fates, nowMs);
           }
           if (outcome === 'ask') {
             need = JSON_SUBJECT;
             break;
           }
-          if (!isReplay) this.valuesRejected += json.valuesRejected;
+          if (!isReplay && json.valuesRejected > 0) this.rejections.push({ row, count: json.valuesRejected });
         }
         if (hasMarkedFields) this.readMarkedFields(source, batch, index, row);
         statuses[row] = DECODED;

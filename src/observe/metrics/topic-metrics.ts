@@ -50,6 +50,10 @@ function isUnbalanced({ checkpoint }: TaskView): boolean {
   return checkpoint?.partitions.some(({ outputs }) => outputs.some(({ ledger }) => !isBalanced(ledger))) ?? false;
 }
 
+function takesSnapshots(views: readonly TaskView[]): boolean {
+  return views.some((view) => view.savedAtMs !== undefined);
+}
+
 function partitionsIn(views: readonly TaskView[]): readonly PartitionView[] {
   return views.length === 1 ? views[0].partitions : views.flatMap((view) => view.partitions);
 }
@@ -148,6 +152,25 @@ const FAMILIES: readonly Family[] = [
     name: 'buffer_bytes',
     help: 'Memory held for open windows.',
     read: ({ views }) => views.reduce((sum, view) => sum + view.bufferBytes, 0),
+  },
+  {
+    name: 'snapshot_age_seconds',
+    help: 'How far back the source must reach for a restart. Absent where all windows are under a minute.',
+    read: ({ views, nowMs }) =>
+      secondsSinceOldest(
+        views.flatMap((view) => view.savedAtMs ?? []),
+        nowMs,
+      ),
+  },
+  {
+    name: 'snapshot_bytes_total',
+    help: 'Bytes of snapshots committed. Absent where all windows are under a minute.',
+    read: ({ views, totals }) => (takesSnapshots(views) ? (totals?.snapshotBytes ?? 0) : null),
+  },
+  {
+    name: 'snapshot_failures_total',
+    help: 'Snapshots that Kafka did not take. Absent where all windows are under a minute.',
+    read: ({ views, totals }) => (takesSnapshots(views) ? (totals?.snapshotFailures ?? 0) : null),
   },
   {
     name: 'topic_error',

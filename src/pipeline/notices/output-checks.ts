@@ -1,10 +1,12 @@
 import type { Aggregation } from '../../core/aggregation/aggregation';
+import type { Fault } from '../../core/fault';
 import { expiringRows } from '../../core/notices/expiring-rows';
 import { LaggardWatch } from '../../core/notices/held-back';
 import { unmuted, type Finding } from '../../core/notices/notice';
 import { RecordChecks } from '../../core/notices/record-checks';
 import { reliesOnKeys, spreadGroup } from '../../core/notices/spread-groups';
 import type { OutputSpec } from '../../core/output-spec';
+import { roughDurationText } from '../../core/time/duration';
 import type { OutputFields } from '../../formats/fields/output-fields';
 import { nearMisses, type NameFit } from '../../plan/notices/field-names';
 import { unreadNumbers } from '../../plan/notices/unread-numbers';
@@ -28,6 +30,8 @@ export interface Look {
   readonly caughtUp: Checkpoint | undefined;
   readonly retentions: Retentions;
   readonly isBackfill: boolean;
+  /** Why that output, which should take snapshots, can't. */
+  readonly snapshotProblemOf: (spec: OutputSpec) => Fault | undefined;
 }
 
 /** The checks of one output, for the length of one task. */
@@ -67,6 +71,8 @@ export class OutputChecks {
     const oversizedTime = spec.timeField && decoder.oversizedTimeOf(spec.timeField);
     const findings = [...nearMisses(spec, look.nameFits), this.unread.finding];
     findings.push(...this.records.ofRecords(aggregation.evidence, oversizedTime, nowMs));
+    const problem = look.snapshotProblemOf(spec);
+    if (problem) findings.push(noSnapshots(spec, problem));
     // The rest is about rows.
     if (fields.hasStatistics) {
       const positionOf = (id: number): number => task.partitions.find((each) => each.id === id)?.position ?? 0;
@@ -123,6 +129,13 @@ export class OutputChecks {
     };
     return (this.expiring = output && expiringRows(spec, output, this.oldestRow.ageMs, backlog));
   }
+}
+
+function noSnapshots({ sourceTopic, outputTopic, windowSizeMs, windowExpiresMs }: OutputSpec, problem: Fault): Finding {
+  const message =
+    `The open windows of ${outputTopic} are not being saved, so a restart reads them again, and ${sourceTopic} must keep ` +
+    `${roughDurationText(windowSizeMs + windowExpiresMs)} plus the longest outage. ${problem.message}`;
+  return { code: 'no_snapshots', subject: outputTopic, message };
 }
 
 function partitionsText(ids: readonly number[]): string {

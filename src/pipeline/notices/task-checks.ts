@@ -5,9 +5,10 @@ import type { TopicPlan } from '../../plan/rule';
 import type { StatusNote } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
 import type { TaskSupervisor } from '../shard/task-supervisor';
+import { takesSnapshots } from '../snapshots/output-snapshots';
 import type { Task } from '../task/task';
 import { NoticeBoard } from './notice-board';
-import { OutputChecks } from './output-checks';
+import { OutputChecks, type Look } from './output-checks';
 import type { Retentions } from './retentions';
 
 /** JSON shows a rare field late, so what an earlier run saw holds until this one has read as many records. */
@@ -50,7 +51,10 @@ export class TaskChecks {
     this.nameFits = this.fitNames(plan);
     const isBackfill = this.context.bounds !== undefined;
     const caughtUp = run && this.supervisor.watch.lagOf(run.checkpoint.partitions) === 0 ? run.checkpoint : undefined;
-    const look = { nowMs, caughtUp, retentions, isBackfill, nameFits: this.nameFits, peers: this.peers() };
+    const look: Look = {
+      ...{ nowMs, caughtUp, retentions, isBackfill, nameFits: this.nameFits, peers: this.peers() },
+      snapshotProblemOf: (spec) => (takesSnapshots(spec, this.context) ? this.context.snapshots.problem : undefined),
+    };
     // A held topic keeps the notices that it had.
     if (run)
       this.board.update(

@@ -52,6 +52,11 @@ function fits(layout: Layout, topic: LiveTopic): boolean {
   return layout.taskCount === 1 || layout.partitionCount === partitionCount;
 }
 
+/** A window whose rows have begun is finished by the task that began it. */
+function isMidWindow({ partitions }: TaskProgress): boolean {
+  return partitions.some(({ outputs }) => outputs.some((progress) => progress.partlyClosed));
+}
+
 /**
  * What a task does next. Tasks commit apart, so a new split goes in turns that each can see in the others'
  * checkpoints: task 0 seals, then the others do, then task 0 starts a generation from all the sealed checkpoints.
@@ -69,7 +74,7 @@ export function nextStep(
 function nextStepOfFirst(own: Checkpoint | undefined, checkpointOf: CheckpointOf, topic: LiveTopic): Step {
   if (!own) return { kind: 'start' };
   if (!own.sealed) {
-    return fits(own.layout, topic)
+    return fits(own.layout, topic) || isMidWindow(own)
       ? { kind: 'run', position: own }
       : { kind: 'write', position: { ...own, sealed: true } };
   }
@@ -94,7 +99,7 @@ function nextStepOfOther(taskIndex: number, own: Checkpoint | undefined, first: 
     return { kind: 'write', position: { ...task, layout, sealed, handoff: undefined } };
   }
   if (own.sealed || own.layout.generation > layout.generation) return { kind: 'wait' };
-  return sealed ? { kind: 'write', position: { ...own, sealed } } : { kind: 'run', position: own };
+  return sealed && !isMidWindow(own) ? { kind: 'write', position: { ...own, sealed } } : { kind: 'run', position: own };
 }
 
 /** Whether the topic is the one that the progress was made in, with all its partitions. */

@@ -1,5 +1,6 @@
 import { isSameTimeField, type OutputSpec } from '../../core/output-spec';
-import { freshProgress, type OutputProgress } from '../../core/aggregation/progress';
+import { Fault } from '../../core/fault';
+import { freshProgress, windowingOf, type OutputProgress } from '../../core/aggregation/progress';
 import { gridOf, nextWindowMs } from '../../core/time/window-grid';
 import type { ParkedOutput, PartitionCheckpoint, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
@@ -45,6 +46,14 @@ export async function fitOutputs(stored: TaskProgress, topic: LiveTopic, context
 
 function resume({ parked }: PartitionCheckpoint, spec: OutputSpec, nowMs: number): OutputProgress | undefined {
   const found = parked.find((output) => output.topic === spec.outputTopic && canResume(output, nowMs));
+  const windowing = found?.progress.partlyClosed?.windowing;
+  if (windowing !== undefined && windowing !== windowingOf(spec)) {
+    throw new Fault(
+      'state_unusable',
+      `A worker stopped in the middle of a large window of ${spec.outputTopic}, under other settings (${windowing}). Run ` +
+        `with those until it has written the rest, or give the open windows up with \`kafkaaggregator reset ${spec.sourceTopic}\`.`,
+    );
+  }
   if (!found || isSameTimeField(found.timeField, spec.timeField)) return found?.progress;
   const { progress, timeField } = found;
   return { ...progress, eras: [...progress.eras, { beforeOffset: progress.position, timeField }] };

@@ -30,6 +30,8 @@ export interface CommitResult {
   fault: Fault | undefined;
 }
 
+const CLOSED: CommitOutcome = { kind: 'aborted', fault: new Fault('waiting', 'The writer has been closed.') };
+
 function unanswered(): CommitOutcome {
   const message = `A commit got no answer in ${COMMIT_LIMIT_MS / 1000} s. Check that all brokers are up.`;
   return { kind: 'lost', fault: new Fault('waiting', message) };
@@ -47,14 +49,17 @@ export class Committer {
     private readonly context: WorkerContext,
   ) {}
 
-  async commit(all: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitResult> {
+  async commit(given: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitResult> {
     const outcomes: CommitResult['outcomes'] = new Map();
+    if (given.some((one) => this.leaderlessIn(one))) await this.setLeaderlessAside(given, outcomes);
+    const all = given.filter((one) => !outcomes.has(one));
     const queue = [all.filter((one) => !one.isSuspect), ...all.filter((one) => one.isSuspect).map((one) => [one])];
     // Once aborts have used up the retries, the search for their cause makes none until something has been committed.
     let mayRetry = true;
     for (let next = queue.shift(); next && !this.isClosed; next = queue.shift()) {
       if (next.length === 0 && notes.length === 0) continue;
-      const outcome: CommitOutcome = await (mayRetry ? this.writeRetrying(next, notes) : this.write(next, notes));
+      const records = this.recordsOf(next, notes);
+      const outcome: CommitOutcome = await (mayRetry ? this.writeRetrying(...records) : this.write(...records));
       mayRetry = outcome.kind === 'committed' || (mayRetry && outcome.kind !== 'aborted');
       if (outcome.kind === 'committed') {
         for (const pending of next) outcomes.set(pending, 'committed');
@@ -68,12 +73,40 @@ export class Committer {
     return { outcomes, fault: undefined };
   }
 
+  /** Writes records on which no checkpoint depends yet. */
+  commitAside(records: readonly OutgoingRecord[], note: OutgoingRecord): Promise<CommitOutcome> {
+    return this.isClosed ? Promise.resolve(CLOSED) : this.writeRetrying(records, [note]);
+  }
+
   close(): Promise<void> {
     this.isClosed = true;
     return this.writer.close();
   }
 
-  private writeRetrying(commits: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitOutcome> {
+  private leaderlessIn({ outbox }: PendingCommit): OutgoingRecord | undefined {
+    const leaderless = this.context.cluster.leaderless();
+    for (const { records } of leaderless.size > 0 ? (outbox?.batches ?? []) : []) {
+      const partitions = leaderless.get(records[0].topic);
+      const found = partitions && records.find(({ partition }) => partitions.includes(partition));
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /** Kafka can't end a transaction, even by aborting it, while one of its partitions has no leader. */
+  private async setLeaderlessAside(all: readonly PendingCommit[], outcomes: CommitResult['outcomes']): Promise<void> {
+    await this.context.catalog.refresh().catch(() => undefined);
+    for (const pending of all) {
+      const record = this.leaderlessIn(pending);
+      const message = record && `${record.topic}[${record.partition}] has no leader. Check that all brokers are up.`;
+      if (message) outcomes.set(pending, new Fault('output_refused', message));
+    }
+  }
+
+  private writeRetrying(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
     const policy = retryWhile(BACKOFF, (fault, aborts) => {
       if (aborts >= MAX_ABORTS || this.isClosed) return false;
       const [message, details] = [`${fault.message} Trying again.`, { shard: this.shard, code: fault.code }];
@@ -82,15 +115,17 @@ export class Committer {
     });
     let outcome: CommitOutcome;
     return retry(policy, this.context.clock, async () => {
-      if (!this.isClosed) outcome = await this.write(commits, notes);
+      if (!this.isClosed) outcome = await this.write(records, checkpoints);
       if (outcome.kind === 'aborted') throw outcome.fault;
       return outcome;
     }).catch((error: unknown) => (outcome?.kind === 'aborted' ? outcome : Promise.reject(error)));
   }
 
-  private async write(commits: readonly PendingCommit[], notes: readonly OutgoingRecord[]): Promise<CommitOutcome> {
-    const { clock, feed, observer } = this.context;
-    const { place } = feed.table;
+  private recordsOf(
+    commits: readonly PendingCommit[],
+    notes: readonly OutgoingRecord[],
+  ): [records: OutgoingRecord[], checkpoints: OutgoingRecord[]] {
+    const { place } = this.context.feed.table;
     const records: OutgoingRecord[] = [];
     for (const { outbox } of commits) {
       for (const batch of outbox?.batches ?? []) for (const record of batch.records) records.push(record);
@@ -101,8 +136,16 @@ export class Committer {
       key: Buffer.from(checkpointKey(place, checkpoint.topic, checkpoint.taskIndex)),
       value: encodeCheckpoint(checkpoint),
     }));
+    return [records, [...checkpoints, ...notes]];
+  }
+
+  private async write(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
+    const { clock, observer } = this.context;
     const startMs = (this.writingSinceMs = clock.nowMs());
-    const writing = this.writer.commit(records, [...checkpoints, ...notes]);
+    const writing = this.writer.commit(records, checkpoints);
     const outcome = (await within(clock, COMMIT_LIMIT_MS, writing)) ? await writing : unanswered();
     this.writingSinceMs = undefined;
     observer.onCommit(outcome.kind, clock.nowMs() - startMs);

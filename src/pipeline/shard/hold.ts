@@ -4,7 +4,7 @@ import { backoffMs } from '../../ports/retry';
 const BACKOFF = { firstMs: 1000, longestMs: 15_000 };
 /** A retry reads the open windows again, and only a restart or other topics shrinking can lift a limit. */
 const LIMIT_BACKOFF = { firstMs: 1000, longestMs: 300_000 };
-const LIMITS: readonly FaultCode[] = ['over_max_buffer', 'over_max_groups'];
+const LIMITS: readonly FaultCode[] = ['over_max_buffer', 'over_max_groups', 'state_unusable'];
 const FOUND_BEFORE_READING: readonly FaultCode[] = [
   'bad_rule',
   'name_clash',

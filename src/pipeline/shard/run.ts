@@ -1,4 +1,5 @@
 import type { RunReport } from '../../core/run-report';
+import { backoffMs } from '../../ports/retry';
 import type { Checkpoint, Layout, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import { reportOf } from '../../storage/status/reports';
 import { isHandoffNeeded, type CheckpointOf, type Position } from '../restore/layout';
@@ -7,11 +8,15 @@ import type { Task } from '../task/task';
 /** Progress that brings no rows is worth a transaction only now and then. */
 const QUIET_COMMIT_INTERVAL_MS = 1000;
 
+/** How far a quiet topic's time has run on is stored soon, in case runs are short, and then ever more rarely. */
+const IDLE_BACKOFF = { firstMs: 1000, longestMs: 30_000 };
+
 /** A run lasts from a worker's taking a task over to its giving it up. */
 export class Run {
   readonly layout: Layout;
   private handoff: TaskProgress | undefined;
   private takenAtMs = -Infinity;
+  private idle = { ms: 0, commits: 0 };
 
   constructor(
     readonly task: Task,
@@ -24,7 +29,7 @@ export class Run {
   /** Where the task stands, if a checkpoint is due. The caller commits it together with the task's outbox. */
   takePosition(isLast: boolean, peers: CheckpointOf, nowMs: number): Position | undefined {
     const { task } = this;
-    if (task.isReplaying || !task.isDirty) return undefined;
+    if (task.isReplaying || !(task.isDirty || this.hasIdled(isLast, nowMs))) return undefined;
     if (task.processor.outbox.isEmpty && !isLast && nowMs - this.takenAtMs < QUIET_COMMIT_INTERVAL_MS) return undefined;
     task.isDirty = false;
     this.takenAtMs = nowMs;
@@ -32,6 +37,15 @@ export class Run {
     const partitionCount = this.layout.taskCount === 1 ? progress.partitions.length : this.layout.partitionCount;
     if (this.handoff && !isHandoffNeeded(this, peers)) this.handoff = undefined;
     return { ...progress, layout: { ...this.layout, partitionCount }, sealed: false, handoff: this.handoff };
+  }
+
+  private hasIdled(isLast: boolean, nowMs: number): boolean {
+    const { ms, commits } = this.idle;
+    if (!isLast && nowMs - this.takenAtMs < backoffMs(IDLE_BACKOFF, commits)) return false;
+    const idleMs = Math.max(...this.task.processor.aggregations.map((each) => each.idleMs));
+    if (idleMs === 0 || idleMs === ms) return false;
+    this.idle = { ms: idleMs, commits: commits + 1 };
+    return true;
   }
 
   /** Unlike a checkpoint, it also knows what has been read but not committed. */

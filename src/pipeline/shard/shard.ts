@@ -4,9 +4,11 @@ import { backoffMs } from '../../ports/retry';
 import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
 import { Committer, type PendingCommit } from './committer';
 import type { WorkerContext } from '../context';
+import type { Run } from './run';
 import { TaskSupervisor, type TaskHost } from './task-supervisor';
-import { EARLY_COMMIT_BYTES } from '../worker/memory-budget';
-import { within } from '../../ports/clock';
+import { ShardSnapshots } from '../snapshots/shard-snapshots';
+import { takesSnapshots } from '../snapshots/output-snapshots';
+import { sleep, within } from '../../ports/clock';
 import type { EndOfRun, LogLevel } from '../../ports/observer';
 import type { OutgoingRecord } from '../../ports/writer';
 import { StatusNotes } from '../status/status-notes';
@@ -16,6 +18,8 @@ import type { TaskView } from '../status/views';
 const BACKOFF = { firstMs: 200, longestMs: 5000 };
 /** How long a last checkpoint may take. Nothing is lost without it: the next owner reads a little more again. */
 const LAST_COMMIT_LIMIT_MS = 10_000;
+/** Of that, how long it may go on with snapshots, and with a large window whose rows have begun. */
+const [LAST_WORK_LIMIT_MS, LAST_WORK_PAUSE_MS] = [7000, 2];
 /** An attempt to open that takes longer is left to itself, and another is made. */
 const OPEN_LIMIT_MS = 60_000;
 const [PATIENCE_MS, REMINDER_INTERVAL_MS] = [30_000, 60_000];
@@ -26,6 +30,7 @@ export class Shard implements TaskHost {
   readonly supervisors = new Map<string, TaskSupervisor>();
   readonly outboxCounter: ByteCounter;
   private readonly notes: StatusNotes;
+  private readonly snapshots: ShardSnapshots;
   private committer: Committer | undefined = undefined;
   /** The feed may be behind what was committed since the shard was opened. */
   private readonly written = new Map<string, Checkpoint>();
@@ -48,6 +53,7 @@ export class Shard implements TaskHost {
   ) {
     this.outboxCounter = new ByteCounter(context.budget.outbox);
     this.notes = new StatusNotes(id, context);
+    this.snapshots = new ShardSnapshots(id, context);
   }
 
   get isOpen(): boolean {
@@ -59,11 +65,20 @@ export class Shard implements TaskHost {
     return this.failure ?? this.overdue?.fault;
   }
 
+  private get isOutboxLarge(): boolean {
+    return this.outboxCounter.bytes > this.context.limits.earlyCommitBytes;
+  }
+
+  private get runs(): Run[] {
+    return [...this.supervisors.values()].flatMap((supervisor) => supervisor.run ?? []);
+  }
+
   checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined {
     return this.written.get(`${topic}/${taskIndex}`) ?? this.context.feed.table.checkpointOf(topic, taskIndex);
   }
 
-  onWritten(checkpoint: Checkpoint): void {
+  onWritten(checkpoint: Checkpoint, before: Checkpoint | undefined): void {
+    if (before) this.snapshots.sweeper.onReplaced(before, checkpoint);
     this.written.set(`${checkpoint.topic}/${checkpoint.taskIndex}`, checkpoint);
   }
 
@@ -77,8 +92,12 @@ export class Shard implements TaskHost {
 
   adopt(topic: string, taskIndex: number): void {
     const key = `${topic}/${taskIndex}`;
-    if (!this.supervisors.has(key) && !this.isGivenUp)
-      this.supervisors.set(key, new TaskSupervisor(topic, taskIndex, this, this.context));
+    if (this.supervisors.has(key) || this.isGivenUp) return;
+    const { context } = this;
+    this.supervisors.set(key, new TaskSupervisor(topic, taskIndex, this, context));
+    // A missing right shows at start-up, not only when the first snapshot is due.
+    const outputs = context.catalog.entries.get(topic)?.plan.outputs ?? [];
+    if (outputs.some((spec) => takesSnapshots(spec, context))) void context.snapshots.lookUp(this.id);
   }
 
   wake(): void {
@@ -97,7 +116,8 @@ export class Shard implements TaskHost {
       if (!this.work && this.supervisors.size > 0 && nowMs >= this.openAtMs) this.begin(this.open());
       return;
     }
-    let isWaitedFor = this.outboxCounter.bytes > EARLY_COMMIT_BYTES;
+    this.snapshots.sweeper.tick(nowMs);
+    let isWaitedFor = this.isOutboxLarge || this.snapshots.hasMore;
     for (const [key, supervisor] of this.supervisors) {
       supervisor.step(nowMs);
       this.notes.logChange(supervisor, nowMs);
@@ -122,9 +142,19 @@ export class Shard implements TaskHost {
   }
 
   private async commitLast(): Promise<void> {
+    const { clock } = this.context;
+    const endMs = clock.nowMs() + LAST_WORK_LIMIT_MS;
+    const isUnfinished = ({ task }: Run): boolean =>
+      !task.isReplaying &&
+      (task.isDirty || task.processor.aggregations.some((each) => each.isMidWindow && each.isOverdue));
     await this.work;
-    if (this.committer) this.beginCommit(this.committer, this.context.clock.nowMs());
-    await this.work;
+    while (this.committer) {
+      this.beginCommit(this.committer, clock.nowMs());
+      await this.work;
+      if (clock.nowMs() > endMs || !(this.snapshots.hasMore || this.runs.some(isUnfinished))) return;
+      await sleep(clock, LAST_WORK_PAUSE_MS);
+      for (const { task } of this.runs) task.refresh();
+    }
   }
 
   private begin(work: Promise<void>): void {
@@ -171,7 +201,7 @@ export class Shard implements TaskHost {
     if (prepared.size + notes.length === 0) return;
     // Timers may fire a little early, which must not cost a whole tick.
     this.commitAtMs = nowMs + 0.9 * this.context.commitIntervalMs;
-    const isLarge = this.outboxCounter.bytes > EARLY_COMMIT_BYTES;
+    const isLarge = this.isOutboxLarge;
 
     const { outcomes, fault } = await committer.commit([...prepared.keys()], notes);
 
@@ -183,11 +213,19 @@ export class Shard implements TaskHost {
     if (fault) throw fault;
     this.failures = 0;
     const isBehind = this.outboxCounter.bytes > 0 && this.context.clock.nowMs() >= this.commitAtMs;
-    if (isLarge || isBehind || this.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.wake();
+    if (isLarge || isBehind || this.isOutboxLarge) this.wake();
+  }
+
+  private async save(committer: Committer): Promise<void> {
+    const [first] = this.supervisors.values();
+    if (!first || committer !== this.committer) return;
+    await this.snapshots.write(committer, this.runs, () => this.notes.recordOf(first), this.isGivenUp);
+    if (this.snapshots.hasMore) this.wake();
   }
 
   private beginCommit(committer: Committer, nowMs: number): void {
-    this.begin(this.commit(committer, nowMs).catch((error: unknown) => this.loseWriter(asFault(error))));
+    const work = this.commit(committer, nowMs).then(() => this.save(committer));
+    this.begin(work.catch((error: unknown) => this.loseWriter(asFault(error))));
   }
 
   private loseWriter(fault: Fault): void {

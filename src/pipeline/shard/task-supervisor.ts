@@ -22,7 +22,7 @@ export interface TaskHost {
   readonly outboxCounter: ByteCounter;
   /** The task's latest committed checkpoint. It is right only while the shard is open. */
   checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined;
-  onWritten(checkpoint: Checkpoint): void;
+  onWritten(checkpoint: Checkpoint, before: Checkpoint | undefined): void;
   /** Asks for a turn before the next tick. */
   wake(): void;
 }
@@ -154,8 +154,8 @@ export class TaskSupervisor {
   }
 
   private onCommitted({ pending: { checkpoint, outbox }, run }: InFlight): void {
+    this.host.onWritten(checkpoint, this.committed);
     this.committed = checkpoint;
-    this.host.onWritten(checkpoint);
     if (!outbox || !run) return this.host.wake();
     run.checkpoint = checkpoint;
     this.freshAtMs = checkpoint.writtenAtMs;
@@ -186,6 +186,7 @@ export class TaskSupervisor {
       const { kind } = nextStep(this.taskIndex, run.checkpoint, this.peers, entry);
       if (kind !== 'run') return this.leavePhase('handover');
     }
+    if (isChanged && task.isLoading) return this.leavePhase('handover');
     if (isChanged) task.guarded(() => task.follow(entry, run.layout.taskCount === 1));
     task.tick(nowMs);
     const isDrained = (): boolean => task.processor.aggregations.every((each) => each.openWindows === 0);
@@ -235,6 +236,7 @@ export class TaskSupervisor {
     if (!this.context.claims.take(this.topic, this, layout.generation, () => this.leavePhase('failure'))) return;
     const owner = {
       outboxCounter: this.host.outboxCounter,
+      isOnTrial: (): boolean => this.hold.fault?.code === 'over_max_buffer',
       onEndOffset: this.watch.noteEnd.bind(this.watch),
       onOutboxLarge: (): void => this.host.wake(),
       onFailure: (fault: Fault): void => this.holdFor(fault),

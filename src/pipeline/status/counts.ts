@@ -10,6 +10,8 @@ export function noCounts(): Counts {
     rows: 0,
     deadLetters: 0,
     offsetsLost: 0,
+    snapshotBytes: 0,
+    snapshotFailures: 0,
   };
 }
 

@@ -69,6 +69,10 @@ export class StatusNotes {
       nextAtMs: nowMs + reported.intervalMs,
     });
     reported.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * reported.intervalMs);
+    return this.recordOf(supervisor);
+  }
+
+  recordOf(supervisor: TaskSupervisor): OutgoingRecord {
     const { place } = this.context.feed.table;
     const key = Buffer.from(noteKey(place, supervisor.topic, supervisor.taskIndex));
     return { topic: place.topic, partition: this.shard, key, value: encodeNote(noteOf(supervisor, this.context)) };

@@ -1,3 +1,4 @@
+import { restartOffsetOf } from '../../core/aggregation/progress';
 import type { Fault } from '../../core/fault';
 import type { StatusNote } from '../../storage/status/note';
 import type { WorkerContext } from '../context';
@@ -18,7 +19,7 @@ function partitionsOf(supervisor: TaskSupervisor, context: WorkerContext): Parti
   return partitionIdsOf(supervisor, context).map((partition) => {
     const entry = stored.get(partition);
     const { startOffset, endOffset } = supervisor.watch.of(partition);
-    const replayOffset = entry && Math.min(entry.position, ...entry.outputs.map((output) => output.replayOffset));
+    const replayOffset = entry && Math.min(entry.position, ...entry.outputs.map(restartOffsetOf));
     return { partition, position: entry?.position, endOffset, replayOffset, startOffset };
   });
 }
@@ -36,6 +37,7 @@ export function viewOf(
   const { topic, taskIndex, state, counts, committed, run } = supervisor;
   const aggregations = run?.task.processor.aggregations ?? [];
   const timesMs = aggregations.flatMap((aggregation) => aggregation.timeMs(context.clock.nowMs()) ?? []);
+  const savedTimesMs = run?.task.processor.snapshots.map((output) => output.savedAtMs(context.clock.nowMs())) ?? [];
   return {
     topic,
     taskIndex,
@@ -51,7 +53,8 @@ export function viewOf(
     checkpointFreshAtMs: supervisor.freshAtMs,
     watermarkMs: timesMs.length > 0 ? Math.min(...timesMs) : undefined,
     openWindows: aggregations.reduce((sum, aggregation) => sum + aggregation.openWindows, 0),
-    bufferBytes: run?.task.bufferBytes ?? 0,
+    bufferBytes: run?.task.processor.counter.bytes ?? 0,
+    savedAtMs: savedTimesMs.length > 0 ? Math.min(...savedTimesMs) : undefined,
     report: () => run?.report() ?? (committed && reportOf(committed)),
   };
 }

@@ -20,6 +20,8 @@ export interface Counts {
   deadLetters: number;
   /** Offsets that retention removed before they were read. */
   offsetsLost: number;
+  snapshotBytes: number;
+  snapshotFailures: number;
 }
 
 export interface PartitionView {
@@ -54,6 +56,8 @@ export interface TaskView {
   readonly watermarkMs: number | undefined;
   readonly openWindows: number;
   readonly bufferBytes: number;
+  /** Since when a restart would have to read records again. Absent where the topic takes no snapshots. */
+  readonly savedAtMs: number | undefined;
   /** Slow: not for every scrape. */
   report(): RunReport | undefined;
 }

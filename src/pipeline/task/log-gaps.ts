@@ -1,6 +1,8 @@
 import { Fault } from '../../core/fault';
 import type { WorkerContext } from '../context';
 import { sleep } from '../../ports/clock';
+import { unrestorable, type SnapshotProblem } from '../snapshots/load-snapshots';
+import { takesSnapshots } from '../snapshots/output-snapshots';
 import type { Processor } from './processor';
 import type { SourcePartition } from './source-partition';
 
@@ -12,6 +14,10 @@ export class LogGaps {
   isSourceGone = false;
   /** The records that were pending when that happened, and could not be read again. */
   recordsLostWithSource = 0;
+  /** By output. */
+  readonly snapshotProblems = new Map<string, SnapshotProblem>();
+  /** The task must go no further. */
+  fault: Fault | undefined = undefined;
   /** By partition. */
   private readonly lostCounts = new Map<number, number>();
 
@@ -75,14 +81,23 @@ export class LogGaps {
         'been dropped, and are now in rows as well, so the ledger no longer balances. `reset` starts a new ledger.';
       return this.context.observer.log({ level: 'error', source: 'input', topic: this.topic, message });
     }
+    const problem = this.snapshotProblems.get(output);
+    if (problem) {
+      this.fault ??= unrestorable(this.topic, output, `${lost} of their records are no longer in ${place}`, problem);
+      return;
+    }
     // Like a dropped record, a lost one counts once however many outputs lack it.
     const more = Math.max(0, lost - (this.lostCounts.get(partition) ?? 0));
     this.lostCounts.set(partition, Math.max(lost, this.lostCounts.get(partition) ?? 0));
     this.processor.outbox.counts.dropped.lost += more;
     if (this.isSourceGone) this.recordsLostWithSource += more;
+    const isSaved = this.processor.channels.some(
+      ({ spec }) => spec.outputTopic === output && takesSnapshots(spec, this.context),
+    );
+    const span = isSaved && !this.context.snapshots.problem ? 'snapshot_interval' : 'window_size + window_expires';
     this.warn(
       `${lost} records of open windows were no longer in ${place}, so the rows of ${output} lack them and are marked ` +
-        'incomplete. Keep its retention.ms and min.compaction.lag.ms above window_size + window_expires, with room for an outage.',
+        `incomplete. Keep its retention.ms and min.compaction.lag.ms above ${span}, with room for an outage.`,
     );
   }
 
@@ -111,6 +126,7 @@ export class LogGaps {
   private rewind(partition: SourcePartition, offset: number): void {
     partition.rewind(offset);
     for (const aggregation of this.processor.aggregations) aggregation.rewind(partition.id, offset);
+    for (const output of this.processor.snapshots) output.onRewound();
     this.processor.advance(partition);
   }
 

@@ -1,16 +1,20 @@
 import { Aggregation } from '../../core/aggregation/aggregation';
+import type { OutputProgress } from '../../core/aggregation/progress';
 import { DECODED, UNDECODABLE } from '../../core/columns';
-import { ByteCounter } from '../../core/byte-counter';
+import type { ByteCounter } from '../../core/byte-counter';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
+import type { SavedFields } from '../../formats/fields/saved-fields';
 import { TopicDecoder } from '../../formats/input/topic-decoder';
 import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
+import { OutputSnapshots, takesSnapshots } from '../snapshots/output-snapshots';
 import { DroppedRecordHandler } from './output/dropped-records';
 import { LogGaps } from './log-gaps';
 import { Outbox } from './output/outbox';
 import { OutputChannel } from './output/output-channel';
 import { SchemaFinder } from './schemas/schema-finder';
+import { VersionThrottle } from './schemas/version-throttle';
 import type { SourcePartition } from './source-partition';
 
 /** How far a slice of a batch got, and what the next record needs if that is why it stopped. */
@@ -36,13 +40,16 @@ export class Processor {
   readonly aggregations: readonly Aggregation[];
   readonly channels: readonly OutputChannel[];
   readonly outbox: Outbox;
-  readonly counter: ByteCounter;
+  /** Of the outputs that take them. */
+  readonly snapshots: readonly OutputSnapshots[];
   readonly schemas: SchemaFinder;
   readonly decoder: TopicDecoder;
   readonly gaps: LogGaps;
   /** Says which outputs have nothing to aggregate. */
   notice: string | undefined = undefined;
+  isReleased = false;
   private readonly drops: DroppedRecordHandler;
+  private readonly versions: VersionThrottle;
   private preparedRevision: number | undefined = undefined;
   private emptyOutputs: string[] = [];
 
@@ -51,14 +58,15 @@ export class Processor {
     private readonly topic: string,
     specs: readonly OutputSpec[],
     taskProgress: TaskProgress,
-    outboxCounter: ByteCounter,
+    readonly counter: ByteCounter,
+    private readonly outboxCounter: ByteCounter,
     private readonly context: WorkerContext,
   ) {
     const timeFields = timeFieldsOf(taskProgress);
-    this.counter = new ByteCounter(context.budget.windows);
     this.outbox = new Outbox(outboxCounter);
     this.decoder = new TopicDecoder(topic, specs, timeFields);
     this.schemas = new SchemaFinder(topic, specs, this.decoder, hasDecoded(taskProgress), context);
+    this.versions = new VersionThrottle(context.clock);
     this.gaps = new LogGaps(topic, this, context);
     this.drops = new DroppedRecordHandler(topic, this.outbox, this.decoder, context);
     this.channels = specs.map((spec) => new OutputChannel(spec, this.outbox));
@@ -72,11 +80,22 @@ export class Processor {
           range: context.bounds?.range,
           counter: this.counter,
           onRow: (row): void => this.channels[outputIndex].write(row),
-          isFull: (): boolean => context.budget.isOutboxFull(outboxCounter),
+          isFull: (): boolean => this.isBackedUp || context.pacer.isTurnOver,
+          largeWindowBytes: context.limits.largeWindowBytes,
           onDrop: (index, reason): void => this.drops.note(index, reason, spec),
           onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),
     );
+    this.snapshots = specs.flatMap((spec, index) => {
+      if (!takesSnapshots(spec, context)) return [];
+      const fields = (): SavedFields => this.decoder.catalog.save(index);
+      return new OutputSnapshots(spec, this.aggregations[index], fields, context.limits, context.clock.nowMs());
+    });
+  }
+
+  /** Whether its rows have to be committed before it makes more. */
+  get isBackedUp(): boolean {
+    return this.context.budget.isOutboxFull(this.outboxCounter, this.outbox.bytes);
   }
 
   /** No record is taken until the outputs have been prepared for the fields that the decoder knows. */
@@ -85,6 +104,7 @@ export class Processor {
   }
 
   async prepare(): Promise<void> {
+    if (this.decoder.isLearning) await this.versions.wait();
     const { revision } = this.decoder;
     const fields = this.channels.map((_, index) => this.decoder.fieldsOf(index));
     const destinations = [];
@@ -92,10 +112,12 @@ export class Processor {
       await this.drops.prepare(channel.spec);
       destinations.push(await channel.prepare(fields[index], this.context));
     }
+    let isNewVersion = false;
     for (const [index, channel] of this.channels.entries()) {
-      channel.use(destinations[index]);
+      if (channel.use(destinations[index])) isNewVersion = true;
       this.aggregations[index].setFields(fields[index].measured, fields[index].hasStatistics);
     }
+    if (isNewVersion) this.versions.noteVersion();
     this.preparedRevision = revision;
     this.notice = undefined;
     this.emptyOutputs = this.channels.filter((_, index) => !fields[index].hasStatistics).map((c) => c.spec.outputTopic);
@@ -104,18 +126,23 @@ export class Processor {
   /** Takes the records of `batch` from `from` up to `to`, or fewer. They all lie on one side of the partition's position. */
   takeSlice(partition: SourcePartition, batch: RecordBatch, from: number, to: number): SliceResult {
     const nowMs = this.context.clock.nowMs();
-    const need = this.decoder.decode(batch, from, to, partition, nowMs);
+    let need = this.decoder.decode(batch, from, to, partition, nowMs);
     if (!this.isPrepared) return { nextIndex: from, lookUp: undefined };
     const { columns } = this.decoder;
-    const nextIndex = from + columns.count;
     if (columns.count > 0) {
+      // Only the first output can end the slice early, since none may be ahead of another.
+      const [first, ...others] = this.aggregations;
+      const count = first.consume(batch, from, columns, nowMs, true);
+      if (count < columns.count) need = undefined;
+      this.decoder.keepRows(count);
       const isFirstReading = batch.offsets[from] >= partition.position;
       const statuses = columns.statuses.subarray(0, columns.count);
-      for (const aggregation of this.aggregations) aggregation.consume(batch, from, columns, nowMs);
+      for (const aggregation of others) aggregation.consume(batch, from, columns, nowMs);
       if (isFirstReading) this.count(partition, batch, from, statuses);
       if (statuses.includes(DECODED)) this.noteDecoded();
       this.drops.settle(batch, isFirstReading, nowMs);
     }
+    const nextIndex = from + columns.count;
     const verdict = need && this.schemas.consider(need, batch, nextIndex, nowMs);
     if (verdict !== 'give_up') return { nextIndex, lookUp: verdict };
     if (need?.kind === 'schema') partition.giveUpOn(need.id, batch.offsets[nextIndex]);
@@ -127,7 +154,23 @@ export class Processor {
     for (const aggregation of this.aggregations) aggregation.advance(partition.id, partition.nextOffset);
   }
 
+  /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
+  progress(topicId: string | undefined, partitions: readonly SourcePartition[], nowMs: number): TaskProgress {
+    const { aggregations, channels } = this;
+    const progressIn = ({ id }: SourcePartition): OutputProgress[] => aggregations.map((each) => each.progressOf(id));
+    return {
+      topicId,
+      outputs: channels.map(({ spec, runRows }) => ({
+        topic: spec.outputTopic,
+        timeField: spec.timeField,
+        runRows: [...runRows],
+      })),
+      partitions: partitions.map((partition) => partition.checkpoint(progressIn(partition), nowMs)),
+    };
+  }
+
   release(): void {
+    this.isReleased = true;
     for (const aggregation of this.aggregations) aggregation.release();
     this.outbox.discard();
   }
@@ -145,6 +188,7 @@ export class Processor {
     partition.runMessages += statuses.length;
     counts.consumed += statuses.length;
     counts.consumedBytes += bytes;
+    for (const output of this.snapshots) output.noteRead(bytes);
     counts.valuesRejected += this.decoder.valuesRejected;
   }
 

@@ -40,8 +40,7 @@ export class SourcePartition implements RecordFates {
 
   constructor(stored: PartitionCheckpoint, partitionCount: number) {
     this.id = stored.partition;
-    this.position = this.runStartOffset = stored.position;
-    this.nextOffset = Math.min(stored.position, ...stored.outputs.map((output) => output.replayOffset));
+    this.position = this.nextOffset = this.runStartOffset = stored.position;
     this.replayEndOffset = Math.min(stored.position, ...stored.outputs.map((output) => output.position));
     this.offsetsLost = stored.offsetsLost;
     this.offsetsTruncated = stored.offsetsTruncated;

@@ -1,32 +1,29 @@
 import { asFault, type Fault } from '../../core/fault';
-import { ByteCounter } from '../../core/byte-counter';
+import type { ByteCounter } from '../../core/byte-counter';
 import type { RecordBatch } from '../../core/record-batch';
 import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
-import { EARLY_COMMIT_BYTES, type BufferUser } from '../worker/memory-budget';
+import { loadSnapshots } from '../snapshots/load-snapshots';
+import type { OutputSnapshots } from '../snapshots/output-snapshots';
+import type { BufferUser } from '../worker/memory-budget';
 import type { PartitionSink, ReadStop } from '../../ports/reader';
 import type { Restored } from '../restore/restore';
 import { freshPartition, parkedBeside } from '../restore/task-progress';
 import type { CatalogEntry } from '../worker/topic-catalog';
 import { Processor } from './processor';
+import { indexOfOffset, ReadLimits } from './read-limits';
 import { LONG_WAIT_MS, longWait, Retrier, SHORT_WAIT_MS } from './retrier';
 import { SourcePartition } from './source-partition';
 
 export interface TaskOwner {
   /** What the task's shard has waiting to be committed. */
   readonly outboxCounter: ByteCounter;
+  /** Whether it was held for its memory, and has not yet got past that. */
+  isOnTrial(): boolean;
   onEndOffset(partition: number, endOffset: number, nowMs: number): void;
   onOutboxLarge(): void;
   /** The task has closed, and what it had not handed over is gone. */
   onFailure(fault: Fault): void;
-}
-
-/** The index of the batch's first record at or after the offset. */
-function indexOfOffset({ offsets, count }: RecordBatch, offset: number): number {
-  if (count === 0 || offsets[0] >= offset) return 0;
-  let index = count;
-  while (offsets[index - 1] >= offset) index--;
-  return index;
 }
 
 /** One run of a task: it rebuilds the open windows from a checkpoint, then reads on. */
@@ -36,11 +33,13 @@ export class Task implements BufferUser {
   readonly partitions: SourcePartition[];
   /** Nothing new is read, and no checkpoint taken, until the open windows are whole again. */
   isReplaying = true;
+  /** Its snapshots are being read, and no partition has been opened. */
+  isLoading = true;
   /** Whether there is anything that the last checkpoint lacks. */
   isDirty = true;
   private readonly retrier: Retrier;
   private silence: Fault | undefined = undefined;
-  private readonly aheadCounter: ByteCounter;
+  private readonly limits: ReadLimits;
   private isPreparing = false;
   private isBackedUp = false;
   private isStopping = false;
@@ -53,16 +52,35 @@ export class Task implements BufferUser {
     private readonly context: WorkerContext,
   ) {
     this.topic = entry.plan.topic;
-    this.processor = new Processor(this.topic, entry.plan.outputs, progress, owner.outboxCounter, context);
+    this.processor = new Processor(
+      this.topic,
+      entry.plan.outputs,
+      progress,
+      context.budget.open(this),
+      owner.outboxCounter,
+      context,
+    );
     this.partitions = progress.partitions.map((stored) => new SourcePartition(stored, progress.partitions.length));
     this.retrier = new Retrier(this.topic, context.clock);
-    this.aheadCounter = new ByteCounter(context.budget.ahead);
-    context.budget.users.add(this);
+    this.limits = new ReadLimits(this.processor.aggregations, context.budget);
   }
 
-  start({ cuts, isRecreated }: Restored): void {
+  start(restored: Restored): void {
+    if (this.processor.aggregations.every((each) => each.state.addresses.length === 0)) return this.open(restored);
+    // A window of a snapshot may close before any record is read, so its output must be ready.
+    loadSnapshots(this.processor, this.context)
+      .then(() => this.prepare())
+      .then(
+        () => this.open(restored),
+        (error: unknown) => this.fail(asFault(error)),
+      );
+  }
+
+  private open({ cuts, isRecreated }: Restored): void {
     const { processor, partitions } = this;
     this.guarded(() => {
+      this.isLoading = false;
+      for (const partition of partitions) partition.nextOffset = this.limits.startOf(partition);
       if (isRecreated) processor.gaps.recreate(partitions);
       for (const partition of partitions) {
         const cut = cuts.get(partition.id);
@@ -73,13 +91,13 @@ export class Task implements BufferUser {
     });
   }
 
+  get isOnTrial(): boolean {
+    return this.owner.isOnTrial();
+  }
+
   /** Whether some output has yet to reach the position at which the task began. */
   get isCatchingUp(): boolean {
     return this.isReplaying || this.partitions.some((partition) => partition.nextOffset < partition.position);
-  }
-
-  get bufferBytes(): number {
-    return this.processor.counter.bytes;
   }
 
   /** What the task is waiting for, with its windows kept. */
@@ -92,24 +110,37 @@ export class Task implements BufferUser {
     return this.retrier.isWaiting || this.partitions.some((each) => each.isSilentSince(nowMs - SHORT_WAIT_MS));
   }
 
-  /** Starts and stops reading to suit the task's state. It is called after anything that may have changed that. */
+  dueSnapshots(nowMs: number, isLast: boolean): OutputSnapshots[] {
+    // A snapshot describes the fields that the decoder knows, so the windows must know them too.
+    const isReady = !this.isClosed && !this.isReplaying && this.processor.isPrepared;
+    return this.processor.snapshots.filter((output) => output.isUnderWay || (isReady && output.isDue(nowMs, isLast)));
+  }
+
+  /** To be called after anything that may have changed what the task can do. */
+  readonly refresh = (): void => this.guarded(() => this.updateReading());
+
+  /** Closes what is due, and starts and stops reading to suit the task's state. */
   private updateReading(): void {
-    if (this.isClosed) return;
-    const { processor, partitions } = this;
+    if (this.isClosed || this.isLoading) return;
+    const { processor, partitions, context } = this;
+    const { aggregations } = processor;
+    if (processor.gaps.fault) throw processor.gaps.fault;
     this.isReplaying &&= partitions.some((each) => each.nextOffset < each.replayEndOffset);
     if (!processor.isPrepared && !this.isPreparing) void this.prepare();
     if (!this.isReplaying) {
-      if (this.context.bounds) for (const partition of partitions) this.checkExhausted(partition);
-      for (const aggregation of processor.aggregations) if (aggregation.closeOverdue()) this.isDirty = true;
-      this.markAhead();
+      if (context.bounds) for (const partition of partitions) this.checkExhausted(partition);
+      for (const aggregation of aggregations) if (aggregation.closeOverdue()) this.onWork();
+      this.limits.markAhead(partitions, context.clock.nowMs());
     }
-    this.isBackedUp = this.context.budget.isOutboxFull(this.owner.outboxCounter);
-    const mayRead = processor.isPrepared && !this.isStopping && !this.isBackedUp;
+    const isSaving = processor.snapshots.some((output) => output.isUnderWay);
+    const isOverdue = !this.isReplaying && aggregations.some((each) => each.isOverdue);
+    this.isBackedUp = processor.isBackedUp;
+    if (isOverdue && !isSaving && !this.isBackedUp) context.pacer.later(this.refresh);
+    const mayRead = processor.isPrepared && !this.isStopping && !this.isBackedUp && !isSaving && !isOverdue;
     for (const partition of partitions) {
-      const isWanted = this.isReplaying
-        ? partition.nextOffset < partition.replayEndOffset
-        : !partition.isAhead && !partition.isExhausted;
-      this.setReading(partition, mayRead && isWanted && partition.waits === 0);
+      const isWanted = this.isReplaying || (!partition.isAhead && !partition.isExhausted);
+      const hasRoom = partition.nextOffset < this.limits.endOf(partition, this.isReplaying);
+      this.setReading(partition, mayRead && isWanted && hasRoom && partition.waits === 0);
     }
   }
 
@@ -128,12 +159,8 @@ export class Task implements BufferUser {
     }
     for (let id = this.partitions.length; takesNewPartitions && id < entry.partitionCount; id++) {
       for (const aggregation of this.processor.aggregations) aggregation.addNewPartition(id);
-      this.partitions.push(
-        new SourcePartition(
-          { ...freshPartition(id, 0, []), parked: parkedBeside(this.partitions) },
-          entry.partitionCount,
-        ),
-      );
+      const stored = { ...freshPartition(id, 0, []), parked: parkedBeside(this.partitions) };
+      this.partitions.push(new SourcePartition(stored, entry.partitionCount));
       this.reopen(this.partitions[id]);
       this.isDirty = true;
     }
@@ -145,34 +172,20 @@ export class Task implements BufferUser {
     const silent = this.partitions.find((each) => each.isSilentSince(nowMs - LONG_WAIT_MS));
     const cure = 'Check that the broker is up, and that its advertised address can be reached.';
     this.silence = silent && (this.silence ?? longWait(this.topic, `the leader of partition ${silent.id}`, cure));
-    if (this.isBackedUp) this.guarded(() => this.updateReading());
+    if (this.isBackedUp) this.refresh();
     if (this.isReplaying || this.isStopping) return;
     // A partition that no longer exists has been read to its end, so its windows close as those of a quiet one do.
     for (const partition of this.partitions) if (!partition.cursor) this.guarded(() => this.confirm(partition, true));
   }
 
-  /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
   progress(nowMs: number): TaskProgress {
-    const { aggregations, channels } = this.processor;
-    return {
-      topicId: this.entry.id,
-      outputs: channels.map(({ spec, runRows }) => ({
-        topic: spec.outputTopic,
-        timeField: spec.timeField,
-        runRows: [...runRows],
-      })),
-      partitions: this.partitions.map((partition) =>
-        partition.checkpoint(
-          aggregations.map((each) => each.progressOf(partition.id)),
-          nowMs,
-        ),
-      ),
-    };
+    return this.processor.progress(this.entry.id, this.partitions, nowMs);
   }
 
   stop(): void {
     this.isStopping = true;
-    this.updateReading();
+    for (const aggregation of this.processor.aggregations) aggregation.stop();
+    this.refresh();
   }
 
   fail(fault: Fault): void {
@@ -189,13 +202,13 @@ export class Task implements BufferUser {
       partition.cursor?.close();
     }
     this.processor.release();
-    this.aheadCounter.clear();
-    this.context.budget.users.delete(this);
+    this.limits.aheadCounter.clear();
+    this.context.budget.close(this);
   }
 
   private onBatch(partition: SourcePartition, batch: RecordBatch): void {
     const { budget } = this.context;
-    const limit = this.isReplaying ? partition.replayEndOffset : Infinity;
+    const limit = this.limits.endOf(partition, this.isReplaying);
     const end = indexOfOffset(batch, limit);
     const firstNew = indexOfOffset(batch, partition.position);
     let index = 0;
@@ -218,10 +231,14 @@ export class Task implements BufferUser {
       if (index === batch.count) partition.noteEpochOf(batch);
       // The cursor is past the end of the replay, so it has to be started anew.
       if (nextOffset === limit) this.setReading(partition, false);
-      budget.enforce();
       this.updateReading();
     } while (index < end && partition.isReading);
-    if (this.owner.outboxCounter.bytes > EARLY_COMMIT_BYTES) this.owner.onOutboxLarge();
+    if (!this.processor.outbox.isEmpty) this.onWork();
+  }
+
+  private onWork(): void {
+    this.isDirty = true;
+    if (this.owner.outboxCounter.bytes > this.context.limits.earlyCommitBytes) this.owner.onOutboxLarge();
   }
 
   private onEnd(partition: SourcePartition, endOffset: number): void {
@@ -243,26 +260,14 @@ export class Task implements BufferUser {
 
   private confirm(partition: SourcePartition, isAtEnd: boolean): void {
     const nowMs = this.context.clock.nowMs();
+    let isOverdue = false;
     for (const aggregation of this.processor.aggregations) {
       const before = aggregation.nextStartMs;
       aggregation.confirm(partition.id, isAtEnd, nowMs);
       if (aggregation.nextStartMs !== before) this.isDirty = true;
+      isOverdue ||= aggregation.isOverdue;
     }
-    if (this.aheadCounter.bytes > 0 || !this.processor.outbox.isEmpty) this.updateReading();
-  }
-
-  private markAhead(): void {
-    // An output that waits for its replay can't say what is ahead, since another must catch up first.
-    const aggregations = this.processor.aggregations.filter((aggregation) => !aggregation.isReplaying);
-    const nowMs = this.context.clock.nowMs();
-    let bytes = 0;
-    for (const aggregation of aggregations) bytes += aggregation.bytesAhead(nowMs);
-    this.aheadCounter.charge(bytes - this.aheadCounter.bytes);
-    for (const partition of this.partitions) {
-      partition.isAhead =
-        this.context.budget.isTooFarAhead(bytes, partition.isAhead) &&
-        aggregations.every((aggregation) => aggregation.isAhead(partition.id, nowMs));
-    }
+    if (isOverdue || this.limits.aheadCounter.bytes > 0 || !this.processor.outbox.isEmpty) this.updateReading();
   }
 
   private checkExhausted(partition: SourcePartition): void {
@@ -278,14 +283,14 @@ export class Task implements BufferUser {
     this.isPreparing = true;
     await this.retrier.untilDone("its output's schema and topic to be created", () => this.processor.prepare());
     this.isPreparing = false;
-    this.guarded(() => this.updateReading());
+    this.refresh();
   }
 
   private async waitFor(partition: SourcePartition, what: string, lookUp: () => Promise<void>): Promise<void> {
     partition.waits++;
     await this.retrier.untilDone(what, lookUp);
     partition.waits--;
-    this.guarded(() => this.updateReading());
+    this.refresh();
   }
 
   private repair(partition: SourcePartition): void {

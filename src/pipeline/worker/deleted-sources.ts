@@ -17,13 +17,13 @@ export function pendingCountOf({ outputs, partitions }: Checkpoint): number {
   return Math.max(0, ...counts);
 }
 
-/** Only the ledger changes, so the rows would still be right if the broker was wrong about the topic. */
+/** The offsets stay, so the rows would still be right if the broker was wrong about the topic. */
 export function withPendingLost(checkpoint: Checkpoint): Checkpoint {
   const partitions = checkpoint.partitions.map((entry) => ({
     ...entry,
     outputs: entry.outputs.map(({ ledger, ...progress }) => {
       const dropped = { ...ledger.dropped, lost: ledger.dropped.lost + ledger.pending };
-      return { ...progress, ledger: { ...ledger, pending: 0, dropped } };
+      return { ...progress, snapshot: undefined, ledger: { ...ledger, pending: 0, dropped } };
     }),
   }));
   return { ...checkpoint, partitions };

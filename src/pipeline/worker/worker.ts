@@ -9,6 +9,9 @@ import type { Bounds, Ports, WorkerContext } from '../context';
 import { noCounts } from '../status/counts';
 import { findDeletedSources } from './deleted-sources';
 import type { TaskSupervisor } from '../shard/task-supervisor';
+import { LIMITS, type Limits } from '../limits';
+import { SnapshotStore } from '../snapshots/snapshot-store';
+import { Pacer } from './pacer';
 import { MemoryBudget } from './memory-budget';
 import type { OwnRules } from '../notices/members';
 import { NoticeWatch } from '../notices/notice-watch';
@@ -34,6 +37,7 @@ export interface WorkerPorts extends Ports {
 export interface WorkerOptions {
   readonly name: string;
   readonly checkpointTopic: string;
+  readonly snapshotTopic: string;
   readonly keyPrefix: string;
   /** For the checkpoint topic, if it has to be created. */
   readonly shardCount: number;
@@ -48,6 +52,7 @@ export interface WorkerOptions {
   /** Absent in a backfill, which is in no consumer group. */
   readonly ownRules?: OwnRules;
   readonly bounds?: Bounds;
+  readonly limits?: Partial<Limits>;
 }
 
 /** The loop: connects, follows the cluster's topics, and runs the shards that the consumer group hands it. */
@@ -150,6 +155,7 @@ export class Worker implements WorkerView {
     this.cancelTick = clock.after(Math.min(this.options.commitIntervalMs, LONGEST_TICK_MS), () => this.tick());
     this.lastTickMs = clock.nowMs();
     if (this.isStopping) return;
+    this.context?.budget.tick(this.lastTickMs);
     this.shards?.tick(this.lastTickMs);
     if (this.hasJoined) this.context?.notices.tick(this.lastTickMs);
   }
@@ -180,13 +186,18 @@ export class Worker implements WorkerView {
 
   private contextOf(reader: Reader, feed: CheckpointFeed): WorkerContext {
     const { name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, maxBufferBytes } = this.options;
+    const { clock, cluster } = this.ports;
+    const { shardCount } = feed.table.place;
+    const limits = { ...LIMITS, ...this.options.limits };
     const context = {
       ...this.ports,
-      ...{ workerName: name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, reader, feed },
+      ...{ workerName: name, commitIntervalMs, sessionTimeoutMs, bounds, findStart, reader, feed, limits },
       catalog: this.catalog,
       claims: new Claims(),
-      findOffsets: batchedOffsets(this.ports.cluster, this.ports.clock),
-      budget: new MemoryBudget(maxBufferBytes),
+      findOffsets: batchedOffsets(cluster, clock),
+      budget: new MemoryBudget(maxBufferBytes, limits),
+      pacer: new Pacer(clock),
+      snapshots: new SnapshotStore(this.options.snapshotTopic, shardCount, this.catalog, { clock, cluster, reader }),
       totalsOf: (topic: string): Counts => {
         const counts = this.counts.get(topic) ?? noCounts();
         this.counts.set(topic, counts);

@@ -106,6 +106,7 @@ export class SampleChecks {
       counter: new ByteCounter(),
       onRow: ignore,
       onDrop: ignore,
+      largeWindowBytes: Infinity,
       isFull: (): boolean => false,
     });
     aggregation.setFields([], true);

@@ -5,7 +5,7 @@ import { within } from '../../ports/clock';
 import type { Log, Observer } from '../../ports/observer';
 import type { OpenWriter } from '../../ports/writer';
 import type { Settings } from '../../settings/settings';
-import { backfillTopicOf } from '../../storage/names';
+import { backfillTopicOf, snapshotTopicOf } from '../../storage/names';
 import { noMatchMessage, plannerFor } from '../source-topics';
 import { UsageError } from '../usage-error';
 import { BackfillJob, soleMembership, type BackfillProgress, type BackfillResult } from './backfill-job';
@@ -67,6 +67,7 @@ export async function backfill(
     ...job.workerOptions,
     name: `backfill-${id}`,
     checkpointTopic: backfillTopicOf(settings.groupId),
+    snapshotTopic: snapshotTopicOf(settings.groupId),
     keyPrefix: `${id}:`,
     shardCount: 1,
     noMatchMessage: noMatchMessage(settings),

@@ -94,6 +94,11 @@ export const WINDOW_SETTINGS = {
     format: optionalDuration('0', '366d'),
     emptyIsNone: 'in_rules',
   },
+  snapshot_interval: {
+    doc: 'How often windows of a minute or more save their state to Kafka. The source must keep this much, plus the longest outage.',
+    format: duration('100ms', '366d'),
+    default: '5m',
+  },
   timestamp_field: {
     doc: 'The field that holds the event time.',
     format: optionalFieldName,

@@ -1,5 +1,5 @@
 import { Fault, messageOf } from '../../core/fault';
-import type { Checkpoint, OutputCheckpoint, TaskProgress } from './checkpoint';
+import { allProgressOf, type Checkpoint, type OutputCheckpoint, type TaskProgress } from './checkpoint';
 import {
   partitionExtra,
   partitionExtraOf,
@@ -14,10 +14,12 @@ import { finite, flag, listOf, mapped, natural, object, objectOf, optional, text
  * The format is described in docs/checkpoint-format.md. A change that older readers may pass over gets a new minor
  * version, and any other a new version and a migration. Each needs a fixture.
  */
-export const CHECKPOINT_VERSION = 1;
-const MINOR_VERSION = 1;
+export const CHECKPOINT_VERSION = 2;
+/** It is written wherever an older release could go on from it, by replay. */
+const REPLAYABLE_VERSION = 1;
+const MINOR_VERSION = 2;
 
-const UNSPLIT_START = Buffer.from(`{"version":${CHECKPOINT_VERSION},"groups":1,`);
+const UNSPLIT_START = Buffer.from(`{"version":${REPLAYABLE_VERSION},"groups":1,`);
 const MAX_PARTITIONS = 1_000_000;
 
 const output = objectOf<OutputCheckpoint>({ topic: text, timeField: optional(timeField), runRows: listOf(natural) });
@@ -57,9 +59,11 @@ function storedFormOf({ topicId, outputs, partitions }: TaskProgress): object {
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   const { layout, handoff } = checkpoint;
+  // An older release would write the whole of a window again that is partly closed.
+  const isReplayable = allProgressOf(checkpoint).every((progress) => !progress.partlyClosed);
   return Buffer.from(
     JSON.stringify({
-      version: CHECKPOINT_VERSION,
+      version: isReplayable ? REPLAYABLE_VERSION : CHECKPOINT_VERSION,
       groups: layout.taskCount,
       minor: MINOR_VERSION,
       generation: layout.generation,
@@ -95,10 +99,10 @@ function checkSense({ outputs, partitions }: TaskProgress, partitionCount: numbe
 export function decodeCheckpoint(value: Buffer, place: string): Checkpoint {
   try {
     const fields = object(JSON.parse(value.toString()));
-    if (natural(fields.version) !== CHECKPOINT_VERSION) {
+    if (natural(fields.version) < 1 || natural(fields.version) > CHECKPOINT_VERSION) {
       throw new Fault(
         'checkpoint_unreadable',
-        `The checkpoint ${place} has format version ${Number(fields.version)}, and this release reads version ` +
+        `The checkpoint ${place} has format version ${Number(fields.version)}, and this release reads up to version ` +
           `${CHECKPOINT_VERSION}. It is left as it is. Run the release that wrote it, or a later one.`,
       );
     }

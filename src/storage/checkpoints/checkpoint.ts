@@ -1,4 +1,4 @@
-import type { OutputProgress } from '../../core/aggregation/progress';
+import type { OutputProgress, SnapshotAddress } from '../../core/aggregation/progress';
 import type { TimeField } from '../../core/output-spec';
 
 export type OffsetRange = readonly [first: number, last: number];
@@ -72,4 +72,19 @@ export interface Checkpoint extends TaskProgress {
   readonly worker: string;
   readonly runStartedAtMs: number;
   readonly writtenAtMs: number;
+}
+
+/** Every progress that the checkpoint holds, those of parked outputs and of the handoff too. */
+export function allProgressOf({ partitions, handoff }: Pick<Checkpoint, 'partitions' | 'handoff'>): OutputProgress[] {
+  return [...partitions, ...(handoff?.partitions ?? [])].flatMap(({ outputs, parked }) =>
+    parked.length === 0 ? outputs : [...outputs, ...parked.map((output) => output.progress)],
+  );
+}
+
+/** By id, the snapshots that a restart from the checkpoint may need. */
+export function snapshotsOf(checkpoint: Checkpoint): Map<string, SnapshotAddress> {
+  const addresses = new Map<string, SnapshotAddress>();
+  for (const { snapshot } of allProgressOf(checkpoint))
+    if (snapshot) addresses.set(snapshot.address.id, snapshot.address);
+  return addresses;
 }

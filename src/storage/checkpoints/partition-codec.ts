@@ -1,6 +1,6 @@
 import { imbalanceOf, type Ledger } from '../../core/ledger';
 import type { TimeField } from '../../core/output-spec';
-import type { OutputProgress } from '../../core/aggregation/progress';
+import type { OutputProgress, PartlyClosed, SnapshotPointer } from '../../core/aggregation/progress';
 import type { OffsetRange, ParkedOutput, PartitionCheckpoint } from './checkpoint';
 import {
   finite,
@@ -30,6 +30,20 @@ const progressList = tupleOf(
   listOf(tupleOf(natural, optional(timeField))),
 );
 
+const snapshotPointer = mapped(
+  tupleOf(natural, finite, text, natural, natural, natural, natural, finite),
+  ([offset, endMs, id, partition, fromOffset, chunkCount, generation, takenAtMs]): SnapshotPointer => ({
+    offset,
+    endMs,
+    address: { id, partition, fromOffset, chunkCount, generation, takenAtMs },
+  }),
+);
+
+function snapshotListOf({ offset, endMs, address }: SnapshotPointer): unknown[] {
+  const { id, partition, fromOffset, chunkCount, generation, takenAtMs } = address;
+  return [offset, endMs, id, partition, fromOffset, chunkCount, generation, takenAtMs];
+}
+
 const progressExtra = objectOf({
   position: optional(natural),
   skipped: optional(natural),
@@ -37,6 +51,10 @@ const progressExtra = objectOf({
   newestMs: optional(finite),
   gap: optional(tupleOf(optional(finite), finite, optional(oneOf('loss', 'start')))),
   addedAt: optional(natural),
+  snapshot: optional(snapshotPointer),
+  partlyClosed: optional(objectOf<PartlyClosed>({ startMs: finite, beforeGroup: text, windowing: text })),
+  silentMs: optional(finite),
+  ranOnMs: optional(finite),
 });
 
 export const partitionList = tupleOf(
@@ -80,7 +98,10 @@ function progressFrom(
   const dropped = { late, future, undecodable, tombstone, no_timestamp: untimed, lost };
   const ledger: Ledger = { read: read - imbalance, aggregated: done - skipped, skipped, pending, dropped };
   if (imbalanceOf(ledger) !== imbalance || skipped > done) throw new Error('a ledger does not add up');
-  if (replayOffset > (extra.position ?? position) || (extra.position ?? 0) > position) {
+  if (
+    Math.max(replayOffset, extra.snapshot?.offset ?? 0) > (extra.position ?? position) ||
+    (extra.position ?? 0) > position
+  ) {
     throw new Error('a replay offset is too high');
   }
   return {
@@ -94,6 +115,10 @@ function progressFrom(
     eras: eras.map(([beforeOffset, field]) => ({ beforeOffset, timeField: field })),
     gap: gap && { fromMs: gap[0] ?? -Infinity, toMs: gap[1], openAfter: gap[2] },
     addedAtOffset: extra.addedAt,
+    snapshot: extra.snapshot,
+    partlyClosed: extra.partlyClosed,
+    silentMs: extra.silentMs,
+    ranOnMs: extra.ranOnMs,
   };
 }
 
@@ -121,6 +146,10 @@ function progressExtraOf(progress: OutputProgress, position: number): object {
     // JSON writes a start of minus infinity as null.
     gap: gap && [gap.fromMs, gap.toMs, gap.openAfter],
     addedAt: progress.addedAtOffset,
+    snapshot: progress.snapshot && snapshotListOf(progress.snapshot),
+    partlyClosed: progress.partlyClosed,
+    silentMs: progress.silentMs || undefined,
+    ranOnMs: progress.ranOnMs || undefined,
   };
 }
 

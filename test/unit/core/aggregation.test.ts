@@ -43,6 +43,7 @@ class Driver {
       },
       progress: new Map(this.offsets.map((_, partition) => [partition, freshProgress(0)])),
       isFull: () => false,
+      largeWindowBytes: Infinity,
       onDrop: (_, reason) => this.drops.push(reason),
       onRow: ({ startMs, count, statistics }) =>
         this.rows.push({

@@ -3,6 +3,7 @@ import { buildOutputSchema } from '../../../src/formats/output/avro/output-schem
 import { RowDecoder } from '../../../src/formats/output/avro/row-decoder';
 import { RowEncoder } from '../../../src/formats/output/avro/row-encoder';
 import { liveFates } from '../../../src/formats/input/record-fates';
+import { labelCache } from '../../../src/formats/input/groups/label-cache';
 import { TopicDecoder } from '../../../src/formats/input/topic-decoder';
 import { batchOf, framed } from '../../support/batches';
 import { type DecodedRecord, Topic, recordOf, registered, specOf, varint } from './harness';
@@ -126,12 +127,15 @@ test('labels are shared while the cache holds them, and stay right after it has 
     return decoder.columns.groups[0]?.slice(0, keys.length) ?? [];
   };
   const keysFrom = (first: number) => Array.from({ length: 3000 }, (_, n) => `${first + n}`.padEnd(1000));
+  labelCache.limitTo(0);
+  labelCache.limitTo(32e6);
   const early = labelsOf(keysFrom(0));
   expect(labelsOf(keysFrom(0)).filter((label, index) => label === early[index])).toHaveLength(3000);
   for (let first = 3000; first < 21_000; first += 3000) {
     expect(labelsOf(keysFrom(first)).map((label) => parseInt(label.id.slice(1)))).toEqual(keysFrom(first).map(Number));
   }
   const [again] = labelsOf(keysFrom(0));
+  expect(labelCache.bytes).toBeLessThanOrEqual(32e6);
   expect(again).not.toBe(early[0]);
   expect(again.id).toBe(early[0].id);
 });

@@ -62,9 +62,9 @@ describe('settings_differ and unowned', () => {
 describe('state_missing', () => {
   const OPEN = { windowSizeMs: HOUR_MS, idleTimeoutMs: HOUR_MS };
 
-  async function runWithPendingRecords() {
+  async function runWithPendingRecords(rule = OPEN) {
     const send = site.topic();
-    const worker = site.start(OPEN);
+    const worker = site.start(rule);
     await site.run(5, (tenth) => tenth < 7 && send({ x: 1 }));
     await site.stop(worker);
   }
@@ -100,10 +100,12 @@ describe('state_missing', () => {
   });
 
   test.each([false, true])('a source deleted between runs loses its pending records; recreated: %s', async (isBack) => {
-    await runWithPendingRecords();
+    // A recreated topic's windows would be saved by their snapshot.
+    const rule = isBack ? { ...OPEN, windowSizeMs: 50_000 } : OPEN;
+    await runWithPendingRecords(rule);
     site.world.kafka.topics.delete('source-0');
     if (isBack) site.topic();
-    const worker = site.start(OPEN);
+    const worker = site.start(rule);
     await site.run(10);
     expect(site.shown()).toEqual(['state_missing']);
     expect(site.logged()).toEqual([expect.stringContaining('7 of its records')]);

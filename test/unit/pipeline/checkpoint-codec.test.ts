@@ -133,8 +133,8 @@ test('stored checkpoints stay in their shards', () => {
 });
 
 test('a later version is refused with the cure', () => {
-  expect(() => decodeCheckpoint(Buffer.from('{"version":2}'), 'here')).toThrow(
-    /version 2.*Run the release that wrote it/,
+  expect(() => decodeCheckpoint(Buffer.from('{"version":3}'), 'here')).toThrow(
+    /version 3.*Run the release that wrote it/,
   );
 });
 

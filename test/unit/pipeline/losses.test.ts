@@ -164,7 +164,7 @@ describe('each record has one fate', () => {
 
   test('or else the ledger fails to balance, for good, and the worker says so', async () => {
     const scene = new Scene();
-    const rules = [sized(60, { maxFutureSkewMs: 1000 })];
+    const rules = [sized(40, { maxFutureSkewMs: 1000 })];
     scene.kafka.tamper = (value) => {
       const checkpoint = decodeCheckpoint(value, 'in transit');
       const partitions = checkpoint.partitions.map((entry) => ({

@@ -36,6 +36,8 @@ test.each<[Sabotage, string]>([
   ['no-skipping-of-closed-windows', 'repeated'],
   ['no-parking', 'lacks the row'],
   ['no-marks', 'unmarked'],
+  ['no-snapshots', 'marked incomplete'],
+  ['no-partly-closed', 'repeated'],
 ])('with %s it finds a fault: %s', async (sabotage, fault) => {
   expect(await simulate('--sabotage', sabotage, '--until', fault)).toContain(fault);
 });

@@ -58,6 +58,7 @@ export class KafkaCluster implements Cluster {
   private readonly creationLanes: AdminLane[];
   private readonly direct: DirectAdmin;
   private creations = 0;
+  private withoutLeader = new Map<string, number[]>();
   private didOffsetsFail = false;
 
   constructor(
@@ -73,7 +74,16 @@ export class KafkaCluster implements Cluster {
 
   async listTopics(): Promise<Map<string, number>> {
     const { topics } = await this.attempt('list the topics', this.topicLane.metadata());
+    this.withoutLeader = new Map();
+    for (const { name, partitions } of topics) {
+      const ids = partitions.flatMap(({ id, leader }) => (leader < 0 ? id : []));
+      if (ids.length > 0) this.withoutLeader.set(name, ids);
+    }
     return new Map(topics.filter((t) => t.partitions.length > 0).map((t) => [t.name, t.partitions.length]));
+  }
+
+  leaderless(): ReadonlyMap<string, readonly number[]> {
+    return this.withoutLeader;
   }
 
   async describeTopics(names: readonly string[]): Promise<Map<string, TopicDescription | 'missing' | 'denied'>> {

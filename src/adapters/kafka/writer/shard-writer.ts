@@ -17,6 +17,8 @@ import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
 import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
 
 const TRANSACTION_TIMEOUT_MS = 60_000;
+/** Longer than a change of leader takes. The client itself can wait for ever, and only a new one is rid of that. */
+const SETTLING_LIMIT_MS = 20_000;
 // This is set high, so that only the broker's own limit refuses a record.
 const MAX_RECORD_BYTES = 100 * 1024 * 1024;
 // The binding sends an empty buffer as null unless it has an address.
@@ -148,6 +150,7 @@ export class KafkaShardWriter implements ShardWriter {
         this.produce(round);
       }
     } catch (error) {
+      if (asKafkaError(error).code === ERRORS.ERR__TIMED_OUT) throw error;
       // A record refused here never joined the transaction, which would commit without it.
       return asKafkaError(error);
     }
@@ -203,7 +206,7 @@ export class KafkaShardWriter implements ShardWriter {
         this.producer.produce(
           topic,
           partition,
-          addressed(value),
+          record.isTombstone ? null : addressed(value),
           key && addressed(key),
           timestampMs,
           undefined,
@@ -216,12 +219,14 @@ export class KafkaShardWriter implements ShardWriter {
     }
   }
 
-  /** A call that timed out may yet succeed, and only repeating it tells. Closing the writer ends this. */
+  /** A call that timed out may yet succeed, and only repeating it tells. Closing the writer ends this, as does the limit. */
   private untilSettled(call: (done: (error: unknown) => void) => void): Promise<void> {
+    const endMs = performance.now() + SETTLING_LIMIT_MS;
     const whileUnsettled = (thrown: unknown): number | undefined => {
       const error = asKafkaError(thrown);
       const isUnsettled = error.isRetriable || error.code === ERRORS.ERR__TIMED_OUT;
-      return !isUnsettled || error.isFatal || error.isTxnRequiresAbort || this.closing ? undefined : 0;
+      const isOver = this.closing !== undefined || performance.now() > endMs;
+      return !isUnsettled || error.isFatal || error.isTxnRequiresAbort || isOver ? undefined : 0;
     };
     return retry(whileUnsettled, systemClock, () => called(call));
   }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import type { GroupLabel } from '../../../core/columns';
 
 /** An integer is a `bigint` only where a double would round it. */
 export type GroupValue = null | boolean | number | bigint | string | Buffer;
@@ -42,4 +43,26 @@ export class Label {
   constructor(readonly values: readonly GroupValue[]) {
     this.id = values.map(jsonOf).join();
   }
+}
+
+/** Unlike its id, it keeps the types of the values. It is stored, so it must never change. */
+export function savedTextOf(group: GroupLabel): string {
+  const tagged = (group instanceof Label ? group.values : []).map((value) => {
+    if (typeof value === 'number') return `n${Object.is(value, -0) ? '-0' : value}`;
+    if (typeof value === 'bigint') return `i${value}`;
+    if (typeof value === 'string') return `s${value}`;
+    return Buffer.isBuffer(value) ? `b${value.toString('base64')}` : value;
+  });
+  return JSON.stringify(tagged);
+}
+
+export function labelOfSavedText(text: string): Label {
+  const values = (JSON.parse(text) as (string | boolean | null)[]).map((tagged): GroupValue => {
+    if (typeof tagged !== 'string') return tagged;
+    const rest = tagged.slice(1);
+    if (tagged[0] === 'n') return Number(rest);
+    if (tagged[0] === 'i') return BigInt(rest);
+    return tagged[0] === 'b' ? Buffer.from(rest, 'base64') : rest;
+  });
+  return new Label(values);
 }

@@ -1,7 +1,8 @@
+import { GROUP_BYTES_PER_CHARACTER, GROUP_OVERHEAD_BYTES } from '../../../core/windows/pane';
 import type { Label } from './group-value';
 
-const MAX_LABELS = 2 ** 19;
-const MAX_STORED_BYTES = 16 * 1024 * 1024;
+const MOST_BYTES = 256 * 1024 * 1024;
+const [FIRST_TABLE_LENGTH, FIRST_STORED_BYTES] = [2 * 1024, 64 * 1024];
 const MAX_KEY_BYTES = 4096;
 /** Keys that were made to collide cost a label each, and no long search. */
 const MAX_PROBES = 64;
@@ -13,16 +14,24 @@ const { imul } = Math;
  * Finds a label by the bytes that spell it, without making a string. One cache serves all topics, so that its bound
  * holds for the process. It starts afresh when full: labels are compared by id, so losing one only costs time.
  */
-export class LabelCache {
+class LabelCache {
+  bytes = 0;
+  private limitBytes = MOST_BYTES;
   private readonly key = new Uint8Array(MAX_KEY_BYTES);
   private keyLength = 0;
   private hash = 0;
   /** Pairs of a hash and a label's index plus one. At most half of them are in use. */
-  private table = new Int32Array(2 * 1024);
+  private table = new Int32Array(FIRST_TABLE_LENGTH);
   private labels: Label[] = [];
   /** Where each label's key starts in `stored`, and after the last one, where it ends. */
   private starts: number[] = [0];
-  private stored = new Uint8Array(16 * MAX_KEY_BYTES);
+  private stored = new Uint8Array(FIRST_STORED_BYTES);
+
+  /** Gives way to the open windows, with which it shares `max_buffer_mb`. */
+  limitTo(bytes: number): void {
+    this.limitBytes = Math.min(bytes, MOST_BYTES);
+    if (this.bytes > Math.max(0, bytes)) this.clear();
+  }
 
   beginKey(): void {
     this.keyLength = 0;
@@ -69,11 +78,10 @@ export class LabelCache {
   /** Files `label` under the current key. */
   keep(label: Label): void {
     if (this.keyLength > MAX_KEY_BYTES) return;
-    if (this.labels.length >= MAX_LABELS || this.starts[this.labels.length] + this.keyLength > MAX_STORED_BYTES) {
-      this.table.fill(0);
-      this.labels = [];
-      this.starts = [0];
-    }
+    const bytes = GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * label.id.length + 2 * this.keyLength;
+    if (bytes > this.limitBytes) return;
+    if (this.bytes + bytes > this.limitBytes) this.clear();
+    this.bytes += bytes;
     const start = this.starts[this.labels.length];
     if (start + this.keyLength > this.stored.length) {
       const larger = new Uint8Array(2 * this.stored.length);
@@ -87,6 +95,14 @@ export class LabelCache {
     this.starts.push(start + this.keyLength);
   }
 
+  private clear(): void {
+    this.bytes = 0;
+    this.table = new Int32Array(FIRST_TABLE_LENGTH);
+    this.stored = new Uint8Array(FIRST_STORED_BYTES);
+    this.labels = [];
+    this.starts = [0];
+  }
+
   private keyIsOf(index: number): boolean {
     const { key, keyLength, stored } = this;
     const start = this.starts[index];
@@ -97,6 +113,8 @@ export class LabelCache {
     return true;
   }
 }
+
+export const labelCache = new LabelCache();
 
 function placeOf(hash: number, table: Int32Array): number {
   return (imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 8) & (table.length - 2);

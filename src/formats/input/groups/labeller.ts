@@ -5,12 +5,10 @@ import type { FieldCatalog } from '../../fields/field-catalog';
 import { KEY_GROUP, PARTITION_GROUP } from '../../fields/field-names';
 import type { MarkedFields } from '../../fields/marked-fields';
 import { type GroupValue, Label, textOfBytes } from './group-value';
-import { LabelCache } from './label-cache';
+import { labelCache as cache } from './label-cache';
 
 const KEY = -2;
 const PARTITION = -3;
-
-const cache = new LabelCache();
 
 /** Labels the records of one topic for one `group_by` list. */
 export class Labeller {

@@ -23,7 +23,8 @@ export class Outbox {
   counts = noCounts();
   private batches: OutputBatch[] = [];
   private readonly open = new Map<string, OutputBatch>();
-  private bytes = 0;
+  /** Of what has not been taken. */
+  bytes = 0;
 
   constructor(private readonly counter: ByteCounter) {}
 
@@ -39,7 +40,7 @@ export class Outbox {
       this.batches.push(batch);
     }
     batch.records.push(record);
-    const bytes = RECORD_OVERHEAD_BYTES + record.value.length;
+    const bytes = RECORD_OVERHEAD_BYTES + record.value.length + (record.key?.length ?? 0);
     this.bytes += bytes;
     this.counter.charge(bytes);
   }

@@ -53,9 +53,12 @@ export class OutputChannel {
     return { encoder: format.encoderOf(spec, fields, schemaText, id), schemaText, partitionCount };
   }
 
-  use(destination: Destination | undefined): void {
+  /** Gives whether the schema is another than before. */
+  use(destination: Destination | undefined): boolean {
+    const isChanged = destination?.schemaText !== this.destination?.schemaText;
     this.destination = destination;
     while (destination && this.runRows.length < destination.partitionCount) this.runRows.push(0);
+    return isChanged;
   }
 
   write(row: WindowRow): void {

@@ -1,0 +1,19 @@
+import { CHUNK_BYTES } from '../storage/snapshots/chunk-codec';
+
+export const MB = 1024 * 1024;
+
+/** The sizes at which work is cut up. No row depends on them, and the simulation makes them tiny to show that. */
+export const LIMITS = {
+  /** A window whose samples and rows may come to more is closed in steps, and over several commits. */
+  largeWindowBytes: 24 * MB,
+  /** With this much waiting in a shard, its commit starts early. */
+  earlyCommitBytes: 2 * MB,
+  /** With this much, the topics that have filled it stop. */
+  shardOutboxBytes: 12 * MB,
+  /** A shorter window is quickly rebuilt from its records. */
+  shortestSavedWindowMs: 60_000,
+  chunkBytes: CHUNK_BYTES,
+  snapshotBytesPerCommit: 4 * MB,
+};
+
+export type Limits = Readonly<typeof LIMITS>;
