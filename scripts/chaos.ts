@@ -104,7 +104,7 @@ async function runOnce(rig: Rig, servers: KafkaServers, plan: Plan): Promise<voi
     throw new Error(`${messageOf(error)}\nThe workers' logs are in ${file}. ${again}`);
   }
   const topics = await call<string[]>((done) => rig.kafka.admin.listTopics({ timeout: 30_000 }, done));
-  for (const topic of topics) if (topic.startsWith(rig.prefix)) await rig.kafka.deleteTopic(topic);
+  for (const topic of topics) if (topic.includes(rig.prefix)) await rig.kafka.deleteTopic(topic);
 }
 
 runScript(USAGE, async (defer) => {
@@ -125,10 +125,12 @@ runScript(USAGE, async (defer) => {
   // Leaders also move back to a restarted broker within the run.
   const servers = await KafkaServers.start({
     brokers: 3,
+    proxied: true,
     properties: { 'leader.imbalance.check.interval.seconds': '20' },
   });
   defer(() => servers.stop());
   const environment = {
+    KAFKA_BROKER_URL: servers.proxiedBootstrap,
     SHARDS: 6,
     TOPIC_PARTITIONS: 1,
     SESSION_TIMEOUT: SESSION_TIMEOUT_SECONDS,

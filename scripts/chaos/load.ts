@@ -9,7 +9,9 @@ const TICK_MS = 50;
 const EXPIRES_MS = 100;
 export const FINE_WINDOW_MS = 200;
 const COARSE_WINDOW_MS = 5000;
-const CATCH_UP_MS = 120_000;
+/** Long enough for snapshots. */
+const LONG_WINDOW_MS = 60_000;
+const CATCH_UP_MS = 180_000;
 
 export interface Verdict extends Comparison {
   readonly records: number;
@@ -53,6 +55,12 @@ export class Load {
     const rules = [
       { ...steady, window_size: `${FINE_WINDOW_MS}ms` },
       { ...steady, window_size: `${COARSE_WINDOW_MS}ms`, topic_rename_format: '{source_topic_name}-coarse' },
+      {
+        ...steady,
+        window_size: `${LONG_WINDOW_MS}ms`,
+        snapshot_interval: 2,
+        topic_rename_format: '{source_topic_name}-long',
+      },
       { topic_regex: `${this.bursts.name}$`, idle_timeout: '500ms', window_expires: `${EXPIRES_MS}ms` },
     ];
     return JSON.stringify({ rules });
@@ -78,6 +86,7 @@ export class Load {
       const closedThroughMs = watermarkMs(samples, partitionCount) - EXPIRES_MS;
       outputs.push([output, expectedRows(samples, { sizeMs: FINE_WINDOW_MS, closedThroughMs })]);
       outputs.push([`${name}-coarse`, expectedRows(samples, { sizeMs: COARSE_WINDOW_MS, closedThroughMs })]);
+      outputs.push([`${name}-long`, expectedRows(samples, { sizeMs: LONG_WINDOW_MS, closedThroughMs })]);
     }
     const compare = async (): Promise<Comparison[]> => {
       const comparisons = [];

@@ -5,7 +5,10 @@ import type { ProductProcess } from '../../test/support/product-process';
 import { type Rig, until } from '../../test/support/rig';
 import { laneOf, type PlannedFault } from './schedule';
 
-/** Carries out planned faults. Workers, brokers and registries each have a lane, and the lanes run side by side. */
+/** A worker that has only just started has little to lose, so a fault waits this long for its victim's first rows. */
+const WAIT_FOR_ROWS_MS = 25_000;
+
+/** Carries out planned faults. Workers, brokers, registries and the network each have a lane, and the lanes run side by side. */
 export class Saboteur {
   /** Worker faults whose victim had written rows since it started. */
   hitsOnWriters = 0;
@@ -23,6 +26,7 @@ export class Saboteur {
       this.runOverlapping(lane('worker')),
       this.runInTurn(lane('broker'), (fault) => this.hitBroker(fault)),
       this.runInTurn(lane('registry'), (fault) => this.hitRegistries(fault)),
+      this.runInTurn(lane('network'), (fault) => this.hitNetwork(fault)),
     ]);
   }
 
@@ -51,7 +55,9 @@ export class Saboteur {
 
   private async hitWorker(fault: PlannedFault): Promise<void> {
     const victim = this.workers[fault.target];
-    if (Number(await victim.metric('rows_produced_total')) > 0) this.hitsOnWriters++;
+    const hasWritten = async (): Promise<boolean> => Number(await victim.metric('rows_produced_total')) > 0;
+    const waitMs = fault.number % 5 === 0 ? 0 : WAIT_FOR_ROWS_MS;
+    if (await until(hasWritten, 'rows', waitMs).catch(() => false)) this.hitsOnWriters++;
     this.rig.checkWorkers();
     this.announce(fault, `${fault.target}, pid ${victim.pid}`);
     if (fault.kind === 'worker freeze') {
@@ -80,6 +86,21 @@ export class Saboteur {
       client.getMetadata({ timeout: 5000 }, done),
     );
     return topics.every(({ partitions }) => partitions.every(({ isrs, replicas }) => isrs.length === replicas.length));
+  }
+
+  private async hitNetwork(fault: PlannedFault): Promise<void> {
+    const all = this.servers.proxies;
+    const proxies = Array.from({ length: fault.target + 1 }, (_, index) => all[(fault.number + index) % all.length]);
+    const swallow = (): void => proxies.forEach((proxy) => proxy.swallow());
+    this.announce(fault, `${proxies.length} of ${all.length} brokers`);
+    for (const proxy of proxies) {
+      if (fault.kind === 'network reset') proxy.reset();
+      else if (fault.kind === 'network slow link') proxy.delayMs = 20 + (fault.lengthMs % 400);
+      else if (fault.kind === 'network black hole') proxy.swallow();
+      else proxy.onEndTxn = swallow;
+    }
+    await sleep(fault.lengthMs);
+    for (const proxy of proxies) proxy.heal();
   }
 
   private async hitRegistries(fault: PlannedFault): Promise<void> {

@@ -44,6 +44,7 @@ function expire(world: World, source: Source): void {
   const offset = world.dice.pick([...offsets.slice(-20), log.length]);
   world.trace(`retention takes ${source.topic}[${partition}] up to ${offset}`);
   world.kafka.deleteBefore(log, offset);
+  if (offset === log.length) source.expiredToMs[partition] = highestMs;
 }
 
 /** Rules, subjects and retention change between runs, among all the other faults, and workers disagree meanwhile. */

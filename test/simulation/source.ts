@@ -48,6 +48,8 @@ const TYPES = SCHEMA_TEXTS.map((text) => Type.forSchema(JSON.parse(text)));
 /** A source topic that remembers all that was sent to it. */
 export class Source {
   readonly sent: Sent[] = [];
+  /** By partition. A worker takes the first record after a loss to be no older than what was lost. */
+  readonly expiredToMs: number[] = [];
 
   constructor(
     private readonly world: World,

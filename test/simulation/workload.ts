@@ -142,7 +142,10 @@ export class Workload {
       });
     } else {
       const format = dice.chance(this.jsonShare) ? 'json' : 'avro';
-      const reading = this.reading(partition, timeMs - dice.between(0, JITTER_MS));
+      const reading = this.reading(
+        partition,
+        Math.max(timeMs - dice.between(0, JITTER_MS), source.expiredToMs[partition] ?? 0),
+      );
       // Whether y counts in JSON depends on the subject of the moment.
       const isPlain = format === 'json' && this.kind === 'punctual';
       source.send(isPlain ? { ...reading, y: undefined } : reading, {

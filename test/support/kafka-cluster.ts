@@ -4,6 +4,7 @@ import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { FaultyProxy } from './faulty-proxy';
 import { checkJava, javaCommand, kafkaClasspath } from './kafka-jars';
 import {
   type Credentials,
@@ -25,6 +26,8 @@ export interface KafkaOptions {
   readonly properties?: Readonly<Record<string, string>>;
   /** Adds the standard authorizer and the listeners of `securedBootstrap`. `bootstrap` stays open and may do anything. */
   readonly secured?: boolean;
+  /** Adds a listener for each broker that is reached through a proxy. See `proxiedBootstrap`. */
+  readonly proxied?: boolean;
   /** Instead of the flags for a quick start in a small heap. */
   readonly jvmFlags?: readonly string[];
 }
@@ -43,6 +46,7 @@ interface Broker {
   /** By listener name. */
   readonly ports: Record<string, number>;
   process?: ChildProcess;
+  proxy?: FaultyProxy;
 }
 
 /** Real Apache Kafka in KRaft mode, on loopback, with throwaway data. Broker `i` has the node id `i`, from 0. */
@@ -64,6 +68,9 @@ export class KafkaServers {
     const listeners = ['PLAINTEXT', 'CONTROLLER', ...(options.secured ? Object.keys(SECURED_LISTENERS) : [])];
     const brokers = Array.from({ length: options.brokers ?? 1 }, (): Broker => ({ ports: {} }));
     for (const { ports } of brokers) for (const listener of listeners) ports[listener] = await freePort();
+    for (const broker of options.proxied ? brokers : []) {
+      broker.proxy = await FaultyProxy.start((broker.ports.PROXIED = await freePort()));
+    }
     if (options.port !== undefined) brokers[0].ports.PLAINTEXT = options.port;
 
     const servers = new KafkaServers(brokers, options);
@@ -83,6 +90,15 @@ export class KafkaServers {
   /** `host:port`, comma-separated. */
   get bootstrap(): string {
     return this.addresses('PLAINTEXT');
+  }
+
+  get proxies(): FaultyProxy[] {
+    return this.brokers.flatMap(({ proxy }) => proxy ?? []);
+  }
+
+  /** Clients that start here reach every broker through its proxy. */
+  get proxiedBootstrap(): string {
+    return this.proxies.map(({ port }) => `${LOOPBACK}:${port}`).join();
   }
 
   get credentials(): Credentials {
@@ -136,6 +152,7 @@ export class KafkaServers {
 
   async stop(): Promise<void> {
     await Promise.all(this.brokers.map((_, index) => this.stopBroker(index, 'SIGKILL')));
+    for (const proxy of this.proxies) proxy.stop();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
@@ -162,7 +179,9 @@ export class KafkaServers {
 
   private propertiesOf(index: number): Record<string, string | number | boolean> {
     const listeners = Object.entries(this.brokers[index].ports).map(([name, port]) => `${name}://${LOOPBACK}:${port}`);
-    const protocols = { PLAINTEXT: 'PLAINTEXT', CONTROLLER: 'PLAINTEXT', ...SECURED_LISTENERS };
+    const protocols = { PLAINTEXT: 'PLAINTEXT', CONTROLLER: 'PLAINTEXT', PROXIED: 'PLAINTEXT', ...SECURED_LISTENERS };
+    const { proxy, ports: own } = this.brokers[index];
+    const advertised = proxy && `PLAINTEXT://${LOOPBACK}:${own.PLAINTEXT},PROXIED://${LOOPBACK}:${proxy.port}`;
     const voters = this.brokers.map(({ ports }, id) => `${id}@${LOOPBACK}:${ports.CONTROLLER}`);
     const replicas = Math.min(3, this.brokers.length);
     const inSyncReplicas = Math.max(1, replicas - 1);
@@ -175,6 +194,7 @@ export class KafkaServers {
       'controller.listener.names': 'CONTROLLER',
       'inter.broker.listener.name': 'PLAINTEXT',
       listeners: listeners.join(),
+      ...(advertised && { 'advertised.listeners': advertised }),
       'listener.security.protocol.map': Object.entries(protocols)
         .map((pair) => pair.join(':'))
         .join(),

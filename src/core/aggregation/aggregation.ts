@@ -58,6 +58,7 @@ export class Aggregation {
     this.state = new WindowState(grid, store, this.partitions, this.closer);
     for (const [partition, entry] of progress) this.addPartition(partition, entry);
     watermark.ranOnMs = Math.min(...[...progress.values()].map((entry) => entry.ranOnMs ?? 0));
+    if (this.isMidWindow) this.closer.closeAt(watermark.lowestMs(0));
   }
 
   get openWindows(): number {
@@ -69,7 +70,7 @@ export class Aggregation {
     return this.closer.isOverdue;
   }
 
-  /** Whether some of a window's rows are out. It must be given no new record until the rest are. */
+  /** Whether some of a window's rows are out, and the rest are not. */
   get isMidWindow(): boolean {
     return this.closer.isMidWindow;
   }
@@ -105,12 +106,13 @@ export class Aggregation {
     const floorMs = this.partitions.reduce((highestMs, state) => Math.max(highestMs, state.floorMs), -Infinity);
     const isBeginning = this.partitions.some((state) => state.addedAtOffset !== undefined);
     const progress = freshProgress(0, floorMs === -Infinity ? undefined : floorMs);
-    this.addPartition(partition, { ...progress, addedAtOffset: isBeginning ? 0 : undefined });
+    const partlyClosed = this.partitions.find((state) => state?.partlyClosed)?.partlyClosed;
+    this.addPartition(partition, { ...progress, partlyClosed, addedAtOffset: isBeginning ? 0 : undefined });
   }
 
-  /** The next offset that it takes for the first time. */
-  positionOf(partition: number): number {
-    return this.partitions[partition].position;
+  /** It must be given no record of the partition from this offset on, for now. */
+  endOffsetOf(partition: number): number {
+    return this.closer.takesRecordsOf(partition) ? Infinity : this.partitions[partition].position;
   }
 
   replayFromOffset(partition: number): number {
@@ -246,7 +248,9 @@ export class Aggregation {
   private addPartition(partition: number, restored: OutputProgress): void {
     const floorMs = restored.openFromMs ?? this.range.fromMs;
     const own = this.watermark.addPartition(partition, restored.timeMs ?? NO_TIME, restored.silentMs);
-    if (restored.partlyClosed) this.closer.resume(restored.partlyClosed.startMs);
+    // It is not read until its window is finished, so it must not hold that back.
+    const closingMs = restored.partlyClosed && this.grid.windowEndMs(restored.partlyClosed.startMs);
+    if (closingMs !== undefined) own.timeMs = Math.max(own.timeMs, closingMs + this.options.spec.windowExpiresMs);
     this.partitions[partition] = new PartitionState(restored, own, floorMs);
   }
 }

@@ -72,7 +72,12 @@ export class WindowCloser {
     return this.dueBeforeMs > this.store.nextStartMs && !this.partitions.some((state) => state.isReplaying);
   }
 
-  /** Whether some of a window's rows are out, so that no further record may be taken until the rest are. */
+  /** A record that came into a window whose rows have begun might be left out of them. */
+  takesRecordsOf(partition: number): boolean {
+    return this.steps === undefined && this.partitions[partition].partlyClosed === undefined;
+  }
+
+  /** Whether some of a window's rows are out, and the rest are not. */
   get isMidWindow(): boolean {
     return this.steps !== undefined || this.partitions.some((state) => state.partlyClosed !== undefined);
   }
@@ -95,11 +100,6 @@ export class WindowCloser {
       this.reachedMs = timeMs;
     }
     this.closeDue(false);
-  }
-
-  /** An earlier run has written some of the rows of the window that starts then. */
-  resume(startMs: number): void {
-    this.dueBeforeMs = Math.max(this.dueBeforeMs, this.grid.paneEndMs(startMs));
   }
 
   /** No window closes any more, except one whose rows have begun. */

@@ -1,7 +1,7 @@
 import type { ByteCounter } from '../byte-counter';
 
-/** What a typed array costs beyond its contents. */
-export const ARRAY_OVERHEAD_BYTES = 200;
+/** What a typed array costs beyond its contents, on the heap and in the allocator. */
+export const ARRAY_OVERHEAD_BYTES = 400;
 
 const SMALLEST_EXPONENT = 4;
 const MAX_SPARE_BYTES = 24 * 1024 * 1024;

@@ -8,7 +8,7 @@ import { STRIP_COLUMNS, table } from './simd/table';
 /** What is kept of the values: all of them, a sketch and running numbers, or only the running numbers. */
 export type SampleStorage = 'samples' | 'sketch' | 'moments';
 
-export const BLOCK_OVERHEAD_BYTES = 130;
+export const BLOCK_OVERHEAD_BYTES = 160;
 /** Where only running numbers are kept, values are folded into them at most this many rows at a time. */
 export const ROWS_PER_FOLD = 64;
 const CELLS_PER_CHUNK = 1 << 15;

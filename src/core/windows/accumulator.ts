@@ -3,7 +3,7 @@ import type { ByteCounter } from '../byte-counter';
 import { SampleBlock, type SampleStorage } from '../statistics/sample-block';
 import type { FieldLayout } from './field-layout';
 
-export const ACCUMULATOR_OVERHEAD_BYTES = 170;
+export const ACCUMULATOR_OVERHEAD_BYTES = 210;
 /** For fewer, setting up one copy costs more than it saves. */
 const FEWEST_COPIED_ROWS = 4;
 

@@ -3,9 +3,9 @@ import type { GroupLabel } from '../columns';
 import type { SampleStorage } from '../statistics/sample-block';
 import { Accumulator } from './accumulator';
 
-export const PANE_OVERHEAD_BYTES = 330;
+export const PANE_OVERHEAD_BYTES = 560;
 /** A label with its key, and its entry in the pane. */
-export const GROUP_OVERHEAD_BYTES = 360;
+export const GROUP_OVERHEAD_BYTES = 440;
 /** Its text is held in the values, in the id and in the key. */
 export const GROUP_BYTES_PER_CHARACTER = 5;
 

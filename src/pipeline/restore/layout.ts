@@ -53,8 +53,9 @@ function fits(layout: Layout, topic: LiveTopic): boolean {
 }
 
 /** A window whose rows have begun is finished by the task that began it. */
-function isMidWindow({ partitions }: TaskProgress): boolean {
-  return partitions.some(({ outputs }) => outputs.some((progress) => progress.partlyClosed));
+function isMidWindow({ outputs, partitions }: TaskProgress, { plan }: LiveTopic): boolean {
+  const isWanted = (index: number): boolean => plan.outputs.some((spec) => spec.outputTopic === outputs[index].topic);
+  return partitions.some((entry) => entry.outputs.some((progress, index) => progress.partlyClosed && isWanted(index)));
 }
 
 /**
@@ -68,13 +69,15 @@ export function nextStep(
   checkpointOf: CheckpointOf,
   topic: LiveTopic,
 ): Step {
-  return taskIndex === 0 ? nextStepOfFirst(own, checkpointOf, topic) : nextStepOfOther(taskIndex, own, checkpointOf(0));
+  return taskIndex === 0
+    ? nextStepOfFirst(own, checkpointOf, topic)
+    : nextStepOfOther(taskIndex, own, checkpointOf(0), topic);
 }
 
 function nextStepOfFirst(own: Checkpoint | undefined, checkpointOf: CheckpointOf, topic: LiveTopic): Step {
   if (!own) return { kind: 'start' };
   if (!own.sealed) {
-    return fits(own.layout, topic) || isMidWindow(own)
+    return fits(own.layout, topic) || isMidWindow(own, topic)
       ? { kind: 'run', position: own }
       : { kind: 'write', position: { ...own, sealed: true } };
   }
@@ -89,7 +92,12 @@ function nextStepOfFirst(own: Checkpoint | undefined, checkpointOf: CheckpointOf
   return { kind: 'write', position: startGeneration(all, topic, generation + 1) };
 }
 
-function nextStepOfOther(taskIndex: number, own: Checkpoint | undefined, first: Checkpoint | undefined): Step {
+function nextStepOfOther(
+  taskIndex: number,
+  own: Checkpoint | undefined,
+  first: Checkpoint | undefined,
+  topic: LiveTopic,
+): Step {
   if (!first || taskIndex >= first.layout.taskCount) return { kind: 'retire' };
   const { layout, handoff, sealed } = first;
   if (!own || own.layout.generation < layout.generation) {
@@ -99,7 +107,9 @@ function nextStepOfOther(taskIndex: number, own: Checkpoint | undefined, first: 
     return { kind: 'write', position: { ...task, layout, sealed, handoff: undefined } };
   }
   if (own.sealed || own.layout.generation > layout.generation) return { kind: 'wait' };
-  return sealed && !isMidWindow(own) ? { kind: 'write', position: { ...own, sealed } } : { kind: 'run', position: own };
+  return sealed && !isMidWindow(own, topic)
+    ? { kind: 'write', position: { ...own, sealed } }
+    : { kind: 'run', position: own };
 }
 
 /** Whether the topic is the one that the progress was made in, with all its partitions. */

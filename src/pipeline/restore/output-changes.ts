@@ -107,7 +107,8 @@ async function place(
         entry.position,
       );
     const isCutShort = logStarts[index] > 0 && found[index] <= logStarts[index];
-    const lastMs = peerProgress[index]?.timeMs;
+    // Another field's time is a better guess at what has expired than none.
+    const lastMs = (peerProgress[index] ?? stored.partitions[index].outputs[0])?.timeMs;
     const gap = {
       fromMs: -Infinity,
       toMs: lastMs ?? clock.nowMs(),
@@ -123,9 +124,9 @@ async function place(
 
 /** The watermark at the checkpoint, or less. A quiet partition's time may be far behind what has closed. */
 function lowestNextMs(progress: readonly OutputProgress[]): number {
-  const timesMs = progress.flatMap(({ timeMs }) => timeMs ?? []);
+  const timesMs = progress.map(({ timeMs }) => timeMs ?? -Infinity);
   const closedMs = progress.flatMap(({ openFromMs }) => openFromMs ?? []);
-  if (timesMs.length === 0 || closedMs.length === 0) return -Infinity;
+  if (closedMs.length === 0) return -Infinity;
   return Math.min(Math.max(...timesMs), Math.max(Math.min(...timesMs), Math.min(...closedMs)));
 }
 

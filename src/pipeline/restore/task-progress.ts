@@ -125,7 +125,8 @@ export function parkedBeside(partitions: readonly Pick<PartitionCheckpoint, 'par
 function progressBeside(others: readonly OutputProgress[]): OutputProgress {
   const timesMs = others.flatMap((progress) => progress.openFromMs ?? []);
   const addedAtOffset = others.some((progress) => progress.addedAtOffset !== undefined) ? 0 : undefined;
-  return { ...freshProgress(0, timesMs.length > 0 ? Math.max(...timesMs) : undefined), addedAtOffset };
+  const partlyClosed = others.find((progress) => progress.partlyClosed)?.partlyClosed;
+  return { ...freshProgress(0, timesMs.length > 0 ? Math.max(...timesMs) : undefined), addedAtOffset, partlyClosed };
 }
 
 export function onlyPartitions(task: TaskProgress, isWanted: (partition: number) => boolean): TaskProgress {

@@ -26,6 +26,12 @@ export class Run {
     ({ layout: this.layout, handoff: this.handoff } = checkpoint);
   }
 
+  /** A snapshot is of use only once a checkpoint points to it. */
+  onSaved(): void {
+    this.task.isDirty = true;
+    this.takenAtMs = -Infinity;
+  }
+
   /** Where the task stands, if a checkpoint is due. The caller commits it together with the task's outbox. */
   takePosition(isLast: boolean, peers: CheckpointOf, nowMs: number): Position | undefined {
     const { task } = this;

@@ -72,7 +72,7 @@ export class ShardSnapshots {
       const totals = this.context.totalsOf(run.task.topic);
       if (isCommitted) totals.snapshotBytes += own;
       else totals.snapshotFailures++;
-      run.task.isDirty ||= isWhole;
+      if (isWhole) run.onSaved();
       run.task.refresh();
       this.hasMore ||= output.isUnderWay;
     }

@@ -28,12 +28,10 @@ export class ReadLimits {
     return Math.min(position, ...this.aggregations.map((each) => each.replayFromOffset(id)));
   }
 
-  /** A record that came into a window whose rows have begun might be left out of them. */
   endOf(partition: SourcePartition, isReplaying: boolean): number {
     if (isReplaying) return partition.replayEndOffset;
     let endOffset = Infinity;
-    for (const each of this.aggregations)
-      if (each.isMidWindow) endOffset = Math.min(endOffset, each.positionOf(partition.id));
+    for (const each of this.aggregations) endOffset = Math.min(endOffset, each.endOffsetOf(partition.id));
     return endOffset;
   }
 

@@ -1,3 +1,4 @@
+import { restartOffsetOf } from '../../core/aggregation/progress';
 import { isBalanced, sumLedgers, type Ledger } from '../../core/ledger';
 import type { PartitionCheckpoint } from '../../storage/checkpoints/checkpoint';
 import type { StoredState } from '../../storage/checkpoints/checkpoint-table';
@@ -64,7 +65,7 @@ export interface PartitionLoss {
 }
 
 function replayOffsetsLostIn({ checkpoint: { position, outputs }, startOffset = 0 }: PartitionLoss): number {
-  const replayOffset = Math.min(position, ...outputs.map((output) => output.replayOffset));
+  const replayOffset = Math.min(position, ...outputs.map(restartOffsetOf));
   return Math.max(0, Math.min(position, startOffset) - replayOffset);
 }
 
