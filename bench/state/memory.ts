@@ -45,7 +45,7 @@ export async function measureMemory(rig: Rig, load: Load): Promise<string[]> {
       if (load.outcome === 'held') return Boolean(await worker.metric('topic_error_info', { code: 'over_max_buffer' }));
       return (await worker.metric('rows_produced_total')) === load.outcome + 1;
     };
-    await until(isOver, () => `${load.name} to end:\n${worker.digest(5)}`, 300_000);
+    await until(isOver, () => `${load.name} to end:\n${worker.digest(5)}`, 120_000);
     if (load.outcome === 'held') await sleep(HELD_FOR_MS);
   } finally {
     isWatching = false;

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { constants } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
 import { Dispatch } from './dispatch';
 
 /** One Ctrl-C arrives twice under npm, which passes on the signal that the terminal has sent to both. */
@@ -9,9 +8,6 @@ const SIGNAL_ECHO_MS = 300;
 // Each blocking call of the Kafka client holds a thread of this pool, which is sized at its first use. The modules
 // imported above don't use it.
 process.env.UV_THREADPOOL_SIZE ||= '48';
-
-// Left to itself, V8 lets the heap grow to four times what is in use before it collects, which no memory bound survives.
-setFlagsFromString('--heap-growing-percent=10');
 
 const stop = new AbortController();
 const dispatch = new Dispatch({

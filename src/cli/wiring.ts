@@ -1,3 +1,4 @@
+import { heapGuard } from '../adapters/heap-guard';
 import { KafkaCluster } from '../adapters/kafka/admin/cluster';
 import { checkClientFeatures } from '../adapters/kafka/client-config';
 import { openReader } from '../adapters/kafka/reader/open-reader';
@@ -50,6 +51,10 @@ export class Wiring {
     const cluster = this.cluster();
     await cluster.listTopics();
     return { clock: this.clock, cluster, reader: this.own(await this.openReader()), log: this.log };
+  }
+
+  heapGuard(): () => void {
+    return heapGuard(this.settings.maxBufferBytes);
   }
 
   cluster(): Cluster {

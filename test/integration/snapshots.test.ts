@@ -19,23 +19,23 @@ test(
     const source = await rig.topic('meter', { partitions: 2 });
     rig.configure({ WINDOW_SIZE: '1d', SNAPSHOT_INTERVAL: '200ms', GROUP_BY: '$key', SESSION_TIMEOUT: 3 });
     const midnight = -((rig.originMs / 1000) % DAY_SECONDS) - DAY_SECONDS;
-    const sendHours = async (from: number, to: number) => {
-      for (let second = 3600 * from; second < 3600 * to; second += 10) {
+    const sendMinutes = async (from: number, to: number) => {
+      for (let second = 60 * from; second < 60 * to; second += 10) {
         for (const partition of [0, 1]) source.send(midnight + second, partition, { key: `m${(second / 10) % 3}` });
       }
       await rig.producer.flush();
     };
     let worker = await rig.worker();
-    for (let hour = 0; hour < 24; hour += 6) {
-      await sendHours(hour, hour + 6 - 1 / 6);
+    for (let minute = 0; minute < 1440; minute += 360) {
+      await sendMinutes(minute, minute + 350);
       const ends = await rig.kafka.endOffsets(source.name);
       await until(async () => (await restartOffsets(rig, source)).join() === ends.join(), 'a snapshot');
-      await sendHours(hour + 6 - 1 / 6, hour + 6);
+      await sendMinutes(minute + 350, minute + 360);
       await worker.kill();
       for (const partition of [0, 1]) await rig.kafka.deleteRecords(source.name, partition, ends[partition]);
       worker = await rig.worker();
     }
-    await sendHours(24, 24.01);
+    await sendMinutes(1440, 1441);
     await rig.expectClosedRows(source, { sizeMs: 1000 * DAY_SECONDS, groupBy: 'key' });
     const messages = await rig.kafka.messages(source.output);
     expect(messages.map((message) => [rig.decodeRow(message).count, message.headers])).toEqual(
@@ -78,13 +78,11 @@ describe('on a cluster of its own', () => {
         const [proxy] = servers.proxies;
         const source = await rig.topic('a');
         const feed = rig.feed([source]);
-        const worker = await rig.worker({ KAFKA_BROKER_URL: servers.proxiedBootstrap, SHARDS: 1 });
+        await rig.worker({ KAFKA_BROKER_URL: servers.proxiedBootstrap, SHARDS: 1 });
         await rig.untilRowsFrom([source], 2);
         await new Promise<void>((resolve) => (proxy.onEndTxn = () => resolve(proxy.swallow())));
         proxy.heal();
-        const healedAtMs = Date.now();
         await rig.untilRowsFrom([source], feed.seconds + 5);
-        console.log(Date.now() - healedAtMs, worker.digest(40));
         feed.stop();
         await rig.expectClosedRows(source);
       },

@@ -109,7 +109,10 @@ export function checkRollouts(world: World, source: Source, history: readonly (r
     partitions
       .find((entry) => entry.partition === partition)
       ?.parked.some(
-        ({ hasSuccessor, progress }) => !hasSuccessor && offset >= progress.replayOffset && (offset < progress.position || progress.addedAtOffset !== undefined),
+        ({ hasSuccessor, progress }) =>
+          !hasSuccessor &&
+          offset >= progress.replayOffset &&
+          (offset < progress.position || progress.addedAtOffset !== undefined),
       );
   const missed = hasExpired ? undefined : accepted.find((sent) => !inSomeRow.has(sent) && !isParked(sent));
   assert(!missed, `no output has ${JSON.stringify(missed)}`);

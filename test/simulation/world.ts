@@ -122,6 +122,7 @@ export class World {
         cluster,
         observer: this.observerFor(name),
         membership: backfill ? soleMembership(cluster) : kafka.stallable(this.group.membershipFor(process), process),
+        guardHeap: () => undefined,
         openReader: async () =>
           new FakeReader(kafka, process, dice, (topic, value) =>
             topic === CHECKPOINT_TOPIC && more.view ? more.view(value) : value,

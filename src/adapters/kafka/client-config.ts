@@ -16,6 +16,16 @@ const FEATURE_OF_MECHANISM: Record<SaslSettings['mechanism'], string> = {
 };
 
 /**
+ * Tunable defaults. librdkafka gives a connection up only when a request on it has timed out, by default after a minute,
+ * so one that a firewall has forgotten would keep a worker waiting for that long.
+ */
+export const QUICK_RECOVERY: GlobalConfig = {
+  'reconnect.backoff.max.ms': 2000,
+  'socket.timeout.ms': 12_000,
+  'socket.connection.setup.timeout.ms': 10_000,
+};
+
+/**
  * Gives what every librdkafka client needs to reach the cluster. Spread it after a client's tunable defaults, and
  * before the properties that the client must pin. With OAUTHBEARER, a failed token refresh emits `error` on the client.
  */

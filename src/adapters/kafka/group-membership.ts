@@ -6,7 +6,7 @@ import type { Membership, ShardListener } from '../../ports/membership';
 import type { Log } from '../../ports/observer';
 import type { KafkaSettings } from '../../settings/settings';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from './client';
-import { clientConfig } from './client-config';
+import { clientConfig, QUICK_RECOVERY } from './client-config';
 import { OWN_OFFSET_MARK } from './admin/committed-offsets';
 import { asKafkaError, ERRORS, kafkaFault } from './errors';
 import { memberClientId } from './member-id';
@@ -49,7 +49,7 @@ export class GroupMembership implements Membership {
   async join(checkpointTopic: string, listener: ShardListener): Promise<void> {
     const { kafka, groupId, workerName, rulesFingerprint, sessionTimeoutMs, log } = this.options;
     const consumer = new KafkaConsumer({
-      'reconnect.backoff.max.ms': 2000,
+      ...QUICK_RECOVERY,
       ...clientConfig(kafka),
       'client.id': memberClientId(workerName, rulesFingerprint),
       'group.id': groupId,

@@ -39,6 +39,7 @@ export const backfillCommand: Command = {
       clock,
       log,
       openReader,
+      guardHeap: wiring.heapGuard(),
       writersFor: (jobName) => wiring.writers(`${settings.groupId}-${jobName}`, jobName),
     }).finally(() => bar.clear());
 

@@ -55,6 +55,7 @@ export async function runWorker(invocation: Invocation, overrides: Overrides = {
       cluster,
       observer,
       membership: new GroupMembership({ kafka, groupId, workerName: name, rulesFingerprint, sessionTimeoutMs, log }),
+      guardHeap: wiring.heapGuard(),
       openReader: wiring.openReader,
       openWriter: wiring.writers(groupId, name),
     },

@@ -9,6 +9,15 @@ const MAX_SPARE_BYTES = 24 * 1024 * 1024;
 // Making a typed array costs as much as aggregating ten messages, so those of closed windows are used again.
 const spares: Float64Array[][] = Array.from({ length: 33 }, () => []);
 let spareBytes = 0;
+let spareLimitBytes = MAX_SPARE_BYTES;
+
+/** Spare arrays give way to the open windows, with which they share `max_buffer_mb`. */
+export function limitSpareArrays(bytes: number): void {
+  spareLimitBytes = Math.min(bytes, MAX_SPARE_BYTES);
+  if (spareBytes <= Math.max(0, bytes)) return;
+  for (const arrays of spares) arrays.length = 0;
+  spareBytes = 0;
+}
 
 function exponentFor(length: number): number {
   return Math.max(SMALLEST_EXPONENT, 32 - Math.clz32(length - 1));
@@ -31,7 +40,7 @@ export function takeArray(length: number, counter: ByteCounter): Float64Array {
 export function returnArray(array: Float64Array, counter: ByteCounter): void {
   const bytes = array.byteLength + ARRAY_OVERHEAD_BYTES;
   counter.charge(-bytes);
-  if (spareBytes + bytes > MAX_SPARE_BYTES) return;
+  if (spareBytes + bytes > spareLimitBytes) return;
   spareBytes += bytes;
   spares[31 - Math.clz32(array.length)].push(array);
 }

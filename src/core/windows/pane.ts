@@ -50,6 +50,11 @@ export class Pane {
     return accumulator;
   }
 
+  discard(): void {
+    this.groups.clear();
+    this.accumulators.length = 0;
+  }
+
   release(): void {
     for (const accumulator of this.accumulators) accumulator.release();
     this.counter.clear();

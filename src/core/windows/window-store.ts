@@ -141,7 +141,8 @@ export class WindowStore {
 
   /** Lets go of everything. No array is used again, since a refused charge may have left a block half changed. */
   discard(): void {
-    this.panes.length = 0;
+    // The stack trace of a fault keeps the pane alive in which it arose.
+    for (const pane of this.panes.splice(0)) pane.discard();
     this.heldCounts.fill(0);
     this.lastPane = this.lastAccumulator = undefined;
     this.merged?.discard();

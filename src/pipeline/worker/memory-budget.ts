@@ -1,5 +1,6 @@
 import { Fault } from '../../core/fault';
 import { ByteCounter } from '../../core/byte-counter';
+import { limitSpareArrays } from '../../core/statistics/array-pool';
 import { labelCache } from '../../formats/input/groups/label-cache';
 import { MB, type Limits } from '../limits';
 
@@ -18,6 +19,7 @@ const [GROWTH_HALF_LIFE_SHARE, GROWTH_HALF_LIFE_MS] = [1 / 12, 20_000];
 /** What a topic's size counts for beside its growth. It decides where none has grown of late. */
 const SIZE_WEIGHT = 1 / 32;
 const TRIAL_WEIGHT = 4;
+const GUARD_INTERVAL_BYTES = 4 * MB;
 
 export interface BufferUser {
   readonly topic: string;
@@ -46,11 +48,14 @@ export class MemoryBudget {
   private readonly accounts = new Map<BufferUser, Account>();
   /** The clock by which growth is forgotten. */
   private halfLives = 0;
+  private unguardedBytes = 0;
   private tickedAtMs: number | undefined = undefined;
 
   constructor(
     private readonly limitBytes: number,
     private readonly limits: Limits,
+    /** Collects garbage if there is too much of it. */
+    private readonly guardHeap: () => void,
   ) {}
 
   /** Whether so much waits to be committed that only what is urgent should be added. */
@@ -82,11 +87,12 @@ export class MemoryBudget {
   tick(nowMs: number): void {
     this.halfLives += Math.max(0, nowMs - (this.tickedAtMs ?? nowMs)) / GROWTH_HALF_LIFE_MS;
     this.tickedAtMs = nowMs;
+    this.guardHeap();
   }
 
   /** How many records may be taken before the limits are looked at again. */
   sliceRecords(recordBytes: number): number {
-    labelCache.limitTo(this.freeBytes);
+    this.fitCaches(this.freeBytes);
     const roomBytes = Math.min(this.aheadLimitBytes - this.ahead.bytes, this.freeBytes);
     const records = Math.floor(roomBytes / (WORST_RECORD_BYTES + 8 * recordBytes));
     return Math.min(MOST_SLICE_RECORDS, Math.max(records, recordBytes > 1024 ? 1 : FEWEST_SLICE_RECORDS));
@@ -108,8 +114,21 @@ export class MemoryBudget {
   private admit(account: Account, bytes: number): void {
     const grownBytes = account.counter.bytes + bytes - account.peakBytes;
     if (grownBytes > 0) this.noteGrowth(account, grownBytes);
-    if (bytes + labelCache.bytes <= this.freeBytes) return;
-    labelCache.limitTo(this.freeBytes - bytes);
+    if (bytes > this.freeBytes) this.makeRoom(account, bytes);
+    this.unguardedBytes += bytes;
+    if (this.unguardedBytes < GUARD_INTERVAL_BYTES) return;
+    this.unguardedBytes = 0;
+    this.fitCaches(this.freeBytes - bytes);
+    this.guardHeap();
+  }
+
+  /** What is kept only for speed gets the room that the windows leave. */
+  private fitCaches(freeBytes: number): void {
+    labelCache.limitTo(freeBytes);
+    limitSpareArrays(freeBytes - labelCache.bytes);
+  }
+
+  private makeRoom(account: Account, bytes: number): void {
     while (bytes > this.freeBytes) {
       const neededBytesOf = (one: Account): number => one.counter.bytes + (one === account ? bytes : 0);
       let culprit = account;

@@ -32,6 +32,8 @@ const NOTHING_STORED: StoredState = { topics: () => [], tasksOf: () => [] };
 export interface WorkerPorts extends Ports {
   readonly membership: Membership;
   readonly openReader: () => Promise<Reader>;
+  /** Collects garbage if there is too much of it. It is called often. */
+  readonly guardHeap: () => void;
 }
 
 export interface WorkerOptions {
@@ -195,7 +197,7 @@ export class Worker implements WorkerView {
       catalog: this.catalog,
       claims: new Claims(),
       findOffsets: batchedOffsets(cluster, clock),
-      budget: new MemoryBudget(maxBufferBytes, limits),
+      budget: new MemoryBudget(maxBufferBytes, limits, this.ports.guardHeap),
       pacer: new Pacer(clock),
       snapshots: new SnapshotStore(this.options.snapshotTopic, shardCount, this.catalog, { clock, cluster, reader }),
       totalsOf: (topic: string): Counts => {

@@ -2,7 +2,7 @@ import { AdminClient, type IAdminClient, type Metadata, type Producer } from '@c
 import { Fault } from '../../../core/fault';
 import type { KafkaSettings } from '../../../settings/settings';
 import { called, CALL_TIMEOUT_MS, type ClientEvents } from '../client';
-import { clientConfig } from '../client-config';
+import { clientConfig, QUICK_RECOVERY } from '../client-config';
 import { asKafkaError, ERRORS } from '../errors';
 
 /** The admin client inherits `getMetadata`, though its declared type lacks it. */
@@ -71,7 +71,7 @@ export class AdminLane {
   private client(): Admin {
     if (this.isClosed) throw new Fault('broker_unreachable', 'The connection to Kafka has been closed.');
     this.admin ??= AdminClient.create(
-      { 'reconnect.backoff.max.ms': 2000, ...clientConfig(this.kafka), 'allow.auto.create.topics': false },
+      { ...QUICK_RECOVERY, ...clientConfig(this.kafka), 'allow.auto.create.topics': false },
       this.events.handlers,
     ) as Admin;
     return this.admin;

@@ -12,7 +12,7 @@ export interface Api {
 }
 
 /** These are the first versions with topic ids, from Kafka 3.1. */
-export const FETCH: Api = { name: 'Fetch', key: 1, version: 13, timeoutMs: 30_000 };
+export const FETCH: Api = { name: 'Fetch', key: 1, version: 13, timeoutMs: 15_000 };
 export const METADATA: Api = { name: 'Metadata', key: 3, version: 12, timeoutMs: 5000 };
 const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs: 5000 };
 

@@ -11,7 +11,7 @@ import { retry } from '../../../ports/retry';
 import type { KafkaSettings } from '../../../settings/settings';
 import { systemClock } from '../../system-clock';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../client';
-import { clientConfig } from '../client-config';
+import { clientConfig, QUICK_RECOVERY } from '../client-config';
 import { DeliveryFailures, explain, isBatchTooLarge, isRefusal, refusalOf } from './delivery-failures';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
 import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
@@ -65,7 +65,7 @@ export class KafkaShardWriter implements ShardWriter {
     const producer = new Producer({
       'linger.ms': 50,
       'retry.backoff.ms': 10,
-      'reconnect.backoff.max.ms': 2000,
+      ...QUICK_RECOVERY,
       // A deleted output would otherwise hold up its whole shard for 30 s.
       'topic.metadata.propagation.max.ms': 3000,
       // A topic once found missing or forbidden is refused locally until this refresh.
