@@ -68,6 +68,7 @@ function valuesSchema(alertNames: readonly string[]): Schema {
         authentication: { enum: ['tls', 'scram-sha-512'] },
       }),
       resources: { ...closed({ requests: ANY_MAP, limits: ANY_MAP, claims: ANY_LIST }), type: ['object', 'null'] },
+      topicsPerWorker: count(0),
       terminationGracePeriodSeconds: count(30),
       ...each(['nameOverride', 'fullnameOverride', 'serviceAccountName', 'priorityClassName'], TEXT),
       ...each(['podAnnotations', 'podLabels', 'nodeSelector'], LABELS),

@@ -46,8 +46,11 @@ strimzi:
   authentication: tls
 
 # Where no request or limit is given, the requests are 250m of CPU and max_buffer_mb + 256 MiB.
-# A memory limit lowers max_buffer_mb to fit, unless env sets it.
+# The memory limit is max_buffer_mb + 200 MiB + 0.25 MiB a topic. A lower one lowers max_buffer_mb to fit, unless env sets it.
 resources: {}
+
+# The most topics that one worker may have to run. With 0, the default memory limit allows for 3,000, and your own for none.
+topicsPerWorker: 0
 
 # A worker stops within 25 seconds, after its last commit.
 terminationGracePeriodSeconds: 40

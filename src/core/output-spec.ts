@@ -40,6 +40,9 @@ export interface AggregationSettings {
   readonly pooledFieldNames: readonly string[];
 }
 
+/** A shorter window is quickly rebuilt from its records, and takes no snapshots. */
+export const SHORTEST_SAVED_WINDOW_MS = 60_000;
+
 /** All that a rule says of each topic that it matches. */
 export interface OutputSettings extends AggregationSettings {
   /** The `schemaType` of an output format. Absent: Avro. */

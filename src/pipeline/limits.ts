@@ -1,3 +1,4 @@
+import { SHORTEST_SAVED_WINDOW_MS } from '../core/output-spec';
 import { CHUNK_BYTES } from '../storage/snapshots/chunk-codec';
 
 export const MB = 1024 * 1024;
@@ -10,8 +11,7 @@ export const LIMITS = {
   earlyCommitBytes: 2 * MB,
   /** With this much, the topics that have filled it stop. */
   shardOutboxBytes: 12 * MB,
-  /** A shorter window is quickly rebuilt from its records. */
-  shortestSavedWindowMs: 60_000,
+  shortestSavedWindowMs: SHORTEST_SAVED_WINDOW_MS,
   chunkBytes: CHUNK_BYTES,
   snapshotBytesPerCommit: 4 * MB,
 };

@@ -1,7 +1,7 @@
-import { estimateBufferBytes } from '../core/windows/memory-estimate';
+import { estimateBufferBytes, estimateSnapshotBytes } from '../core/windows/memory-estimate';
 import type { Notice } from '../core/notices/notice';
 import { isQuantile } from '../core/statistics/operations';
-import type { OutputSpec } from '../core/output-spec';
+import { SHORTEST_SAVED_WINDOW_MS, type OutputSpec } from '../core/output-spec';
 import type { OutputFields } from '../formats/fields/output-fields';
 import type { NameFit } from './notices/field-names';
 
@@ -38,6 +38,8 @@ export interface OutputForecast {
   /** Absent, like `expectedBytes`, where the input rate is unknown or nothing is numeric. */
   readonly reductionFactor: number | undefined;
   readonly expectedBytes: number | undefined;
+  /** Also absent where the windows are too short for snapshots. */
+  readonly snapshotBytes?: number;
   readonly warnings: readonly string[];
 }
 
@@ -105,7 +107,9 @@ export function forecastOutput(
     );
   }
   const { valuesPerMessage } = sample;
-  const expectedBytes = estimateBufferBytes(spec, { messagesPerSecond, valuesPerMessage, groups, partitions });
+  const load = { messagesPerSecond, valuesPerMessage, groups, partitions };
+  const expectedBytes = estimateBufferBytes(spec, load);
+  const snapshotBytes = spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS ? estimateSnapshotBytes(spec, load) : undefined;
   if (expectedBytes > maxBufferBytes) {
     const keepsSamples = spec.quantileMethod !== 'sketch' && spec.operations.some(isQuantile);
     warnings.push(
@@ -114,7 +118,7 @@ export function forecastOutput(
         (keepsSamples ? 'set quantile_method to sketch, or shorten window_size.' : 'choose fewer fields or groups.'),
     );
   }
-  return { spec, fields, sample, reductionFactor, expectedBytes, warnings };
+  return { spec, fields, sample, reductionFactor, expectedBytes, snapshotBytes, warnings };
 }
 
 function sampleWarnings(spec: OutputSpec, fields: OutputFields, sample: OutputSample): string[] {

@@ -191,6 +191,27 @@ describe('the ACLs of docs/security.md', () => {
   }
 
   test.concurrent(
+    'without the right to the snapshot topic a worker replays, and with it saves',
+    secured(async (rig) => {
+      const [source] = await prepare(rig, 'a');
+      await limit(rig, toWriteOutputs(rig), toTransact(rig));
+      rig.configure({ WINDOW_SIZE: '1m', SNAPSHOT_INTERVAL: '200ms' });
+      const first = await rig.worker();
+      await first.untilLogged('no_snapshots', `__${rig.groupId}-snapshots`, 'grant Create');
+      await grant(
+        rig,
+        ...(['create', 'read', 'write'] as const).map((right): Grant => [right, 'topic', `__${rig.groupId}-snapshots`]),
+      );
+      await first.until(async () => Number(await first.metric('snapshot_bytes_total')) > 0, 'a snapshot');
+      await first.stop();
+      for (const partition of [0, 1, 2]) await rig.kafka.deleteRecords(source.name, partition, 50);
+      await source.fill(5, 62);
+      await rig.worker();
+      await rig.expectClosedRows(source, { output: outputOf(rig, source), sizeMs: 60_000 });
+    }),
+  );
+
+  test.concurrent(
     'suffice for worker, status, report and reset when the topics exist',
     secured(async (rig) => {
       const [source] = await prepare(rig, 'a');

@@ -80,7 +80,7 @@ args: [{{ .command }}]
 env:
   {{- concat $env ($values.extraEnv | default list) | toYaml | nindent 2 }}
 resources:
-  {{- include "kafkaaggregator.resources" (list .root .requests) | nindent 2 }}
+  {{- include "kafkaaggregator.resources" (list .root .requests .limits) | nindent 2 }}
 {{- with $values.securityContext }}
 securityContext:
   {{- toYaml . | nindent 2 }}

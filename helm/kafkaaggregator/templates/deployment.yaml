@@ -3,7 +3,8 @@
 {{- $container := dict "root" . "command" "worker" "hasRules" $config -}}
 {{- $_ := set $container "settings" (ternary (dict "max_buffer_mb" $memory.buffer) dict $memory.isLowered) -}}
 {{- $_ = set $container "variables" (dict "NODE_OPTIONS" (dict "value" (printf "--max-old-space-size=%d" (int $memory.heap)))) -}}
-{{- $_ = set $container "requests" (dict "cpu" "250m" "memory" (printf "%dMi" (int $memory.total))) -}}
+{{- $_ = set $container "requests" (dict "cpu" "250m" "memory" (printf "%dMi" (int $memory.request))) -}}
+{{- $_ = set $container "limits" (dict "memory" (printf "%dMi" (int $memory.total))) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

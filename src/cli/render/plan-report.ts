@@ -1,4 +1,5 @@
 import type { MeasuredField } from '../../core/columns';
+import { durationText } from '../../core/time/duration';
 import { type OutputForecast, type TopicForecast, megabytes, rounded, totalBytes } from '../../plan/forecast';
 import { distinctNotices, type PlanReport } from '../../services/plan/plan';
 import { printable, wrap } from './text';
@@ -24,7 +25,15 @@ export function planJson({ topics, maxBufferBytes, warnings }: PlanReport): unkn
   };
 }
 
-function outputJson({ spec, fields, sample, reductionFactor, expectedBytes, warnings }: OutputForecast): unknown {
+function outputJson({
+  spec,
+  fields,
+  sample,
+  reductionFactor,
+  expectedBytes,
+  snapshotBytes,
+  warnings,
+}: OutputForecast): unknown {
   return {
     topic: spec.outputTopic,
     rule: spec.ruleName ?? null,
@@ -38,6 +47,7 @@ function outputJson({ spec, fields, sample, reductionFactor, expectedBytes, warn
     values_per_message: sample.valuesPerMessage,
     reduction_factor: reductionFactor ?? null,
     expected_buffer_bytes: expectedBytes ?? null,
+    expected_snapshot_bytes: snapshotBytes ?? null,
     warnings,
   };
 }
@@ -81,7 +91,15 @@ function topicLines(topic: TopicForecast): string[] {
   ];
 }
 
-function outputLines({ spec, fields, sample, reductionFactor, expectedBytes, warnings }: OutputForecast): string[] {
+function outputLines({
+  spec,
+  fields,
+  sample,
+  reductionFactor,
+  expectedBytes,
+  snapshotBytes,
+  warnings,
+}: OutputForecast): string[] {
   const step = spec.windowStepMs === spec.windowSizeMs ? '' : ` every ${spec.windowStepMs / 1000} s`;
   const groups = fields.groups.map((group) => group.sourceName).join(', ');
   const skipped = new Map<string, string[]>();
@@ -95,6 +113,12 @@ function outputLines({ spec, fields, sample, reductionFactor, expectedBytes, war
     ...[...skipped].flatMap(([reason, names]) => labelled('skipped', `${names.join(', ')} (${reason})`)),
     ...labelled('reduction', reductionFactor === undefined ? '' : `R = ${rounded(reductionFactor)}`),
     ...labelled('memory', expectedBytes === undefined ? '' : `about ${megabytes(expectedBytes)}`),
+    ...labelled(
+      'snapshots',
+      snapshotBytes === undefined
+        ? ''
+        : `up to about ${megabytes(snapshotBytes)}, every ${durationText(spec.snapshotIntervalMs)}`,
+    ),
     ...warnings.flatMap((warning) => labelled('warning', warning)),
   ];
 }

@@ -5,7 +5,7 @@ import type { Accumulator } from '../windows/accumulator';
 import { PartKind, type OutgoingPart } from './part';
 
 const COLUMNS_PER_PART = 2048;
-const SERIES_OVERHEAD_BYTES = 100;
+export const SERIES_OVERHEAD_BYTES = 100;
 const USUAL_SKETCH_BYTES = 2 * 8 * FIRST_LEVEL_LENGTH;
 
 /** Roughly what `partsOf` comes to. */

@@ -1,10 +1,12 @@
 import type { AggregationSettings } from '../output-spec';
+import { SERIES_OVERHEAD_BYTES } from '../snapshots/save';
 import { bytesFor } from '../statistics/array-pool';
 import { FOLDED_CELLS } from '../statistics/folded-columns';
 import { BLOCK_OVERHEAD_BYTES, ROWS_PER_FOLD } from '../statistics/sample-block';
 import { FIRST_LEVEL_LENGTH } from '../statistics/sketch';
 import { storageFor } from '../statistics/summariser';
 import { ACCUMULATOR_OVERHEAD_BYTES } from './accumulator';
+import { MergedPanes, TIER_STEPS } from './merged-panes';
 import { GROUP_OVERHEAD_BYTES, PANE_OVERHEAD_BYTES } from './pane';
 
 export interface Load {
@@ -16,30 +18,40 @@ export interface Load {
 
 const LARGEST_ROUNDED_CELLS = 1 << 15;
 
-function accumulatorBytes(settings: AggregationSettings, rows: number, width: number): number {
+function accumulatorBytes(settings: AggregationSettings, rows: number, width: number, isInMemory: boolean): number {
   const storage = storageFor(settings);
   const keptCells = (storage === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
-  let bytes = ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES;
-  if (settings.groupBy.length > 0) bytes += GROUP_OVERHEAD_BYTES;
-  bytes += keptCells > LARGEST_ROUNDED_CELLS ? 8 * keptCells : bytesFor(Math.ceil(keptCells));
+  const labelBytes = settings.groupBy.length > 0 ? GROUP_OVERHEAD_BYTES : 0;
+  let bytes = isInMemory ? ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES + labelBytes : SERIES_OVERHEAD_BYTES;
+  bytes += !isInMemory || keptCells > LARGEST_ROUNDED_CELLS ? 8 * keptCells : bytesFor(Math.ceil(keptCells));
   if (storage === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
   bytes += 8 * FOLDED_CELLS * width;
   const levels = 1 + Math.floor(Math.log2(1 + rows / FIRST_LEVEL_LENGTH));
   return storage === 'sketch' ? bytes + width * levels * bytesFor(FIRST_LEVEL_LENGTH) : bytes;
 }
 
+/** About the most that one snapshot of the open windows comes to. */
+export function estimateSnapshotBytes(settings: AggregationSettings, load: Load): number {
+  return Math.ceil(panesBytes(settings, load, settings.windowStepMs, false));
+}
+
 /** About the most that an output's open windows hold on live traffic, with every group spread over all partitions. */
 export function estimateBufferBytes(settings: AggregationSettings, load: Load): number {
-  const { windowSizeMs, windowStepMs, windowExpiresMs } = settings;
+  const { windowSizeMs, windowStepMs } = settings;
+  const isMerged = MergedPanes.suit(storageFor(settings), windowSizeMs / windowStepMs);
+  const lengthsMs = [1, ...(isMerged ? TIER_STEPS : [])].map((steps) => steps * windowStepMs);
+  const fitting = lengthsMs.filter((lengthMs) => lengthMs <= windowSizeMs);
+  return Math.ceil(fitting.reduce((sum, lengthMs) => sum + panesBytes(settings, load, lengthMs, true), 0));
+}
+
+function panesBytes(settings: AggregationSettings, load: Load, lengthMs: number, isInMemory: boolean): number {
   const paneBytes = (spanMs: number): number => {
     const messages = (load.messagesPerSecond * spanMs) / 1000;
     if (messages <= 0) return 0;
     const accumulators = Math.min(messages, Math.max(1, load.groups) * Math.max(1, load.partitions));
-    return (
-      Math.min(1, messages) * PANE_OVERHEAD_BYTES +
-      accumulators * accumulatorBytes(settings, messages / accumulators, load.valuesPerMessage)
-    );
+    const bytes = accumulators * accumulatorBytes(settings, messages / accumulators, load.valuesPerMessage, isInMemory);
+    return isInMemory ? bytes + Math.min(1, messages) * PANE_OVERHEAD_BYTES : bytes;
   };
-  const openMs = windowSizeMs + windowExpiresMs;
-  return Math.ceil(Math.floor(openMs / windowStepMs) * paneBytes(windowStepMs) + paneBytes(openMs % windowStepMs));
+  const openMs = settings.windowSizeMs + settings.windowExpiresMs;
+  return Math.floor(openMs / lengthMs) * paneBytes(lengthMs) + paneBytes(openMs % lengthMs);
 }

@@ -3,7 +3,7 @@ import type { SampleStorage } from '../statistics/sample-block';
 import { indexOfPaneFrom, Pane } from './pane';
 
 /** The steps that a merged pane covers. With two tiers a sketch is merged twice at most, and stays within its error. */
-const TIER_STEPS = [16, 256];
+export const TIER_STEPS = [16, 256];
 
 /**
  * Keeps runs of 16 and of 256 panes merged, so that a window of 10,000 steps is made of a hundred parts at most. The runs

@@ -22,6 +22,8 @@ export class SnapshotStore {
   readonly reader: SnapshotReader;
   /** Why Kafka took none of the last chunks. */
   refusal: Fault | undefined = undefined;
+  /** Why the last sweep was not let read them. Snapshots that can't be read protect nothing. */
+  denial: Fault | undefined = undefined;
   private unavailable: { readonly fault: Fault; readonly retryAtMs: number } | undefined = undefined;
   private readonly places = new Map<number, SnapshotPlace>();
   private readonly lookUps = new Map<number, Promise<void>>();
@@ -38,7 +40,7 @@ export class SnapshotStore {
   /** What keeps snapshots from being written, other than an outage. */
   get problem(): Fault | undefined {
     const fault = this.unavailable?.fault;
-    return fault && fault.code !== 'broker_unreachable' ? fault : this.refusal;
+    return fault && fault.code !== 'broker_unreachable' ? fault : (this.refusal ?? this.denial);
   }
 
   /** Absent until a `lookUp` has succeeded, and again soon after. */

@@ -52,10 +52,16 @@ export class SnapshotSweeper {
     this.sweepAtMs = nowMs + SWEEP_INTERVAL_MS;
     const { catalog, snapshots, observer } = this.context;
     if (this.shard >= (catalog.partitionCountOf(snapshots.topic) ?? 0)) return;
-    this.sweep(nowMs).catch((error: unknown) => {
-      const message = `Could not look for unused snapshots in ${snapshots.topic}. ${asFault(error).message}`;
-      observer.log({ level: 'warn', source: 'snapshot', message, error });
-    });
+    this.sweep(nowMs).then(
+      () => (snapshots.denial = undefined),
+      (error: unknown) => {
+        const fault = asFault(error);
+        this.sweepAtMs = nowMs + FIRST_SWEEP_MS;
+        if (fault.code === 'not_authorized') return void (snapshots.denial = fault);
+        const message = `Could not look for unused snapshots in ${snapshots.topic}. ${fault.message}`;
+        observer.log({ level: 'warn', source: 'snapshot', message, error });
+      },
+    );
   }
 
   private discard(topic: string, { id, partition, chunkCount }: SnapshotAddress): void {

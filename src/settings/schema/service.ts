@@ -61,7 +61,7 @@ export const WORKER_SETTINGS = {
     default: '10',
   },
   max_buffer_mb: {
-    doc: "The memory for one worker's open windows, in MiB. A topic that needs more is held.",
+    doc: "The memory for one worker's open windows and group labels, in MiB. The topic that takes it past this is held.",
     format: decimal(0.01, 1_048_576),
     default: '512',
   },

@@ -313,3 +313,36 @@ test.each([
   });
   expect(Math.abs(Math.log2(estimate / mostBytes))).toBeLessThan(1);
 });
+
+describe('a hopping window of many steps', () => {
+  const values = Array.from({ length: 30_000 }, (_, index) => ({
+    timeMs: 2 * index,
+    x: Math.sin(index * index) + index / 1e4,
+  }));
+  const run = (changes: Partial<OutputSpec>) => {
+    const driver = new Driver(1, { windowSizeMs: 30_000, windowStepMs: 50, windowExpiresMs: 0, ...changes });
+    for (let at = 0; at < values.length; at += 1000) {
+      // The last is too late for some of its windows, whose panes are merged by then.
+      driver.send(0, ...values.slice(at, at + 1000), { timeMs: Math.max(0, 2 * at - 9000), x: 9 });
+    }
+    return driver.rows;
+  };
+
+  test('gives from merged panes what it gives from all its values', () => {
+    const operations = ['min', 'mean', 'stdev', 'max', 'first', 'last', 'count'] as const;
+    const exact = run({ operations: [...operations, 'median'] }).map(({ median_x: _, ...row }) => row);
+    expect(exact.length).toBeGreaterThan(1000);
+    expect(describeComparison(compareRows(run({ operations }), exact))).toBe('0 missing, 0 repeated, 0 wrong');
+  });
+
+  test('keeps a sketch within its error in rank', () => {
+    const [lows, sketched] = [
+      run({ operations: ['p49', 'p51'] }),
+      run({ operations: ['median'], quantileMethod: 'sketch' }),
+    ];
+    const outside = sketched.filter(
+      ({ median_x: x }, index) => Number(x) < Number(lows[index].p49_x) || Number(x) > Number(lows[index].p51_x),
+    );
+    expect([sketched.length, outside]).toEqual([lows.length, []]);
+  });
+});

@@ -161,8 +161,25 @@ test('a change of the rules changes the pods', () => {
 });
 
 test.each([
-  [{}, { requests: { cpu: '250m', memory: '768Mi' } }, undefined, 704],
-  [{ env: { max_buffer_mb: 4096 } }, { requests: { cpu: '250m', memory: '4352Mi' } }, '4096', 4288],
+  [{}, { requests: { cpu: '250m', memory: '768Mi' }, limits: { memory: '1462Mi' } }, undefined, 1398],
+  [
+    { topicsPerWorker: 400 },
+    { requests: { cpu: '250m', memory: '812Mi' }, limits: { memory: '812Mi' } },
+    undefined,
+    748,
+  ],
+  [
+    { topicsPerWorker: 400, resources: { limits: { cpu: 1, memory: '512Mi' } } },
+    { limits: { cpu: 1, memory: '512Mi' } },
+    '212',
+    448,
+  ],
+  [
+    { env: { max_buffer_mb: 4096 } },
+    { requests: { cpu: '250m', memory: '4352Mi' }, limits: { memory: '5046Mi' } },
+    '4096',
+    4982,
+  ],
   [{ resources: { limits: { cpu: 1, memory: '0.5Gi' } } }, { limits: { cpu: 1, memory: '0.5Gi' } }, '312', 448],
   [{ resources: { limits: { memory: 2e9 } } }, { limits: { memory: 2e9 }, requests: { cpu: '250m' } }, undefined, 1843],
 ])('memory, buffer and heap fit each other with %j', (values, resources, buffer, heap) => {

@@ -107,6 +107,33 @@ test('a checkpoint of version 1.1 opens whole, with a ledger that is out of bala
   expect(decodeCheckpoint(VERSION_1_1, 'here')).toEqual(CHECKPOINT_1_1);
 });
 
+const address = {
+  id: '00112233aabbccdd',
+  partition: 4,
+  fromOffset: 900,
+  chunkCount: 3,
+  generation: 2,
+  takenAtMs: 1_800_000_013_000,
+};
+const withProgress = (more: object): Checkpoint => ({
+  ...CHECKPOINT,
+  partitions: [{ ...partition, outputs: [{ ...progress, ...more }] }],
+});
+const SAVED = { snapshot: { address, offset: 150, endMs: 1_800_000_060_000 }, silentMs: 7000, ranOnMs: 2000 };
+const partlyClosed = {
+  startMs: 1_800_000_012_000,
+  beforeGroup: '"k4',
+  windowing: 'window_size 1000ms, window_step 1000ms, group_by [$key]',
+};
+
+test.each([
+  ['1.2', withProgress(SAVED)],
+  ['2', withProgress({ ...SAVED, partlyClosed })],
+])('a checkpoint of version %s opens whole, and is written as that', (version, checkpoint) => {
+  expect(decodeCheckpoint(fixture(version), 'here')).toEqual(checkpoint);
+  expect(JSON.parse(String(encodeCheckpoint(checkpoint))).version).toBe(parseInt(version));
+});
+
 test('a reader of version 1.0 finds in a later one the lists that it knows, and a balanced ledger', () => {
   const [old, later] = [VERSION_1, encodeCheckpoint(CHECKPOINT_1_1)].map((bytes) => JSON.parse(bytes.toString()));
   old.partitions[0][5][0][3].splice(0, 2, 160, 122);
