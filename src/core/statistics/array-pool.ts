@@ -3,6 +3,8 @@ import type { ByteCounter } from '../byte-counter';
 /** What a typed array costs beyond its contents, on the heap and in the allocator. */
 export const ARRAY_OVERHEAD_BYTES = 400;
 
+/** The half byte is for the gaps that arrays leave in the allocator as they grow. */
+export const BYTES_PER_CELL = 8.5;
 const SMALLEST_EXPONENT = 4;
 const MAX_SPARE_BYTES = 24 * 1024 * 1024;
 
@@ -24,13 +26,13 @@ function exponentFor(length: number): number {
 }
 
 export function bytesFor(length: number): number {
-  return 8 * 2 ** exponentFor(length) + ARRAY_OVERHEAD_BYTES;
+  return BYTES_PER_CELL * 2 ** exponentFor(length) + ARRAY_OVERHEAD_BYTES;
 }
 
 /** An array of at least `length` numbers, with leftovers in it. */
 export function takeArray(length: number, counter: ByteCounter): Float64Array {
   const exponent = exponentFor(length);
-  const bytes = 8 * 2 ** exponent + ARRAY_OVERHEAD_BYTES;
+  const bytes = BYTES_PER_CELL * 2 ** exponent + ARRAY_OVERHEAD_BYTES;
   counter.charge(bytes);
   const spare = spares[exponent].pop();
   if (spare) spareBytes -= bytes;
@@ -38,7 +40,7 @@ export function takeArray(length: number, counter: ByteCounter): Float64Array {
 }
 
 export function returnArray(array: Float64Array, counter: ByteCounter): void {
-  const bytes = array.byteLength + ARRAY_OVERHEAD_BYTES;
+  const bytes = BYTES_PER_CELL * array.length + ARRAY_OVERHEAD_BYTES;
   counter.charge(-bytes);
   if (spareBytes + bytes > spareLimitBytes) return;
   spareBytes += bytes;

@@ -1,6 +1,6 @@
 import type { AggregationSettings } from '../output-spec';
 import { SERIES_OVERHEAD_BYTES } from '../snapshots/save';
-import { bytesFor } from '../statistics/array-pool';
+import { BYTES_PER_CELL, bytesFor } from '../statistics/array-pool';
 import { FOLDED_CELLS } from '../statistics/folded-columns';
 import { BLOCK_OVERHEAD_BYTES, ROWS_PER_FOLD } from '../statistics/sample-block';
 import { FIRST_LEVEL_LENGTH } from '../statistics/sketch';
@@ -23,7 +23,7 @@ function accumulatorBytes(settings: AggregationSettings, rows: number, width: nu
   const keptCells = (storage === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
   const labelBytes = settings.groupBy.length > 0 ? GROUP_OVERHEAD_BYTES : 0;
   let bytes = isInMemory ? ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES + labelBytes : SERIES_OVERHEAD_BYTES;
-  bytes += !isInMemory || keptCells > LARGEST_ROUNDED_CELLS ? 8 * keptCells : bytesFor(Math.ceil(keptCells));
+  bytes += !isInMemory || keptCells > LARGEST_ROUNDED_CELLS ? BYTES_PER_CELL * keptCells : bytesFor(Math.ceil(keptCells));
   if (storage === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
   bytes += 8 * FOLDED_CELLS * width;
   const levels = 1 + Math.floor(Math.log2(1 + rows / FIRST_LEVEL_LENGTH));
