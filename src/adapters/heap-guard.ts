@@ -16,13 +16,18 @@ function allocatedBytes(): number {
  * grow to four times what is in use, and keeps the windows of a held topic until the retry has allocated them again.
  */
 export function heapGuard(maxBufferBytes: number): () => void {
-  setFlagsFromString('--heap-growing-percent=25');
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as () => void;
   let liveBytes = 0;
+  let isTight = false;
   return () => {
     const bytes = allocatedBytes();
     liveBytes = Math.min(liveBytes, bytes);
+    // Slow growth means more collections, which cost a worker with a small heap a sixth of its speed.
+    if (!isTight && bytes > 0.35 * maxBufferBytes + BASE_BYTES) {
+      isTight = true;
+      setFlagsFromString('--heap-growing-percent=25');
+    }
     if (bytes < Math.max(0.85 * maxBufferBytes + BASE_BYTES, liveBytes + LEAST_GARBAGE_BYTES)) return;
     collect();
     liveBytes = allocatedBytes();

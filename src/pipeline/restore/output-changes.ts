@@ -109,9 +109,11 @@ async function place(
     const isCutShort = logStarts[index] > 0 && found[index] <= logStarts[index];
     // Another field's time is a better guess at what has expired than none.
     const lastMs = (peerProgress[index] ?? stored.partitions[index].outputs[0])?.timeMs;
+    // Records that expired unread may be later than any that was read.
+    const wasAllRead = entry.offsetsLost === 0 && logStarts[index] <= entry.position;
     const gap = {
       fromMs: -Infinity,
-      toMs: lastMs ?? clock.nowMs(),
+      toMs: (wasAllRead ? lastMs : undefined) ?? clock.nowMs(),
       openAfter: lastMs === undefined ? 'start' : 'loss',
     } as const;
     // An output that was parked for too long to resume must still not repeat a window.

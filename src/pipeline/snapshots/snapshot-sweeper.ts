@@ -48,7 +48,8 @@ export class SnapshotSweeper {
 
   /** Now and then it looks for what crashes, regroupings, `reset` and older releases have left behind. */
   tick(nowMs: number): void {
-    if (nowMs < this.sweepAtMs) return;
+    // A backfill doesn't see the workers' checkpoints, and would take their snapshots for unused.
+    if (nowMs < this.sweepAtMs || this.context.bounds) return;
     this.sweepAtMs = nowMs + SWEEP_INTERVAL_MS;
     const { catalog, snapshots, observer } = this.context;
     if (this.shard >= (catalog.partitionCountOf(snapshots.topic) ?? 0)) return;
