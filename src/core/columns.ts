@@ -1,8 +1,11 @@
 import { isSameTimeField, type TimeField } from './output-spec';
+import type { Signal } from './signals/signal';
 
 export const DECODED = 0;
 export const UNDECODABLE = 1;
 export const TOMBSTONE = 2;
+/** Only in one output's view of the columns. The record's time and groups are valid. */
+export const FILTERED = 3;
 
 /** The values of the `group_by` fields that a set of records share. */
 export interface GroupLabel {
@@ -33,6 +36,8 @@ export interface Columns {
   readonly timesMs: readonly Float64Array[];
   /** Per output, by row. Absent for an output with an empty `group_by`. */
   readonly groups: readonly (readonly GroupLabel[] | undefined)[];
+  /** Per output, by row: 0 if the record fails `where`. Absent for an output without one. */
+  readonly passes?: readonly (Uint8Array | undefined)[];
 }
 
 /** The times that a field gives, where `timeFields` are those that the decoder was asked for. */
@@ -51,6 +56,17 @@ export interface MeasuredField {
   readonly shape: 'scalar' | 'array' | 'pooled';
   readonly slot: number;
   readonly units: string | undefined;
+  /** Absent for a plain gauge. */
+  readonly signal?: Signal;
+}
+
+/** The statistics of a row that come from timelines. States are given as their codes. */
+export interface TimelineValues {
+  /** Per measured field that has any, where they begin, and for how many elements they are. */
+  readonly starts: readonly number[];
+  readonly elementCounts: readonly number[];
+  /** Element by element, in the order of `timelineStatisticsOf`. */
+  readonly values: readonly number[];
 }
 
 /** The statistics of one window and group. It is lent for the length of one call. */
@@ -65,6 +81,7 @@ export interface WindowRow {
   readonly columnStarts: Int32Array;
   /** Per measured field: 1, or for the shape `array` the length of the window's longest. */
   readonly columnCounts: Int32Array;
-  /** At `column * operations.length + operation`. */
+  /** At `column * operations.length + operation`, for the output's `sampleOperationsOf`. */
   readonly statistics: Float64Array;
+  readonly timelineValues?: TimelineValues;
 }

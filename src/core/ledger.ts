@@ -6,12 +6,14 @@ export type DropReason = (typeof DROP_REASONS)[number];
 export const LEDGER_REASONS = [...DROP_REASONS, 'lost'] as const;
 export type LedgerReason = (typeof LEDGER_REASONS)[number];
 
-/** Where the messages that one output read have gone: read = aggregated + skipped + pending + dropped. */
+/** Where the messages that one output read have gone: read = aggregated + skipped + filtered + pending + dropped. */
 export interface Ledger {
   read: number;
   aggregated: number;
   /** Their window gave no row, since the topic had nothing to aggregate. */
   skipped: number;
+  /** They failed `where`. */
+  filtered: number;
   pending: number;
   dropped: Record<LedgerReason, number>;
 }
@@ -21,7 +23,7 @@ export function noDrops(): Record<LedgerReason, number> {
 }
 
 export function emptyLedger(): Ledger {
-  return { read: 0, aggregated: 0, skipped: 0, pending: 0, dropped: noDrops() };
+  return { read: 0, aggregated: 0, skipped: 0, filtered: 0, pending: 0, dropped: noDrops() };
 }
 
 export function copyLedger(ledger: Ledger): Ledger {
@@ -34,6 +36,7 @@ export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {
     total.read += ledger.read;
     total.aggregated += ledger.aggregated;
     total.skipped += ledger.skipped;
+    total.filtered += ledger.filtered;
     total.pending += ledger.pending;
     for (const reason of LEDGER_REASONS) total.dropped[reason] += ledger.dropped[reason];
   }
@@ -43,7 +46,7 @@ export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {
 /** How many more fates there are than messages. */
 export function imbalanceOf(ledger: Ledger): number {
   const dropped = LEDGER_REASONS.reduce((sum, reason) => sum + ledger.dropped[reason], 0);
-  return ledger.aggregated + ledger.skipped + ledger.pending + dropped - ledger.read;
+  return ledger.aggregated + ledger.skipped + ledger.filtered + ledger.pending + dropped - ledger.read;
 }
 
 export function isBalanced(ledger: Ledger): boolean {

@@ -1,4 +1,6 @@
 import type { NoticeCode } from './notices/notice';
+import type { SignalSettings } from './signals/signal-settings';
+import type { Calendar } from './time/calendar';
 import type { Operation } from './statistics/operations';
 
 export type TimeUnit = 's' | 'ms' | 'us' | 'ns';
@@ -38,6 +40,9 @@ export interface AggregationSettings {
   readonly includedFieldNames: readonly string[];
   readonly excludedFieldNames: readonly string[];
   readonly pooledFieldNames: readonly string[];
+  /** Each is absent where all its settings have their defaults. */
+  readonly signals?: SignalSettings;
+  readonly calendar?: Calendar;
 }
 
 /** A shorter window is quickly rebuilt from its records, and takes no snapshots. */

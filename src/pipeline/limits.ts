@@ -12,6 +12,8 @@ export const LIMITS = {
   /** With this much, the topics that have filled it stop. */
   shardOutboxBytes: 12 * MB,
   shortestSavedWindowMs: SHORTEST_SAVED_WINDOW_MS,
+  /** More state per series than this goes to the snapshot topic. */
+  checkpointSeriesBytes: 4000,
   chunkBytes: CHUNK_BYTES,
   snapshotBytesPerCommit: 4 * MB,
 };

@@ -1,4 +1,5 @@
-import { type Columns, DECODED, UNDECODABLE } from '../core/columns';
+import { type Columns, DECODED, type MeasuredField, UNDECODABLE } from '../core/columns';
+import { FieldLayout } from '../core/windows/field-layout';
 import type { OutputSpec, TimeField } from '../core/output-spec';
 import type { RecordBatch } from '../core/record-batch';
 import { liveFates } from '../formats/input/record-fates';
@@ -56,13 +57,18 @@ export class SampleTally {
 
   sampleOf(outputIndex: number): OutputSample {
     const { decodedCount } = this;
-    const valuesPerMessage = this.decoder
-      .fieldsOf(outputIndex)
-      .measured.map(({ shape, slot }) =>
-        shape === 'scalar' || decodedCount === 0 ? 1 : (this.elementsBySlot[slot] ?? 0) / decodedCount,
-      )
-      .reduce((sum, values) => sum + values, 0);
+    const { measured } = this.decoder.fieldsOf(outputIndex);
+    const valuesOf = (fields: readonly MeasuredField[]): number =>
+      fields
+        .map(({ shape, slot }) => (shape === 'scalar' || decodedCount === 0 ? 1 : (this.elementsBySlot[slot] ?? 0) / decodedCount))
+        .reduce((sum, values) => sum + values, 0);
+    const valuesPerMessage = valuesOf(measured);
+    const { stored, tracked } = new FieldLayout(measured, 'moments');
+    const split = tracked.length > 0 && {
+      sampleValues: valuesOf(measured.filter((_, index) => stored[index])),
+      timelineValues: valuesOf(tracked.map(({ field }) => field)),
+    };
     const untimedCount = this.untimedCounts[this.timedOutputs.indexOf(this.outputs[outputIndex])] ?? 0;
-    return { decodedCount, valuesPerMessage, groupCount: this.groupIds[outputIndex].size, untimedCount };
+    return { decodedCount, valuesPerMessage, groupCount: this.groupIds[outputIndex].size, untimedCount, ...split };
   }
 }

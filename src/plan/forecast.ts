@@ -1,6 +1,7 @@
 import { estimateBufferBytes, estimateSnapshotBytes } from '../core/windows/memory-estimate';
 import type { Notice } from '../core/notices/notice';
-import { isQuantile } from '../core/statistics/operations';
+import { closesByGroup } from '../core/signals/signal-settings';
+import { storageFor } from '../core/statistics/summariser';
 import { SHORTEST_SAVED_WINDOW_MS, type OutputSpec } from '../core/output-spec';
 import type { OutputFields } from '../formats/fields/output-fields';
 import type { NameFit } from './notices/field-names';
@@ -26,6 +27,9 @@ export interface OutputSample {
   readonly decodedCount: number;
   /** The mean, with each array element counted. */
   readonly valuesPerMessage: number;
+  /** Where some field has timelines: of those values, how many go into unordered samples, and how many into them. */
+  readonly sampleValues?: number;
+  readonly timelineValues?: number;
   readonly groupCount: number;
   /** Decoded messages without a usable `timestamp_field`. */
   readonly untimedCount: number;
@@ -92,10 +96,12 @@ export function forecastOutput(
     return { spec, fields, sample, reductionFactor: undefined, expectedBytes: undefined, warnings };
   }
   const groups = Math.max(1, sample.groupCount);
-  const reductionFactor = ((spec.windowSizeMs / 1000) * messagesPerSecond) / spec.operations.length;
+  const counts = fields.measured.flatMap(({ isWritten, signal }) => (isWritten ? (signal ?? spec).operations.length : []));
+  const operationCount = counts.length > 0 ? counts.reduce((sum, count) => sum + count) / counts.length : spec.operations.length;
+  const reductionFactor = ((spec.windowSizeMs / 1000) * messagesPerSecond) / operationCount;
   const rowsPerWindowSize = (groups * spec.windowSizeMs) / spec.windowStepMs;
   if (rounded(reductionFactor) < 1) {
-    const seconds = Math.ceil(rounded(spec.operations.length / messagesPerSecond));
+    const seconds = Math.ceil(rounded(operationCount / messagesPerSecond));
     warnings.push(
       `R is ${rounded(reductionFactor)}, so the output holds more numbers than the input. ` +
         `Raise window_size to at least ${seconds} s, choose fewer operations, or leave the topic out.`,
@@ -106,12 +112,12 @@ export function forecastOutput(
         `${rounded(reductionFactor / rowsPerWindowSize)}. Raise window_size or window_step, or choose fewer operations.`,
     );
   }
-  const { valuesPerMessage } = sample;
-  const load = { messagesPerSecond, valuesPerMessage, groups, partitions };
+  const { sampleValues: valuesPerMessage = sample.valuesPerMessage, timelineValues } = sample;
+  const load = { messagesPerSecond, valuesPerMessage, timelineValues, groups, partitions };
   const expectedBytes = estimateBufferBytes(spec, load);
-  const snapshotBytes = spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS ? estimateSnapshotBytes(spec, load) : undefined;
+  const snapshotBytes = spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS || closesByGroup(spec) ? estimateSnapshotBytes(spec, load) : undefined;
   if (expectedBytes > maxBufferBytes) {
-    const keepsSamples = spec.quantileMethod !== 'sketch' && spec.operations.some(isQuantile);
+    const keepsSamples = storageFor(spec) === 'samples';
     warnings.push(
       `Its open windows need about ${megabytes(expectedBytes)}, over max_buffer_mb (${megabytes(maxBufferBytes)}), ` +
         `so a worker would hold the topic. Raise max_buffer_mb, or ` +

@@ -20,13 +20,18 @@ export function groupNamesOf(regex: RegExp): string[] {
   return Object.keys(new RegExp(`${regex.source}|`).exec('')?.groups ?? {});
 }
 
+/** What `{window_size}` stands for. Months have no length in seconds. */
+export function windowSizeText({ calendar, windowSizeMs }: Rule): string {
+  return calendar?.months ? `${calendar.months}mo` : String(windowSizeMs / 1000);
+}
+
 /** Absent when the rule's regex doesn't match. Exclusions are not looked at. */
 export function outputNameOf(rule: Rule, topic: string): string | undefined {
   const match = rule.topicRegex.exec(topic);
   if (!match) return undefined;
   return rule.topicRenameFormat.replace(PLACEHOLDER, (_, name: string) => {
     if (name === SOURCE_TOPIC_NAME) return topic;
-    if (name === WINDOW_SIZE) return String(rule.windowSizeMs / 1000);
+    if (name === WINDOW_SIZE) return windowSizeText(rule);
     return match.groups?.[name] ?? '';
   });
 }

@@ -136,5 +136,7 @@ function outputSpecOf({ rule, source, output }: Route): OutputSpec {
     includedFieldNames: rule.includedFieldNames,
     excludedFieldNames: rule.excludedFieldNames,
     pooledFieldNames: rule.pooledFieldNames,
+    signals: rule.signals,
+    calendar: rule.calendar,
   };
 }

@@ -1,5 +1,7 @@
 import { Fault } from '../core/fault';
 import type { OutputSpec } from '../core/output-spec';
+import { lookBackMsOf } from '../core/signals/signal-settings';
+import { earliestStampOf } from '../pipeline/restore/output-changes';
 import { gridOf, nextWindowMs } from '../core/time/window-grid';
 import { firstGeneration, startGeneration, type LiveTopic } from '../pipeline/restore/layout';
 import { allAnswered, partitionsOfTopic, startsByOffset, startsByTime } from '../pipeline/restore/start-offsets';
@@ -8,7 +10,7 @@ import { TopicCatalog } from '../pipeline/worker/topic-catalog';
 import { BRIEFLY, retry } from '../ports/retry';
 import type { OpenWriter } from '../ports/writer';
 import type { Settings } from '../settings/settings';
-import type { Checkpoint } from '../storage/checkpoints/checkpoint';
+import type { Checkpoint, TaskProgress } from '../storage/checkpoints/checkpoint';
 import { encodeCheckpoint } from '../storage/checkpoints/checkpoint-codec';
 import { CheckpointFeed } from '../storage/checkpoints/checkpoint-feed';
 import { checkpointKey } from '../storage/checkpoints/checkpoint-table';
@@ -70,18 +72,39 @@ export async function resetTopic(
 /** Moves a time back to the start of the longest pane that holds it, so that the first rows are of whole windows. */
 function alignedMs(timeMs: number, outputs: readonly OutputSpec[]): number {
   const panes = outputs.map(gridOf).map((grid) => {
-    const startMs = grid.paneStartMs(timeMs);
-    return { startMs, lengthMs: grid.paneEndMs(startMs) - startMs };
+    const startMs = grid.paneStartMs(timeMs + grid.shiftMs);
+    return { startMs: startMs - grid.shiftMs, lengthMs: grid.paneEndMs(startMs) - startMs };
   });
   return panes.sort((a, b) => b.lengthMs - a.lengthMs)[0].startMs;
+}
+
+/** An output that carries values from window to window reads further back, as one does that is added to a running topic. */
+async function withLookBack(fresh: TaskProgress, { plan, partitionCount }: LiveTopic, startMs: number, { cluster }: ResetPorts): Promise<TaskProgress> {
+  const places = partitionsOfTopic(plan.topic, partitionCount);
+  const startsByOutput: (number[] | undefined)[] = [];
+  for (const spec of plan.outputs) {
+    const fromMs = earliestStampOf(spec, startMs - lookBackMsOf(spec));
+    const found = lookBackMsOf(spec) > 0 ? await cluster.offsets(places, fromMs > 0 ? fromMs : 'earliest') : undefined;
+    startsByOutput.push(found && allAnswered(plan.topic, found));
+  }
+  const partitions = fresh.partitions.map((entry) => ({
+    ...entry,
+    outputs: entry.outputs.map((progress, index) => {
+      const position = Math.min(startsByOutput[index]?.[entry.partition] ?? Infinity, entry.position);
+      if (position === entry.position) return progress;
+      return { ...progress, position, replayOffset: position, addedAtOffset: entry.position };
+    }),
+  }));
+  return { ...fresh, partitions };
 }
 
 async function replaceCheckpoint(
   topic: LiveTopic,
   target: ResetTarget,
   feed: CheckpointFeed,
-  { cluster, clock, openWriter }: ResetPorts,
+  ports: ResetPorts,
 ): Promise<MovedPartition[]> {
+  const { cluster, clock, openWriter } = ports;
   const { plan, id, partitionCount } = topic;
   const { table } = feed;
   const startMs = typeof target === 'number' ? alignedMs(target, plan.outputs) : undefined;
@@ -93,6 +116,8 @@ async function replaceCheckpoint(
     startMs === undefined
       ? startsByOffset(offsets)
       : await startsByTime(plan.topic, offsets, (partitions, at) => cluster.offsets(partitions, at));
+  const fresh = freshTaskProgress(plan.outputs, id, starts, clock.nowMs(), openFromMs);
+  const progress = startMs === undefined ? fresh : await withLookBack(fresh, topic, startMs, ports);
 
   const shard = shardOf(plan.topic, 0, table.place.shardCount);
   // Opening the writer fences the last owner, so the checkpoints that are read after it are final.
@@ -104,7 +129,7 @@ async function replaceCheckpoint(
     const peer = (taskIndex: number): Checkpoint | undefined => table.readableCheckpointOf(plan.topic, taskIndex);
     const generation = Math.max((peer(0)?.layout.generation ?? 0) + 1, firstGeneration(topic, peer));
     const checkpoint: Checkpoint = {
-      ...startGeneration(freshTaskProgress(plan.outputs, id, starts, clock.nowMs(), openFromMs), topic, generation),
+      ...startGeneration(progress, topic, generation),
       ...{ topic: plan.topic, taskIndex: 0, shardCount: table.place.shardCount, worker: 'reset' },
       ...{ runStartedAtMs: clock.nowMs(), writtenAtMs: clock.nowMs() },
     };

@@ -1,4 +1,5 @@
-import { type Raw, Refusal } from './value-formats/format';
+import { type Path, type Raw, Refusal } from './value-formats/format';
+import { entriesOf, isYamlList, isYamlMap, jsonTextOf } from './value-formats/tree';
 import { counts, type Given, isEmpty, type Layer, shownName } from './given';
 import { definitionOf, type Key, keyLike, keyNamed, RULE_KEYS, squeezed } from './schema';
 import type { Findings } from './settings-error';
@@ -10,9 +11,6 @@ export interface ConfigFile {
   readonly top: Layer;
   readonly rules: readonly Layer[];
 }
-
-type YamlMap = ReadonlyMap<YamlValue, YamlValue>;
-type Path = readonly (string | number)[];
 
 export const NO_CONFIG_FILE: ConfigFile = { top: new Map(), rules: [] };
 
@@ -75,8 +73,8 @@ class ConfigReader {
       const raw = this.rawOf(key, value, path);
       if (raw === undefined) continue;
       const undoesTopLevel = isRule && value !== null && definitionOf(key).emptyIsNone === 'in_rules';
-      if (counts(key, raw) || undoesTopLevel)
-        layer.set(key, { raw: isEmpty(raw) ? '' : raw, origin: this.originOf(path) });
+      const originOf = (inner: Path): string => this.originOf(path, inner);
+      if (counts(key, raw) || undoesTopLevel) layer.set(key, { raw: isEmpty(raw) ? '' : raw, origin: originOf([]), originOf });
     }
     return layer;
   }
@@ -98,7 +96,7 @@ class ConfigReader {
 
   private rawOf(key: Key, value: YamlValue, path: Path): Raw | undefined {
     const { format } = definitionOf(key);
-    const raw = flattened(value, format.collection === 'map');
+    const raw = format.collection === 'tree' ? asTree(value) : flattened(value, format.collection === 'map');
     if (raw === undefined) {
       const advice = isYamlMap(value) ? " Put a value that begins with { in 'single quotes'." : '';
       this.refuse(key, path, `It can't hold nested values.${advice} Allowed: ${format.allowed}.`);
@@ -110,14 +108,19 @@ class ConfigReader {
     return undefined;
   }
 
-  private originOf(path: Path): string {
+  private originOf(path: Path, inner: Path = []): string {
     const rule = path.length > 2 ? `rules[${path[1]}] in ` : '';
-    return `${rule}${this.fileName}, line ${this.document.lineOf(path)}`;
+    return `${rule}${this.fileName}, line ${this.document.lineOf([...path, ...inner])}`;
   }
 
   private refuse(name: string, path: Path, problem: string): void {
     this.findings.faults.add(`${name} (${this.originOf(path)}): ${problem}`);
   }
+}
+
+function asTree(value: YamlValue): Raw {
+  if (isText(value)) return value ?? '';
+  return [...value].length === 0 ? '' : jsonTextOf(value);
 }
 
 /** Absent when it is nested deeper than a setting can be. A map becomes a list of `name=value`. */
@@ -130,18 +133,6 @@ function flattened(value: YamlValue, takesMap: boolean): Raw | undefined {
   return entries.map(([name, item]) => `${name}=${typeof item === 'string' ? item : ''}`);
 }
 
-function entriesOf(map: YamlMap): [string, YamlValue][] {
-  return [...map].map(([name, value]) => [typeof name === 'string' ? name : '?', value]);
-}
-
 function isText(value: YamlValue): value is string | null {
   return value === null || typeof value === 'string';
-}
-
-function isYamlList(value: YamlValue): value is readonly YamlValue[] {
-  return Array.isArray(value);
-}
-
-function isYamlMap(value: YamlValue): value is YamlMap {
-  return value instanceof Map;
 }

@@ -1,4 +1,4 @@
-import type { Raw } from './value-formats/format';
+import type { Path, Raw } from './value-formats/format';
 import { MASK, redact } from './redact';
 import { definitionOf, type Key } from './schema';
 
@@ -7,6 +7,8 @@ export interface Given {
   readonly raw: Raw;
   /** Such as `variable WINDOW_SIZE` or `config.yaml, line 3`. */
   readonly origin: string;
+  /** For a nested value in a file: the origin of a part of it. */
+  readonly originOf?: (path: Path) => string;
 }
 
 /** The values of one source: the flags, the environment, the file or a rule in it. */

@@ -1,11 +1,12 @@
 import { durationText } from '../core/time/duration';
-import { groupNamesOf, literalsOf, placeholdersOf, SOURCE_TOPIC_NAME, WINDOW_SIZE } from '../plan/rename';
+import { groupNamesOf, literalsOf, placeholdersOf, SOURCE_TOPIC_NAME, WINDOW_SIZE, windowSizeText } from '../plan/rename';
 import type { Rule } from '../plan/rule';
 import { spellsOneTopic } from './value-formats/python-regex';
 import type { Layer } from './given';
 import { RULE_KEYS } from './schema';
 import { closest, didYouMean } from '../core/text/suggest';
 import { Findings } from './settings-error';
+import { calendarOf, checkSignals, signalsOf } from './signal-rules';
 import { Values } from './values';
 
 /** Each record is added to every window that covers it. */
@@ -49,7 +50,7 @@ export function defaultRule(): Rule {
 
 /** Equal for rules that are sure to clash. Other clashes depend on the topics, and are found when those are. */
 function outputSignatureOf(rule: Rule): string {
-  const format = rule.topicRenameFormat.replaceAll(`{${WINDOW_SIZE}}`, String(rule.windowSizeMs / 1000));
+  const format = rule.topicRenameFormat.replaceAll(`{${WINDOW_SIZE}}`, windowSizeText(rule));
   return JSON.stringify([String(rule.topicRegex), rule.excludedTopics, format]);
 }
 
@@ -72,8 +73,8 @@ function checkedRule(values: Values, name: string | undefined, groupId: string):
     mutedNotices: values.get('muted_notices') ?? [],
     maxPartitionDelayMs: values.get('max_partition_delay'),
     ignoresKafkaTimestamp: values.get('ignore_kafka_timestamp'),
-    windowSizeMs: values.get('window_size'),
-    windowStepMs: values.get('window_step') ?? values.get('window_size'),
+    windowSizeMs: values.get('window_size').ms,
+    windowStepMs: values.get('window_step') ?? values.get('window_size').ms,
     windowExpiresMs: values.get('window_expires'),
     idleTimeoutMs: values.get('idle_timeout'),
     maxFutureSkewMs: values.get('max_future_skew'),
@@ -87,8 +88,10 @@ function checkedRule(values: Values, name: string | undefined, groupId: string):
     includedFieldNames: values.get('included_field_names') ?? [],
     excludedFieldNames: values.get('excluded_field_names'),
     pooledFieldNames: values.get('pooled_field_names') ?? [],
+    signals: signalsOf(values),
+    calendar: calendarOf(values),
   };
-  if (rule.operations.length === 0) values.refuse('operations', 'It names no operation.');
+  checkSignals(rule, values, whose(rule));
   if (rule.deadLetterTopic?.startsWith(`${groupId}-`) && rule.deadLetterTopic.endsWith('-checkpoints')) {
     values.refuse('dead_letter_topic', "Such names are kept for the group's checkpoints.");
   }

@@ -1,6 +1,6 @@
 import convict from 'convict';
-import { type Raw, Refusal } from './value-formats/format';
-import { describeGiven, type Given, type Layer } from './given';
+import { NestedRefusal, type Path, type Raw, Refusal } from './value-formats/format';
+import { describeGiven, type Given, type Layer, shownName } from './given';
 import { definitionOf, type Key, type ValueOf } from './schema';
 import type { Findings } from './settings-error';
 
@@ -54,6 +54,14 @@ export class Values {
     this.findings.faults.add(`${this.describe(key)}: ${problem}`);
   }
 
+  /** For a part of a nested value, as in `fields[1].kind`. */
+  refuseAt(key: Key, path: Path, problem: string): void {
+    const { origin, originOf } = this.givenFor(key);
+    const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${shownName(step)}`));
+    this.faulty.add(key);
+    this.findings.faults.add(`${key}${steps.join('')} (${originOf?.(path) ?? origin}): ${problem}`);
+  }
+
   private givenFor(key: Key): Given {
     return this.layers[this.rankOf(key)]?.get(key) ?? { raw: definitionOf(key).default ?? '', origin: 'the default' };
   }
@@ -76,7 +84,8 @@ export class Values {
       if (doubt !== undefined) this.doubts.set(key, `${this.describe(key)}: ${doubt}`);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.refuse(key, `${error.message} Allowed: ${format.allowed}.`.trim());
+      if (error instanceof NestedRefusal) for (const { path, message } of error.problems) this.refuseAt(key, path, message);
+      else this.refuse(key, `${error.message} Allowed: ${format.allowed}.`.trim());
       if (fallback !== undefined) this.parsed.set(key, format.parse(fallback));
     }
   }

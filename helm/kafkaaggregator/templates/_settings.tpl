@@ -2,7 +2,7 @@
 {{- define "kafkaaggregator.text" -}}
 {{- if kindIs "string" . -}}
   {{- . -}}
-{{- else if kindIs "slice" . -}}
+{{- else if and (kindIs "slice" .) (not (kindIs "map" (first (append . nil)))) -}}
   {{- range $index, $item := . }}{{ if $index }},{{ end }}{{ include "kafkaaggregator.text" $item }}{{ end -}}
 {{- else -}}
   {{- toJson . -}}

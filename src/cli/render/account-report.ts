@@ -29,13 +29,13 @@ function runLines(run: Run): string[] {
 }
 
 function ledgerLines(ledgers: readonly OutputLedger[]): string[] {
-  const rows = ledgers.map(({ output, read, aggregated, skipped, pending, dropped, balanced }) => [
-    ...[output, read, aggregated, skipped, pending],
+  const rows = ledgers.map(({ output, read, aggregated, skipped, filtered, pending, dropped, balanced }) => [
+    ...[output, read, aggregated, skipped, filtered, pending],
     ...LEDGER_REASONS.map((reason) => dropped[reason]),
     balanced ? 'yes' : 'NO',
   ]);
-  const header = ['output', 'read', 'aggregated', 'skipped', 'pending', ...LEDGER_REASONS, 'balanced'];
-  return section('ledger of all runs: read = aggregated + skipped + pending + dropped, by reason', header, rows);
+  const header = ['output', 'read', 'aggregated', 'skipped', 'filtered', 'pending', ...LEDGER_REASONS, 'balanced'];
+  return section('ledger of all runs: read = aggregated + skipped + filtered + pending + dropped, by reason', header, rows);
 }
 
 export function accountLines(account: TopicAccount): string[] {

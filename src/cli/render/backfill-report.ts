@@ -16,6 +16,7 @@ export function backfillJson(summary: BackfillSummary): unknown {
     rows_written: summary.rowsWritten,
     messages_aggregated: summary.ledger.aggregated,
     messages_skipped: summary.ledger.skipped,
+    messages_filtered: summary.ledger.filtered,
     messages_dropped: droppedIn(summary.ledger),
     already_complete: summary.wasComplete,
     outputs_without_rows: [...summary.emptyOutputs.keys()],
@@ -27,8 +28,9 @@ export function backfillJson(summary: BackfillSummary): unknown {
 export function resultLine({ topicsDone, rowsWritten, ledger, emptyOutputs, wasComplete }: BackfillSummary): string {
   const state = emptyOutputs.size > 0 ? 'has ended' : wasComplete ? 'was already complete' : 'is complete';
   const skipped = ledger.skipped > 0 ? `, ${ledger.skipped} skipped` : '';
+  const filtered = ledger.filtered > 0 ? `, ${ledger.filtered} filtered` : '';
   return (
-    `The backfill ${state}: ${ledger.aggregated} messages of ${topicsDone} topics aggregated${skipped} and ${droppedIn(ledger)} dropped. ` +
+    `The backfill ${state}: ${ledger.aggregated} messages of ${topicsDone} topics aggregated${skipped}${filtered} and ${droppedIn(ledger)} dropped. ` +
     `This run wrote ${rowsWritten} rows.${wasComplete && emptyOutputs.size === 0 ? ` ${AGAIN_ADVICE}` : ''}`
   );
 }

@@ -39,10 +39,11 @@ function outputJson({
     rule: spec.ruleName ?? null,
     window_size: spec.windowSizeMs / 1000,
     window_step: spec.windowStepMs / 1000,
+    time_zone: spec.calendar?.timeZone ?? null,
     operations: spec.operations,
     group_by: fields.groups.map((group) => group.sourceName),
     sampled_groups: sample.groupCount,
-    fields: writtenOf(fields).map(({ name, shape, units }) => ({ name, shape, units: units ?? null })),
+    fields: writtenOf(fields).map(({ name, shape, units, signal }) => ({ name, shape, units: units ?? null, ...(signal && { kind: signal.kind, operations: signal.operations, rename: signal.rename ?? null }) })),
     skipped_fields: fields.skipped.map(({ name, reason }) => ({ name, reason })),
     values_per_message: sample.valuesPerMessage,
     reduction_factor: reductionFactor ?? null,
@@ -100,14 +101,14 @@ function outputLines({
   snapshotBytes,
   warnings,
 }: OutputForecast): string[] {
-  const step = spec.windowStepMs === spec.windowSizeMs ? '' : ` every ${spec.windowStepMs / 1000} s`;
   const groups = fields.groups.map((group) => group.sourceName).join(', ');
   const skipped = new Map<string, string[]>();
   for (const { name, reason } of fields.skipped) {
     if (!skipped.get(reason)?.push(name)) skipped.set(reason, [name]);
   }
   return [
-    ...labelled('windows', `${spec.windowSizeMs / 1000} s${step}: ${spec.operations.join(', ')}`),
+    ...labelled('windows', `${windowsText(spec)}: ${spec.operations.join(', ')}`),
+    ...labelled('where', spec.signals?.where?.map(({ field }) => field).join(', ') ?? ''),
     ...labelled('groups', groups && `${groups} (${sample.groupCount} in the sample)`),
     ...labelled('fields', writtenOf(fields).map(fieldText).join(', ')),
     ...[...skipped].flatMap(([reason, names]) => labelled('skipped', `${names.join(', ')} (${reason})`)),
@@ -123,8 +124,21 @@ function outputLines({
   ];
 }
 
-function fieldText({ name, shape }: MeasuredField): string {
-  return shape === 'scalar' ? name : shape === 'array' ? `${name}[]` : `${name}[pooled]`;
+function windowsText({ windowSizeMs, windowStepMs, calendar, signals }: OutputForecast['spec']): string {
+  const step = windowStepMs === windowSizeMs ? '' : ` every ${windowStepMs / 1000} s`;
+  return [
+    calendar?.months ? `${calendar.months}mo` : `${windowSizeMs / 1000} s${step}`,
+    ...(calendar?.timeZone ? [`in ${calendar.timeZone}`] : []),
+    ...(calendar?.includesEnd ? ['with their end'] : []),
+    ...(signals?.emptyWindows ? ['filled'] : []),
+    ...(signals?.maxLatenessMs === undefined ? [] : ['closed by group']),
+  ].join(', ');
+}
+
+function fieldText({ name, shape, signal }: MeasuredField): string {
+  const text = shape === 'scalar' ? name : shape === 'array' ? `${name}[]` : `${name}[pooled]`;
+  if (!signal?.match.length) return text;
+  return `${text}${signal.rename ? ` as ${signal.rename}` : ''} (${signal.kind}: ${signal.operations.join(' ')})`;
 }
 
 /** No line for an empty text. Warnings, notices and faults stay on one line, for grep. */

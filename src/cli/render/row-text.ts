@@ -9,7 +9,9 @@ const SHOWN_ELEMENTS = 3;
 export function withFields(row: Row, patterns: readonly string[]): Row {
   const isKept = ([name]: [string, unknown]): boolean => {
     const statistic = splitStatisticName(name);
-    return !statistic || fitsAnyGlob(patterns, statistic.field);
+    if (statistic?.operation !== 'share') return !statistic || fitsAnyGlob(patterns, statistic.field);
+    // Its name goes on with the state.
+    return fitsAnyGlob(patterns.flatMap((pattern) => [pattern, `${pattern}_*`]), statistic.field);
   };
   return Object.fromEntries(Object.entries(row).filter(isKept));
 }
@@ -37,7 +39,7 @@ export function rowLines(topic: string, row: Row): string[] {
   const operations = new Set<string>();
   const fields = new Map<string, Map<string, unknown>>();
   for (const [name, value] of Object.entries(row)) {
-    const statistic = typeof value === 'string' ? undefined : splitStatisticName(name);
+    const statistic = typeof value === 'string' && !/^(?:last|mode)_/.test(name) ? undefined : splitStatisticName(name);
     if (!statistic) {
       heading.push(name === 'time' ? timeText(value) : `${name}=${valueText(value)}`);
       continue;

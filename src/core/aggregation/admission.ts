@@ -1,4 +1,4 @@
-import { DECODED, TOMBSTONE, type Columns, type GroupLabel } from '../columns';
+import { DECODED, FILTERED, TOMBSTONE, type Columns, type GroupLabel } from '../columns';
 import type { Evidence, ExampleRecord } from './evidence';
 import type { DropReason } from '../ledger';
 import type { OutputSpec } from '../output-spec';
@@ -46,6 +46,7 @@ export class Admission {
     const { statuses, count } = columns;
     const { watermark: own, replayLog, floorMs } = state;
     const { store, closer } = this;
+    const { groups: groupCloser } = closer;
     const { toMs } = this.range;
     const { maxFutureSkewMs } = this.spec;
     const isBoundByStamp = timesMs !== undefined && !this.spec.ignoresKafkaTimestamp;
@@ -59,15 +60,17 @@ export class Admission {
       const index = from + row;
       const stampMs = timestampsMs[index];
       const isDecoded = statuses[row] === DECODED;
-      const timeMs = timesMs === undefined ? stampMs : isDecoded ? timesMs[row] : NaN;
+      const isRead = isDecoded || statuses[row] === FILTERED;
+      const timeMs = timesMs === undefined ? stampMs : isRead ? timesMs[row] : NaN;
+      const group = groups === undefined ? undefined : groups[row];
       const boundMs = isBoundByStamp && stampMs >= 0 && stampMs < nowMs ? stampMs : nowMs;
       const isTimely = timeMs >= 0 && timeMs <= boundMs + maxFutureSkewMs;
       let paneStartMs = NaN;
       if (!isDecoded || !isTimely) this.refuseUnusable(state, batch, index, statuses[row], timeMs);
-      else if (timeMs >= store.nextStartMs && timeMs >= floorMs && timeMs < toMs) {
-        paneStartMs = store.add(timeMs, partition, groups === undefined ? undefined : groups[row], columns, row);
+      else if (timeMs >= store.nextStartMs && timeMs >= floorMs && timeMs < toMs && !groupCloser?.isLate(group, timeMs)) {
+        paneStartMs = store.add(timeMs, partition, group, columns, row);
         replayLog.noteAccepted(offsets[index], timeMs, paneStartMs);
-      } else this.refuseClosed(state, batch, index, timeMs, nowMs);
+      } else this.refuseClosed(state, slice, row, timeMs, nowMs);
       // A record without a usable time leaves the partition silent, or a stream of them would hold the topic for ever.
       if (!isTimely) continue;
       if (!isHeard) {
@@ -78,17 +81,20 @@ export class Admission {
         if (isDecoded) this.evidence.lastTimed = exampleAt(batch, index, timeMs);
       }
       const movedMs = timeMs < boundMs ? timeMs : boundMs;
+      let hasClosed = isRead && groupCloser !== undefined && groupCloser.noteTime(group, partition, movedMs);
+      if (hasClosed) closer.closeDue(false);
       if (movedMs > own.timeMs) {
         own.timeMs = movedMs;
         const watermarkMs = movedMs < othersMs ? movedMs : othersMs;
         if (watermarkMs >= closingMs && watermarkMs !== NO_TIME) {
           closer.closeAt(watermarkMs);
           closingMs = closer.nextCloseMs;
-          if (mayStop && closer.isOverdue) {
-            this.passOver(state, count - row - 1);
-            return row + 1;
-          }
+          hasClosed = true;
         }
+      }
+      if (hasClosed && mayStop && closer.isOverdue) {
+        this.passOver(state, count - row - 1);
+        return row + 1;
       }
       // The records that follow in the same pane and group, and can close nothing, are taken in one step.
       if (!(paneStartMs >= store.nextStartMs) || !store.takesStreak) continue;
@@ -105,9 +111,12 @@ export class Admission {
     return count;
   }
 
-  private refuseClosed(state: PartitionState, batch: RecordBatch, index: number, timeMs: number, nowMs: number): void {
-    const isOutside = timeMs < this.range.fromMs || timeMs >= this.range.toMs;
-    if (isOutside || (timeMs < state.floorMs && isHistory(state, batch, index))) return this.passOver(state);
+  private refuseClosed(state: PartitionState, slice: Slice, row: number, timeMs: number, nowMs: number): void {
+    const { batch, columns, groups } = slice;
+    const index = slice.from + row;
+    const isEarlier = timeMs < this.range.fromMs || (timeMs < state.floorMs && isHistory(state, batch, index));
+    if (isEarlier) this.store.addEarlier(timeMs, batch.partition, groups?.[row], columns, row);
+    if (isEarlier || timeMs >= this.range.toMs) return this.passOver(state);
     const reachedMs = Math.max(
       this.closer.reachedMs,
       Math.min(state.watermark.timeMs, this.watermark.lowestMs(nowMs, state.watermark)),
@@ -127,8 +136,10 @@ export class Admission {
     const isFuture = status === DECODED && timeMs >= 0;
     if (isFuture) state.replayLog.noteFuture(batch.offsets[index], timeMs);
     const stampMs = batch.timestampsMs[index];
-    if (stampMs < this.range.fromMs || stampMs >= this.range.toMs || isHistory(state, batch, index))
+    const placeMs = status === FILTERED && timeMs >= 0 ? timeMs : stampMs;
+    if (placeMs < this.range.fromMs || placeMs >= this.range.toMs || isHistory(state, batch, index))
       this.passOver(state);
+    else if (status === FILTERED) state.ledger.filtered++;
     else if (status === DECODED) this.drop(state, batch, index, isFuture ? 'future' : 'no_timestamp', timeMs);
     else this.drop(state, batch, index, status === TOMBSTONE ? 'tombstone' : 'undecodable', timeMs);
   }

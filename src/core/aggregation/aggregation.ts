@@ -2,15 +2,21 @@ import { DECODED, timesOf, type Columns, type MeasuredField } from '../columns';
 import { Evidence, type Laggard } from './evidence';
 import type { DropReason } from '../ledger';
 import type { ByteCounter } from '../byte-counter';
-import { freshProgress, type OutputProgress } from './progress';
+import { filterOf, freshProgress, type OutputProgress } from './progress';
 import type { RecordBatch } from '../record-batch';
 import { Admission, type Slice } from './admission';
-import { FieldLayout } from '../windows/field-layout';
+import { Conversion } from '../signals/conversion';
+import { SeriesTable } from '../signals/series-table';
+import { closesByGroup, hasTimelines, lookBackMsOf } from '../signals/signal-settings';
+import { TimelineRows } from '../signals/timeline-rows';
+import { Tracking } from '../signals/track';
+import { RowBuilder } from '../windows/row-builder';
+import { WindowWriter, type RowSink } from './window-writer';
 import { PartitionState } from './partition-state';
 import { Replay, type ReplayOptions } from './replay';
 import { NO_TIME, Watermark } from '../time/watermark';
-import { WindowCloser, type RowSink } from './window-closer';
-import { gridOf, nextWindowMs, type TimeRange, type WindowGrid } from '../time/window-grid';
+import { WindowCloser } from './window-closer';
+import { gridOf, wholeWindowsOf, type TimeRange, type WindowGrid } from '../time/window-grid';
 import { WindowState } from '../snapshots/window-state';
 import { WindowStore } from '../windows/window-store';
 
@@ -30,6 +36,15 @@ export interface AggregationOptions extends RowSink, ReplayOptions {
 export class Aggregation {
   readonly evidence = new Evidence();
   readonly state: WindowState;
+  /** Absent where nothing outlives a window. */
+  readonly series: SeriesTable | undefined;
+  /** In the new records of the last `consume`. */
+  rejectedCount = 0;
+  private readonly conversion: Conversion;
+  private readonly timelines: TimelineRows | undefined;
+  private readonly writer: WindowWriter;
+  private readonly filter: string | undefined;
+  private consumedAtMs = 0;
   private readonly grid: WindowGrid;
   private readonly range: TimeRange;
   private readonly watermark: Watermark;
@@ -43,19 +58,27 @@ export class Aggregation {
   constructor(private readonly options: AggregationOptions) {
     const { spec, progress, range, counter } = options;
     const grid = (this.grid = gridOf(spec));
-    const fromMs = nextWindowMs(grid, range?.fromMs ?? -Infinity);
-    const toMs = grid.paneStartMs(range?.toMs ?? Infinity);
+    const { fromMs, toMs } = wholeWindowsOf(grid, range ?? { fromMs: -Infinity, toMs: Infinity });
     const openFromMs = Math.min(...[...progress.values()].map((entry) => entry.openFromMs ?? fromMs));
     // In a range, a partition that has been read through has the highest time there is, and the others are no laggards.
     const maxPartitionDelayMs = range ? Infinity : (spec.maxPartitionDelayMs ?? Infinity);
     this.range = { fromMs, toMs };
     this.watermark = new Watermark(spec.idleTimeoutMs, spec.windowExpiresMs, maxPartitionDelayMs);
-    this.store = new WindowStore(spec, grid, grid.paneStartMs(openFromMs), counter);
+    const hasSeries = lookBackMsOf(spec) > 0 || closesByGroup(spec) || [...progress.values()].some((one) => one.series);
+    this.series = hasSeries ? new SeriesTable(spec, grid, counter) : undefined;
+    const isTracked = hasTimelines(spec) || spec.signals?.emptyWindows !== undefined;
+    const tracking = isTracked ? new Tracking((latestMs) => this.foldableBeforeMs(latestMs)) : undefined;
+    this.store = new WindowStore(spec, grid, grid.paneStartMs(openFromMs), counter, tracking, this.series);
+    this.conversion = new Conversion(options.outputIndex);
+    this.filter = filterOf(spec);
     const { watermark, store, evidence } = this;
-    this.closer = new WindowCloser(spec, grid, store, this.partitions, toMs, options, evidence);
+    this.timelines = tracking && new TimelineRows(grid, this.series, evidence);
+    const builder = new RowBuilder(spec, this.timelines);
+    this.writer = new WindowWriter(spec, grid, store, this.partitions, builder, options, evidence);
+    this.closer = new WindowCloser(spec, grid, store, this.partitions, toMs, options, this.writer);
     this.admission = new Admission(spec, grid, this.range, watermark, store, this.closer, evidence, options.onDrop);
     this.replay = new Replay(options, store, toMs);
-    this.state = new WindowState(grid, store, this.partitions, this.closer);
+    this.state = new WindowState(grid, store, this.partitions, this.closer, this.writer);
     for (const [partition, entry] of progress) this.addPartition(partition, entry);
     watermark.ranOnMs = Math.min(...[...progress.values()].map((entry) => entry.ranOnMs ?? 0));
     if (this.isMidWindow) this.closer.closeAt(watermark.lowestMs(0));
@@ -77,7 +100,7 @@ export class Aggregation {
 
   /** For how long windows have been waiting on a silent topic. */
   get idleMs(): number {
-    return this.openWindows > 0 ? this.watermark.idleMs : 0;
+    return this.openWindows > 0 || this.fillsLiveToMs > this.nextStartMs ? this.watermark.idleMs : 0;
   }
 
   /** It changes whenever a window has closed, with or without data. */
@@ -97,8 +120,10 @@ export class Aggregation {
 
   /** Without statistics there are no rows, and the records of the windows that close are `skipped`. */
   setFields(fields: readonly MeasuredField[], hasStatistics = fields.length > 0): void {
-    this.store.layout = new FieldLayout(fields);
-    this.closer.hasStatistics = hasStatistics;
+    this.store.setFields(fields);
+    this.conversion.setFields(fields);
+    this.timelines?.setFields(this.store.layout.tracked);
+    this.writer.hasStatistics = hasStatistics;
   }
 
   /** A partition that the topic has gained, to be read from its start. What has closed stays closed for it too. */
@@ -123,7 +148,10 @@ export class Aggregation {
    * Takes decoded records, and gives how many. Those below the output's position only refill the windows that were open
    * there. If it `mayStop`, it does so once it `isOverdue`.
    */
-  consume(batch: RecordBatch, from: number, columns: Columns, nowMs: number, mayStop = false): number {
+  consume(batch: RecordBatch, from: number, decoded: Columns, nowMs: number, mayStop = false): number {
+    const columns = this.conversion.viewOf(decoded);
+    this.consumedAtMs = nowMs;
+    this.rejectedCount = 0;
     const state = this.partitions[batch.partition];
     const timesMs = timesOf(this.options.spec.timeField, this.options.timeFields, columns);
     const slice = { batch, from, columns, timesMs, groups: columns.groups[this.options.outputIndex] };
@@ -135,6 +163,7 @@ export class Aggregation {
     this.advance(batch.partition, batch.offsets[from + firstNewRow]);
     const count = this.admission.admit(state, slice, firstNewRow, nowMs, mayStop);
     state.position = batch.offsets[from + count - 1] + 1;
+    this.rejectedCount = this.conversion.rejectedCountIn(firstNewRow, count);
     return count;
   }
 
@@ -169,8 +198,8 @@ export class Aggregation {
     const lowestMs = watermark.lowestMs(nowMs);
     if (lowestMs !== Infinity) return closer.closeAt(Math.min(lowestMs, watermark.quietLimitMs(nowMs)));
     // Stopping at the last window with data keeps the records of a mirror that resumes after an outage on time.
-    const { lastStartMs } = this.store;
-    if (lastStartMs !== undefined) closer.closeAt(watermark.runningOnMs, this.grid.paneEndMs(lastStartMs));
+    const capMs = Math.max(this.grid.paneEndMs(this.store.lastStartMs ?? -Infinity), this.fillsLiveToMs);
+    if (capMs > -Infinity) closer.closeAt(watermark.runningOnMs, capMs);
   }
 
   /** Closes the windows that are due, as far as there is room for their rows. Gives whether it did anything. */
@@ -227,13 +256,34 @@ export class Aggregation {
 
   progressOf(partition: number): OutputProgress {
     const state = this.partitions[partition];
-    const progress = state.progress(this.store.nextStartMs, this.store.heldCountOf(partition));
+    let progress = state.progress(this.store.nextStartMs, this.store.heldCountOf(partition));
+    if (this.filter !== undefined && !state.isReplaying) progress = { ...progress, filter: this.filter };
     if (this.idleMs === 0) return progress;
     return { ...progress, silentMs: state.watermark.silentMs, ranOnMs: this.watermark.ranOnMs };
   }
 
   release(): void {
     this.store.discard();
+    this.series?.release();
+  }
+
+  /** Under `fill_live`, a quiet topic's windows close up to this. */
+  private get fillsLiveToMs(): number {
+    const { grid, series, store } = this;
+    if (!series || this.options.spec.signals?.emptyWindows !== 'fill_live') return -Infinity;
+    const lastMs = Math.max(series.latestMs, grid.paneEndMs(store.lastStartMs ?? -Infinity));
+    return grid.paneEndMs(grid.paneStartMs(lastMs + series.fillsForMs));
+  }
+
+  /** No partition, whether it is read or replayed, is expected to bring an older sample. */
+  private foldableBeforeMs(latestMs: number): number {
+    const { spec } = this.options;
+    if (closesByGroup(spec)) return latestMs - spec.windowExpiresMs;
+    const reachedMs = this.partitions.reduce(
+      (lowestMs, state) => (state.isReplaying ? Math.min(lowestMs, state.replayedMs) : lowestMs),
+      Math.min(latestMs, this.watermark.lowestMs(this.consumedAtMs)),
+    );
+    return reachedMs - spec.windowExpiresMs;
   }
 
   private findBeginning({ batch, from, columns, timesMs }: Slice, addedAtOffset: number, floorMs: number): void {
@@ -241,7 +291,7 @@ export class Aggregation {
     for (let row = 0; row < columns.count; row++) {
       if (batch.offsets[from + row] < addedAtOffset || columns.statuses[row] !== DECODED) continue;
       const timeMs = timesMs ? timesMs[row] : batch.timestampsMs[from + row];
-      if (timeMs >= openFromMs && timeMs < this.closer.firstNewMs) this.closer.firstNewMs = timeMs;
+      if (timeMs >= openFromMs && timeMs < this.writer.firstNewMs) this.writer.firstNewMs = timeMs;
     }
   }
 
@@ -250,7 +300,7 @@ export class Aggregation {
     const own = this.watermark.addPartition(partition, restored.timeMs ?? NO_TIME, restored.silentMs);
     // It is not read until its window is finished, so it must not hold that back.
     const closingMs = restored.partlyClosed && this.grid.windowEndMs(restored.partlyClosed.startMs);
-    if (closingMs !== undefined) own.timeMs = Math.max(own.timeMs, closingMs + this.options.spec.windowExpiresMs);
+    if (closingMs !== undefined) own.timeMs = Math.max(own.timeMs, closingMs + this.closer.delayMs);
     this.partitions[partition] = new PartitionState(restored, own, floorMs);
   }
 }

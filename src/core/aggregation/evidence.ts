@@ -1,6 +1,8 @@
 import type { GroupLabel } from '../columns';
 import type { DropReason } from '../ledger';
 
+const REMEMBERED_STEPS = 10_000;
+
 /** A record that a notice can point to. */
 export interface ExampleRecord {
   readonly partition: number;
@@ -38,4 +40,16 @@ export class Evidence {
   /** The latest group that had records in two partitions within one window, and how many rows were like that. */
   spreadGroup: { readonly group: GroupLabel; readonly partitions: readonly [number, number] } | undefined = undefined;
   spreadRowCount = 0;
+  /** Rows that lack a sample which came too far out of order. */
+  disorderedRowCount = 0;
+  /** By counter field. Old steps count for less and less. */
+  readonly counterSteps = new Map<string, { steps: number; resets: number }>();
+
+  noteSteps(field: string, steps: number, resets: number): void {
+    let known = this.counterSteps.get(field);
+    if (!known) this.counterSteps.set(field, (known = { steps: 0, resets: 0 }));
+    const weight = known.steps > REMEMBERED_STEPS ? 0.5 : 1;
+    known.steps = weight * known.steps + steps;
+    known.resets = weight * known.resets + resets;
+  }
 }

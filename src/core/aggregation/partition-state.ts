@@ -17,6 +17,8 @@ export class PartitionState {
   position: number;
   /** The open windows still lack some of the partition's records. */
   isReplaying: boolean;
+  /** The highest time that the replay has come to. */
+  replayedMs = -Infinity;
   gap: Gap | undefined;
   addedAtOffset: number | undefined;
   snapshot: SnapshotPointer | undefined;

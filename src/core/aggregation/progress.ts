@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { emptyLedger, type Ledger } from '../ledger';
 import type { AggregationSettings, TimeField } from '../output-spec';
 
@@ -56,8 +57,30 @@ export interface PartlyClosed {
 }
 
 /** Equal for settings that put every record in the same windows and groups. It is stored, so it must never change. */
-export function windowingOf({ windowSizeMs, windowStepMs, groupBy }: AggregationSettings): string {
-  return `window_size ${windowSizeMs}ms, window_step ${windowStepMs}ms, group_by [${groupBy.join(', ')}]`;
+export function windowingOf({ windowSizeMs, windowStepMs, groupBy, calendar = {} }: AggregationSettings): string {
+  const { months, timeZone, offsetMs, includesEnd } = calendar;
+  return [
+    months ? `window_size ${months}mo` : `window_size ${windowSizeMs}ms, window_step ${windowStepMs}ms`,
+    `group_by [${groupBy.join(', ')}]`,
+    ...(timeZone ? [`time_zone ${timeZone}`] : []),
+    ...(offsetMs ? [`windows ${offsetMs}ms off the epoch`] : []),
+    ...(includesEnd ? ['window_includes end'] : []),
+  ].join(', ');
+}
+
+/** Equal for equal `where`. It is stored too. */
+export function filterOf({ signals }: AggregationSettings): string | undefined {
+  return signals?.where && createHash('sha256').update(JSON.stringify(signals.where)).digest('hex').slice(0, 8);
+}
+
+/** One partition's part of an output's state per series. */
+export interface StoredSeries {
+  /** The settings that its groups, and how far they have closed, depend on. */
+  readonly grouping: string;
+  /** Where the lines are that don't fit in a checkpoint. */
+  readonly address: SnapshotAddress | undefined;
+  /** The lines that have changed since. */
+  readonly recent: string;
 }
 
 /** All that one output needs to know of one partition to rebuild its open windows exactly. */
@@ -83,6 +106,9 @@ export interface OutputProgress {
   readonly addedAtOffset?: number;
   readonly snapshot?: SnapshotPointer;
   readonly partlyClosed?: PartlyClosed;
+  readonly series?: StoredSeries;
+  /** The `filterOf` the settings under which its pending records were taken. */
+  readonly filter?: string;
   /** How long the partition has been silent, and how far the topic's time has run on. Only while windows are open. */
   readonly silentMs?: number;
   readonly ranOnMs?: number;

@@ -3,6 +3,7 @@ import type { OutputSpec, TimeField } from '../output-spec';
 import type { WindowStore } from '../windows/window-store';
 import type { Slice } from './admission';
 import type { PartitionState } from './partition-state';
+import { filterOf } from './progress';
 
 export interface ReplayOptions {
   readonly spec: OutputSpec;
@@ -25,6 +26,7 @@ export class Replay {
   refill(state: PartitionState, { batch, from, columns, timesMs, groups }: Slice, endRow: number): void {
     const { restored, floorMs, replayLog, replayFromOffset } = state;
     const { spec, timeFields } = this.options;
+    const { series } = this.store;
     const hasEras = restored.eras.length > 0;
     for (let row = 0; row < endRow; row++) {
       const offset = batch.offsets[from + row];
@@ -33,6 +35,8 @@ export class Replay {
       const timeMs = eraMs ? eraMs[row] : batch.timestampsMs[from + row];
       const isOpen = timeMs >= 0 && timeMs >= floorMs && timeMs < this.toMs;
       if (!isOpen || replayLog.wasFuture(offset, timeMs)) continue;
+      if (series?.hasOwnTimes && timeMs < (series.find(groups?.[row])?.closedToMs ?? -Infinity)) continue;
+      if (timeMs > state.replayedMs) state.replayedMs = timeMs;
       replayLog.noteAccepted(offset, timeMs, this.store.add(timeMs, batch.partition, groups?.[row], columns, row));
     }
   }
@@ -45,9 +49,15 @@ export class Replay {
     const { ledger, restored } = state;
     const foundCount = this.store.heldCountOf(partition);
     state.isReplaying = false;
+    const toMs = restored.newestMs ?? restored.timeMs;
+    // Under another `where` the open windows hold other records, and may lack those from before the replay.
+    if (restored.filter !== filterOf(this.options.spec)) {
+      ledger.filtered = Math.max(0, ledger.filtered + ledger.pending - foundCount);
+      if (toMs !== undefined) state.addGap({ fromMs: -Infinity, toMs, openAfter: undefined });
+      return;
+    }
     if (foundCount < ledger.pending) {
       ledger.dropped.lost += ledger.pending - foundCount;
-      const toMs = restored.newestMs ?? restored.timeMs;
       if (toMs !== undefined) state.addGap({ fromMs: -Infinity, toMs, openAfter: undefined });
     }
     if (foundCount !== ledger.pending) this.options.onReplayMismatch?.(partition, ledger.pending, foundCount);

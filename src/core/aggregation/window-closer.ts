@@ -1,23 +1,14 @@
-import type { WindowRow } from '../columns';
 import { ByteCounter } from '../byte-counter';
-import type { Evidence } from './evidence';
+import { GroupCloser } from './group-closer';
+import type { RowSink, WindowWriter } from './window-writer';
+import { closingDelayMsOf } from '../signals/signal-settings';
 import type { OutputSpec } from '../output-spec';
-import { Summariser } from '../statistics/summariser';
 import type { PartitionState } from './partition-state';
 import { windowingOf } from './progress';
 import type { Pane } from '../windows/pane';
-import { RowBuilder } from '../windows/row-builder';
 import type { Accumulator } from '../windows/accumulator';
 import type { WindowGrid } from '../time/window-grid';
 import type { WindowStore } from '../windows/window-store';
-
-export interface RowSink {
-  readonly onRow: (row: WindowRow) => void;
-  /** While this holds, windows that are due wait for `closeDue`: one record can close thousands of hopping ones. */
-  readonly isFull: () => boolean;
-  /** A window whose samples and rows may come to more than this is closed in steps. */
-  readonly largeWindowBytes: number;
-}
 
 const ROW_OVERHEAD_BYTES = 200;
 
@@ -32,23 +23,18 @@ function boundaryBetween(last: string, next: string): string {
   return next.slice(0, length + 1);
 }
 
-/** Closes one output's windows as time passes: writes their rows, and books their records in the ledger. */
+/** Closes one output's windows as the topic's time passes. */
 export class WindowCloser {
-  /** Whether the topic has anything to aggregate. */
-  hasStatistics = false;
-  /** The time of the oldest record that is new to an added output. It begins with that record's first window. */
-  firstNewMs = Infinity;
+  readonly groups: GroupCloser | undefined;
+  /** How far the topic's time must be past a window's end. */
+  readonly delayMs: number;
   /** The highest of the watermarks at which windows were closed. */
   reachedMs = -Infinity;
   /** A snapshot is being taken, so nothing may change. */
   isSuspended = false;
   /** The windows that start before this are due to close. */
   private dueBeforeMs = -Infinity;
-  private readonly builder: RowBuilder;
-  // These are of the window that is being closed.
-  private isIncomplete = false;
-  private isWithheld = false;
-  private isPartlyWritten = false;
+  private isStopped = false;
   private steps: Generator<void> | undefined = undefined;
   private lastWritten: { readonly startMs: number; readonly id: string; readonly nextId: string } | undefined =
     undefined;
@@ -62,14 +48,16 @@ export class WindowCloser {
     /** No window that ends after this is wanted. */
     private readonly toMs: number,
     private readonly sink: RowSink,
-    private readonly evidence: Evidence,
+    private readonly writer: WindowWriter,
   ) {
-    this.builder = new RowBuilder(new Summariser(spec), spec.operations.length);
+    this.delayMs = closingDelayMsOf(spec);
+    this.groups = store.series && new GroupCloser(spec, grid, store, store.series, partitions, toMs, writer, sink);
   }
 
   /** Whether windows are due, and wait only for room or time. */
   get isOverdue(): boolean {
-    return this.dueBeforeMs > this.store.nextStartMs && !this.partitions.some((state) => state.isReplaying);
+    const isDue = this.dueBeforeMs > this.store.nextStartMs || (this.groups?.hasDue === true && !this.isStopped);
+    return isDue && !this.partitions.some((state) => state.isReplaying);
   }
 
   /** A record that came into a window whose rows have begun might be left out of them. */
@@ -89,12 +77,12 @@ export class WindowCloser {
 
   /** The watermark at which the oldest open window closes. */
   get nextCloseMs(): number {
-    return this.grid.windowEndMs(this.store.nextStartMs) + this.spec.windowExpiresMs;
+    return this.grid.windowEndMs(this.store.nextStartMs) + this.delayMs;
   }
 
   /** The watermark has reached `timeMs`. No window that starts at `capMs` or later closes. */
   closeAt(timeMs: number, capMs = Infinity): void {
-    const openMs = this.grid.firstWindowMs(Math.min(timeMs - this.spec.windowExpiresMs, this.toMs));
+    const openMs = this.grid.firstWindowMs(Math.min(timeMs - this.delayMs, this.toMs));
     if (Math.min(openMs, capMs) > this.dueBeforeMs) {
       this.dueBeforeMs = Math.min(openMs, capMs);
       this.reachedMs = timeMs;
@@ -105,6 +93,7 @@ export class WindowCloser {
   /** No window closes any more, except one whose rows have begun. */
   stop(): void {
     const { firstStartMs, nextStartMs } = this.store;
+    this.isStopped = true;
     const isBegun = this.isMidWindow && firstStartMs !== undefined;
     this.dueBeforeMs = Math.min(this.dueBeforeMs, isBegun ? this.grid.paneEndMs(firstStartMs) : nextStartMs);
   }
@@ -114,11 +103,11 @@ export class WindowCloser {
    * caller that takes no record until `isMidWindow` has passed may let it `takeSteps`.
    */
   closeDue(takeSteps: boolean): boolean {
-    const { store, sink } = this;
+    const { store, sink, writer, groups } = this;
     if (!this.isOverdue || this.isSuspended) return false;
     const before = store.nextStartMs;
-    let hasStepped = false;
-    for (;;) {
+    let hasStepped = groups?.closeDue() ?? false;
+    while (!groups?.hasDue) {
       const startMs = store.firstStartMs;
       if (startMs === undefined || startMs >= this.dueBeforeMs) {
         store.nextStartMs = Math.max(store.nextStartMs, this.dueBeforeMs);
@@ -129,26 +118,30 @@ export class WindowCloser {
         const panes = store.panesOf(startMs);
         const isLarge = this.mostBytesFor(panes) > sink.largeWindowBytes;
         if (isLarge && !takeSteps) break;
-        this.beginWindow(startMs);
-        const groups = this.hasStatistics ? store.groupsIn(panes) : [];
-        if (isLarge) this.steps = this.writeInSteps(startMs, groups);
-        else for (const parts of groups) this.write(startMs, this.partsOfRow(startMs, parts));
+        writer.beginWindow(startMs);
+        let rows = writer.hasStatistics ? store.groupsIn(panes) : [];
+        if (store.series && writer.hasStatistics) rows = rows.concat(store.fillersIn(startMs, panes));
+        if (isLarge) this.steps = this.writeInSteps(startMs, rows);
+        else for (const parts of rows) writer.write(startMs, parts);
       }
       if (this.steps && !takeSteps) break;
       hasStepped ||= takeSteps;
       if (this.steps?.next().done === false) continue;
       this.steps = this.lastWritten = undefined;
-      store.closeFirst(startMs, this.retire);
+      store.closeFirst(startMs, writer.retire);
     }
     // What is left of a range's hopping windows has been in all the rows that are wanted.
-    if (this.isComplete) store.clear(this.toMs, this.retire);
+    if (this.isComplete) store.clear(this.toMs, writer.retire);
+    store.series?.expire(store.nextStartMs);
     this.partitions.forEach((state) => this.noteClosed(state));
     return hasStepped || store.nextStartMs !== before;
   }
 
   private noteClosed(state: PartitionState): void {
     const { nextStartMs } = this.store;
-    state.replayLog.forgetBefore(nextStartMs);
+    // A group may yet send an older record than any that is open, and only the newest mark would cover that.
+    const oldestMs = Math.min(this.store.panes.at(0)?.startMs ?? Infinity, state.replayLog.newestStartMs);
+    state.replayLog.forgetBefore(this.groups ? Math.max(nextStartMs, oldestMs) : nextStartMs);
     if (state.partlyClosed && state.partlyClosed.startMs < nextStartMs) state.partlyClosed = undefined;
     if (!this.lastWritten) return;
     const { startMs, id, nextId } = this.lastWritten;
@@ -159,88 +152,27 @@ export class WindowCloser {
 
   /** An array's row has no more columns than its samples have values. */
   private mostBytesFor(panes: readonly Pane[]): number {
-    const { scalarSlots, arrayFields } = this.store.layout;
-    const operationCount = this.spec.operations.length;
-    const rowBytes = ROW_OVERHEAD_BYTES + 8 * operationCount * scalarSlots.length;
+    const { scalarSlots, arrayFields, tracked } = this.store.layout;
+    const { series } = this.store;
+    const { operationCount } = this.writer.builder;
+    const rowBytes = ROW_OVERHEAD_BYTES + 8 * operationCount * scalarSlots.length + 40 * tracked.length;
     const copies = arrayFields.length > 0 ? 1 + operationCount : 1;
-    let bytes = 0;
+    let bytes = series && series.fillsForMs > 0 ? series.groups.size * rowBytes : 0;
     for (const pane of panes) bytes += copies * pane.counter.bytes + pane.groups.size * rowBytes;
     return bytes;
   }
 
   /** The order of ids is the same in every run, so a checkpoint can say how far the rows have come. */
   private *writeInSteps(startMs: number, groups: Accumulator[][]): Generator<void> {
-    const { builder, store } = this;
+    const { writer, store } = this;
     const sorted = groups.map((parts) => ({ id: idOf(parts), parts })).sort((a, b) => (a.id < b.id ? -1 : 1));
     const counter = new ByteCounter(store.counter);
-    for (const [index, { id, parts: all }] of sorted.entries()) {
-      const parts = this.partsOfRow(startMs, all);
-      if (parts && builder.needsSteps(parts)) {
-        this.sink.onRow(yield* builder.buildInSteps(startMs, this.isIncomplete, parts, store.layout, counter));
-        counter.clear();
-      } else this.write(startMs, parts);
+    for (const [index, { id, parts }] of sorted.entries()) {
+      if (writer.builder.needsSteps(parts)) yield* writer.writeInSteps(startMs, parts, counter);
+      else writer.write(startMs, parts);
       if (index + 1 === sorted.length) return;
       this.lastWritten = { startMs, id, nextId: sorted[index + 1].id };
       yield;
     }
-  }
-
-  private write(startMs: number, parts: readonly Accumulator[] | undefined): void {
-    if (parts) this.sink.onRow(this.builder.build(startMs, this.isIncomplete, parts, this.store.layout));
-  }
-
-  private beginWindow(startMs: number): void {
-    const endMs = this.grid.windowEndMs(startMs);
-    let [isBeginning, hasGap, isShared] = [false, false, false];
-    this.partitions.forEach((state) => {
-      // A partition that has been quiet since the topic's start casts doubt on the first row only.
-      if (state.gap?.openAfter === 'start') state.endGapAt(startMs + 1);
-      hasGap ||= state.gap !== undefined && startMs <= state.gap.toMs && endMs > state.gap.fromMs;
-      // After a change of window settings, a window may begin among records that earlier rows have counted.
-      const floorPaneMs = this.grid.paneStartMs(state.floorMs);
-      isShared ||= floorPaneMs < state.floorMs && startMs <= floorPaneMs && endMs > floorPaneMs;
-      isBeginning ||= state.addedAtOffset !== undefined;
-    });
-    this.isPartlyWritten = this.partitions.some((state) => state.partlyClosed?.startMs === startMs);
-    this.isIncomplete = hasGap || isShared;
-    this.isWithheld = isBeginning && (hasGap || endMs <= this.firstNewMs);
-    if (isBeginning && !this.isWithheld) this.partitions.forEach((state) => (state.addedAtOffset = undefined));
-  }
-
-  /** Those of a group's accumulators that go into its row. Absent if it gets none. */
-  private partsOfRow(startMs: number, all: readonly Accumulator[]): readonly Accumulator[] | undefined {
-    const isPlain = this.grid.isTumbling && !this.isWithheld && !this.isPartlyWritten;
-    const parts = isPlain ? all : all.filter((part) => this.isUnwritten(part, startMs));
-    if (parts.length === 0) return undefined;
-    const { minSampleAction, minSampleSize } = this.spec;
-    const { evidence } = this;
-    const { group, partition } = parts[0];
-    let count = 0;
-    let otherPartition = partition;
-    for (const part of parts) {
-      count += part.count;
-      if (part.partition !== partition) otherPartition = part.partition;
-    }
-    evidence.rowCount++;
-    if (count < minSampleSize) evidence.smallRowCount++;
-    if (group && otherPartition !== partition && evidence.spreadRowCount++ % 1024 === 0) {
-      evidence.spreadGroup = { group, partitions: [partition, otherPartition] };
-    }
-    return minSampleAction === 'skip' && count < minSampleSize ? undefined : parts;
-  }
-
-  private readonly retire = (partition: number, records: number): void => {
-    const { ledger, addedAtOffset } = this.partitions[partition];
-    // The windows before an added output's first are no part of it, like those before a backfill's range.
-    if (addedAtOffset !== undefined) ledger.read -= records;
-    else if (this.hasStatistics) ledger.aggregated += records;
-    else ledger.skipped += records;
-  };
-
-  /** It is not, if an earlier owner of the partition has written its share of the window. */
-  private isUnwritten({ partition, group }: Accumulator, startMs: number): boolean {
-    const { floorMs, addedAtOffset, partlyClosed } = this.partitions[partition];
-    if (partlyClosed?.startMs === startMs && (group?.id ?? '') < partlyClosed.beforeGroup) return false;
-    return addedAtOffset === undefined && startMs >= this.grid.paneStartMs(floorMs);
   }
 }

@@ -13,6 +13,10 @@ export const NOTICE_CODES = [
   'state_missing',
   'ambiguous_setting',
   'no_snapshots',
+  'interleaved_counters',
+  'samples_out_of_order',
+  'looks_like_angle',
+  'looks_like_counter',
 ] as const;
 export type NoticeCode = (typeof NOTICE_CODES)[number];
 

@@ -1,5 +1,6 @@
 import { roughDurationText } from '../time/duration';
 import type { Evidence, ExampleRecord } from '../aggregation/evidence';
+import { closesByGroup } from '../signals/signal-settings';
 import { isQuantile } from '../statistics/operations';
 import type { OutputSpec } from '../output-spec';
 import { implausibleTime } from './implausible-time';
@@ -48,10 +49,11 @@ export class RecordChecks {
     return unmuted([implausible, ...findings], spec.mutedNotices);
   }
 
-  ofRows({ rowCount, smallRowCount }: Evidence, nowMs: number): Finding[] {
+  /** `operations` are those that the fields have of their unordered samples. */
+  ofRows({ rowCount, smallRowCount }: Evidence, nowMs: number, operations = this.spec.operations): Finding[] {
     const { outputTopic, minSampleSize, mutedNotices } = this.spec;
     const [rows, small] = this.rows.update([rowCount, smallRowCount], nowMs);
-    const effect = rows >= LEAST_ROWS && small > rows / 2 ? effectOfSmallSample(this.spec) : undefined;
+    const effect = rows >= LEAST_ROWS && small > rows / 2 ? effectOfSmallSample({ ...this.spec, operations }) : undefined;
     if (effect === undefined) return [];
     const message =
       `${small} of the last ${rows} windows of ${outputTopic} hold fewer messages than min_sample_size ` +
@@ -66,7 +68,8 @@ export class RecordChecks {
       case 'late':
         return (
           `${one}, timed ${timeText(example.timeMs)}, when its window had closed. ` +
-          (neededExpiresMs > windowExpiresMs && Number.isFinite(neededExpiresMs)
+          (closesByGroup(this.spec) ? "A group's records must come within window_expires of its latest, and max_lateness of the topic's. " : '') +
+          (!closesByGroup(this.spec) && neededExpiresMs > windowExpiresMs && Number.isFinite(neededExpiresMs)
             ? `window_expires: ${roughDurationText(neededExpiresMs)} would have kept them. `
             : '') +
           'If the producer pauses and then catches up, raise idle_timeout.'

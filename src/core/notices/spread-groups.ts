@@ -1,4 +1,5 @@
 import type { OutputSpec } from '../output-spec';
+import { closesByGroup } from '../signals/signal-settings';
 import type { Finding } from './notice';
 import { shortened } from './wording';
 
@@ -23,8 +24,11 @@ export function spreadGroup(spec: OutputSpec, group: string, where: string): Fin
   return {
     code: 'group_in_several_partitions',
     subject: spec.outputTopic,
-    message:
-      `Under max_concurrency a group must stay in one partition, but ${shortened(group)} has records in ${where}. ` +
+    message: closesByGroup(spec)
+      ? `Under close_by: group a group must stay in one partition, but ${shortened(group)} has records in ${where}. ` +
+        `Those of the partition that is read later can be dropped as late, and be missing from ${spec.outputTopic}. ` +
+        'Key the records by their group, or add $partition to group_by.'
+      : `Under max_concurrency a group must stay in one partition, but ${shortened(group)} has records in ${where}. ` +
       `So ${spec.outputTopic} can get several partial rows for one window. Give every record a key and partition ` +
       'by it, add $partition to group_by, or set max_concurrency to 1.',
   };

@@ -1,10 +1,10 @@
-import type { MeasuredField } from '../columns';
 import { FOLDED_CELLS } from '../statistics/folded-columns';
 import type { Chunk, SampleBlock } from '../statistics/sample-block';
 import type { Accumulator } from '../windows/accumulator';
+import type { StoredField } from '../windows/field-layout';
 import { PartKind, type StoredPart } from './part';
 
-export type SavedField = Pick<MeasuredField, 'name' | 'shape'>;
+export type SavedField = Pick<StoredField, 'name' | 'shape'>;
 
 /** For each saved field, the last present one of its name and shape, or -1. Of two saved ones, only the last counts. */
 function placesOf(saved: readonly SavedField[], present: readonly SavedField[]): number[] {
@@ -22,12 +22,14 @@ export class SeriesLoader {
   /** For each saved width of the scalars, the width that its columns need now. */
   private readonly scalarWidths = [0];
   private readonly isSameOrder: boolean;
+  private readonly arrays: readonly StoredField[];
 
-  constructor(saved: readonly SavedField[], present: readonly SavedField[]) {
+  constructor(saved: readonly SavedField[], present: readonly StoredField[]) {
     const isScalar = (field: SavedField): boolean => field.shape === 'scalar';
     const isArray = (field: SavedField): boolean => !isScalar(field);
     this.scalarPlaces = placesOf(saved.filter(isScalar), present.filter(isScalar));
-    this.arrayPlaces = placesOf(saved.filter(isArray), present.filter(isArray));
+    this.arrays = present.filter(isArray);
+    this.arrayPlaces = placesOf(saved.filter(isArray), this.arrays);
     this.isSameOrder = this.scalarPlaces.every((place, index) => place === index);
     this.scalarPlaces.forEach((place, index) => this.scalarWidths.push(Math.max(this.scalarWidths[index], place + 1)));
   }
@@ -41,7 +43,7 @@ export class SeriesLoader {
     const [savedBlock, savedWidth] = numbers;
     const index = savedBlock === 0 ? 0 : this.arrayPlaces[savedBlock - 1] + 1;
     if (savedBlock > 0 && index === 0) return;
-    const block = accumulator.blockAt(index, this.widthOf(savedBlock, savedWidth));
+    const block = accumulator.blockAt(index, this.widthOf(savedBlock, savedWidth), this.arrays[index - 1]?.storage);
     const rest = numbers.subarray(2);
     if (kind === PartKind.Rows) {
       const chunk = { cells: rest, width: savedWidth, rows: rest.length / (savedWidth + 1) };

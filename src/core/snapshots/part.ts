@@ -6,6 +6,9 @@ export const enum PartKind {
   Rows = 4,
   Folded = 5,
   Sketch = 6,
+  Track = 7,
+  Timeline = 8,
+  Lines = 9,
 }
 
 /** A part on its way out. Its numbers are lent until the next part is asked for. */

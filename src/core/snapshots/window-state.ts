@@ -1,6 +1,9 @@
 import type { PartitionState } from '../aggregation/partition-state';
 import type { SnapshotAddress, SnapshotPointer } from '../aggregation/progress';
 import type { WindowCloser } from '../aggregation/window-closer';
+import type { WindowWriter } from '../aggregation/window-writer';
+import type { StoredField } from '../windows/field-layout';
+import { partsOfTrack, savedBytesOfTrack, trackLoader } from './tracks';
 import type { GroupLabel } from '../columns';
 import type { WindowGrid } from '../time/window-grid';
 import type { Accumulator } from '../windows/accumulator';
@@ -20,10 +23,11 @@ export class WindowState {
     /** By partition, with holes for those of other tasks. */
     private readonly partitions: readonly PartitionState[],
     private readonly closer: WindowCloser,
+    private readonly writer: WindowWriter,
   ) {}
 
-  get fields(): readonly SavedField[] {
-    return this.store.layout.fields;
+  get fields(): readonly StoredField[] {
+    return this.store.layout.stored.filter((field) => field !== undefined);
   }
 
   /** The snapshots that a restart would load. There are several only after a regrouping. */
@@ -48,10 +52,16 @@ export class WindowState {
   /** Roughly what `save` would give. */
   measure(): { wholeBytes: number; changedBytes: number } {
     let [wholeBytes, changedBytes] = [0, 0];
+    const { onlyGrows } = this;
     for (const pane of this.store.panes) {
+      for (const { track } of this.store.tracking ? pane.groups.values() : []) {
+        const bytes = track ? savedBytesOfTrack(track) : 0;
+        wholeBytes += bytes;
+        if (!track?.isSaved) changedBytes += bytes;
+      }
       for (const accumulator of pane.accumulators) {
         wholeBytes += savedBytesOf(accumulator, false);
-        if (accumulator.savedCount < accumulator.count) changedBytes += savedBytesOf(accumulator, this.onlyGrows);
+        if (accumulator.savedCount < accumulator.count) changedBytes += savedBytesOf(accumulator, onlyGrows);
       }
     }
     return { wholeBytes, changedBytes };
@@ -71,13 +81,16 @@ export class WindowState {
   *save(isWhole: boolean, textOf: (group: GroupLabel) => string): Generator<OutgoingPart> {
     for (const partition of this.coverage().keys()) {
       const marks = this.partitions[partition].replayLog.saveMarks();
-      yield { kind: PartKind.Marks, numbers: [[partition, this.closer.firstNewMs], marks] };
+      yield { kind: PartKind.Marks, numbers: [[partition, this.writer.firstNewMs], marks] };
     }
+    const onlyNewRows = !isWhole && this.onlyGrows;
     for (const { startMs, accumulators } of this.store.panes) {
       for (const accumulator of accumulators) {
         if (!isWhole && accumulator.savedCount === accumulator.count) continue;
         const label = accumulator.group ? textOf(accumulator.group) : '';
-        yield* partsOf(accumulator, startMs, label, !isWhole && this.onlyGrows);
+        yield* partsOf(accumulator, startMs, label, onlyNewRows);
+        const { track, next } = accumulator;
+        if (track && (isWhole ? !next : !track.isSaved)) yield* partsOfTrack(track, this.store.layout.tracked);
       }
     }
   }
@@ -95,8 +108,9 @@ export class WindowState {
    * and the partitions that don't point to the snapshot.
    */
   loader(id: string, fields: readonly SavedField[], groupOf: (text: string) => GroupLabel): (part: StoredPart) => void {
-    const { grid, store, closer } = this;
-    const series = new SeriesLoader(fields, store.layout.fields);
+    const { grid, store, writer } = this;
+    const series = new SeriesLoader(fields, this.fields);
+    const loadTrack = trackLoader(store.layout.tracked);
     const stateOf = (partition: number): PartitionState | undefined =>
       this.partitions[partition]?.snapshot?.address.id === id ? this.partitions[partition] : undefined;
     let accumulator: Accumulator | undefined;
@@ -105,21 +119,19 @@ export class WindowState {
         const [partition, firstNewMs] = part.numbers;
         const state = stateOf(partition);
         state?.replayLog.loadMarks(part.numbers.subarray(2), grid.paneStartMs(state.floorMs), state.replayFromOffset);
-        closer.firstNewMs = Math.min(closer.firstNewMs, firstNewMs);
+        writer.firstNewMs = Math.min(writer.firstNewMs, firstNewMs);
       } else if (part.kind === PartKind.Series) {
         const [startMs, partition, count, savedWidth, onlyNewRows] = part.numbers;
         accumulator = undefined;
         if (grid.paneEndMs(startMs) <= (stateOf(partition)?.floorMs ?? Infinity)) return;
+        const group = part.text === '' ? undefined : groupOf(part.text);
+        if (startMs < (store.series?.find(group)?.closedToMs ?? -Infinity)) return;
         const width = series.widthOf(0, savedWidth);
-        accumulator = store.restore(
-          startMs,
-          partition,
-          part.text === '' ? undefined : groupOf(part.text),
-          count,
-          width,
-        );
+        accumulator = store.restore(startMs, partition, group, count, width);
         if (!onlyNewRows && accumulator.savedCount > 0) accumulator.empty(width);
         accumulator.savedCount = count;
+      } else if (part.kind === PartKind.Track || part.kind === PartKind.Timeline) {
+        if (accumulator?.track) loadTrack(accumulator.track, part);
       } else if (accumulator) series.fill(accumulator, part);
     };
   }
@@ -127,13 +139,13 @@ export class WindowState {
   /** Drops what has been loaded, so that the replay begins at the oldest open record. */
   forgetSnapshots(): void {
     this.store.discard();
-    this.closer.firstNewMs = Infinity;
+    this.writer.firstNewMs = Infinity;
     this.partitions.forEach((state) => state.forgetSnapshot());
   }
 
   /** Exact samples are never changed, so only their new rows need saving. */
   private get onlyGrows(): boolean {
-    return this.store.storage === 'samples';
+    return this.store.storage === 'samples' && !this.store.layout.arrayStorages.includes('moments');
   }
 
   private isOfUse(pointer: SnapshotPointer | undefined): pointer is SnapshotPointer {

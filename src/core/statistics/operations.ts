@@ -29,7 +29,14 @@ export interface QuantileOperation extends Traits {
   readonly style: 'quartile' | 'median' | 'percentile';
 }
 
-export type OperationDefinition = SummaryOperation | QuantileOperation;
+/** A statistic of a series in the order of time, which begins with the value carried into the window. */
+export interface SeriesOperation extends Traits {
+  readonly needs: 'order';
+  /** What is appended to the field's unit. */
+  readonly unitSuffix?: string;
+}
+
+export type OperationDefinition = SummaryOperation | QuantileOperation | SeriesOperation;
 
 function quantile(numerator: number, denominator: number, style: QuantileOperation['style']): QuantileOperation {
   return { needs: 'ranks', fraction: { numerator, denominator }, style, needsMinSample: true };
@@ -55,6 +62,16 @@ const OPERATIONS = {
   first: { needs: 'ends', valuesOf: ({ first }) => first },
   last: { needs: 'ends', valuesOf: ({ last }) => last },
   count: { needs: 'moments', valuesOf: ({ count }) => count, isCount: true, losesUnit: true },
+  twmean: { needs: 'order' },
+  integral: { needs: 'order', unitSuffix: '*s' },
+  coverage: { needs: 'order', losesUnit: true },
+  changes: { needs: 'order', isCount: true, losesUnit: true },
+  delta: { needs: 'order' },
+  increase: { needs: 'order' },
+  rate: { needs: 'order', unitSuffix: '/s' },
+  resets: { needs: 'order', isCount: true, losesUnit: true },
+  share: { needs: 'order', losesUnit: true },
+  mode: { needs: 'order', losesUnit: true },
 } satisfies Record<string, OperationDefinition>;
 
 export type NamedOperation = keyof typeof OPERATIONS;
@@ -84,6 +101,10 @@ export function operationNamed(name: Operation): OperationDefinition {
 
 export function isQuantile(name: Operation): boolean {
   return operationNamed(name).needs === 'ranks';
+}
+
+export function needsOrder(name: Operation): boolean {
+  return operationNamed(name).needs === 'order';
 }
 
 /** Splits the name of an output field. `p99_9_x` is p99_9 of x, not p99 of 9_x. */

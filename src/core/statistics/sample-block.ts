@@ -71,7 +71,7 @@ export class SampleBlock implements Chunk {
   constructor(
     public width: number,
     expectedRows: number,
-    private readonly storage: SampleStorage,
+    readonly storage: SampleStorage,
     private readonly counter: ByteCounter,
   ) {
     counter.charge(BLOCK_OVERHEAD_BYTES);

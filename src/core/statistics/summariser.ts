@@ -1,6 +1,7 @@
 import type { ByteCounter } from '../byte-counter';
 import { isQuantile, operationNamed, type SummaryOperation } from './operations';
 import type { AggregationSettings } from '../output-spec';
+import { sampleOperationsOf } from '../signals/signal-settings';
 import { Ends } from './ends';
 import { Moments } from './moments';
 import { Quantile } from './quantiles';
@@ -12,7 +13,7 @@ import { Summaries } from './summaries';
 
 export type StatisticsSettings = Pick<
   AggregationSettings,
-  'operations' | 'quantileMethod' | 'minSampleSize' | 'minSampleAction'
+  'operations' | 'quantileMethod' | 'minSampleSize' | 'minSampleAction' | 'signals'
 >;
 
 const KEPT_VALUES_LENGTH = 1 << 18;
@@ -22,14 +23,13 @@ const ends = new Ends();
 const summaries = new Summaries();
 let keptValues = new Float64Array(1024);
 
-export function storageFor({ operations, quantileMethod }: StatisticsSettings): SampleStorage {
-  if (!operations.some(isQuantile)) return 'moments';
-  return quantileMethod === 'sketch' ? 'sketch' : 'samples';
+export function storageFor(settings: StatisticsSettings): SampleStorage {
+  if (!sampleOperationsOf(settings).some(isQuantile)) return 'moments';
+  return settings.quantileMethod === 'sketch' ? 'sketch' : 'samples';
 }
 
 /** Computes the operations of one output, for one column at a time. */
 export class Summariser {
-  readonly storage: SampleStorage;
   // Both follow the operations, with a gap for each of the other kind.
   private readonly formulas: (SummaryOperation['valuesOf'] | undefined)[];
   private readonly quantiles: (Quantile | undefined)[];
@@ -39,12 +39,13 @@ export class Summariser {
   private ranks: number[] = [];
   private locatedCount = 0;
 
-  constructor(private readonly settings: StatisticsSettings) {
-    const { operations, quantileMethod } = settings;
-    this.storage = storageFor(settings);
-    const definitions = operations.map(operationNamed);
-    const isInclusive = quantileMethod === 'inclusive';
-    this.formulas = definitions.map((each) => (each.needs === 'ranks' ? undefined : each.valuesOf));
+  constructor(private readonly settings: StatisticsSettings, readonly storage = storageFor(settings)) {
+    // Where only moments are kept, the places of quantiles are filled with what no row shows.
+    const definitions = sampleOperationsOf(settings).map((name) =>
+      operationNamed(storage === 'moments' && isQuantile(name) ? 'count' : name),
+    );
+    const isInclusive = settings.quantileMethod === 'inclusive';
+    this.formulas = definitions.map((each) => ('valuesOf' in each ? each.valuesOf : undefined));
     this.quantiles = definitions.map((each) => (each.needs === 'ranks' ? new Quantile(each, isInclusive) : undefined));
     this.needsMinSample = definitions.map((each) => each.needsMinSample === true);
     this.wantsEnds = definitions.some((each) => each.needs === 'ends');

@@ -21,6 +21,8 @@ export class Pane {
     readonly endMs: number,
     private readonly storage: SampleStorage,
     parent: ByteCounter,
+    /** Then each accumulator counts its own bytes. */
+    private readonly closesByGroup = false,
   ) {
     this.counter = new ByteCounter(parent);
     this.counter.charge(PANE_OVERHEAD_BYTES);
@@ -38,16 +40,35 @@ export class Pane {
     const sibling = after?.group;
     for (; after !== undefined && after.partition < partition; after = after.next) before = after;
     if (after?.partition === partition) return after;
+    const counter = this.closesByGroup ? new ByteCounter(this.counter) : this.counter;
     if (group !== undefined && group !== sibling) {
-      this.counter.charge(GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * id.length);
+      counter.charge(GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * id.length);
     }
-    const accumulator = new Accumulator(group, partition, width, expectedRows, this.storage, this.counter);
-    const index = this.accumulators.push(accumulator) - 1;
-    if (group) group.indexHint = index;
+    const accumulator = new Accumulator(group, partition, width, expectedRows, this.storage, counter);
+    accumulator.index = this.accumulators.push(accumulator) - 1;
+    if (group) group.indexHint = accumulator.index;
+    accumulator.track = (before ?? after)?.track;
     accumulator.next = after;
     if (before) before.next = accumulator;
     else this.groups.set(id, accumulator);
     return accumulator;
+  }
+
+  /** Lets go of one group, and gives its accumulators. */
+  remove(id: string): Accumulator[] {
+    const { accumulators } = this;
+    const first = this.groups.get(id);
+    const parts = first ? withPartitions([], first) : [];
+    this.groups.delete(id);
+    for (const part of parts) {
+      const moved = (accumulators[part.index] = accumulators[accumulators.length - 1]);
+      moved.index = part.index;
+      if (moved.group) moved.group.indexHint = part.index;
+      accumulators.pop();
+      part.release();
+      if (this.closesByGroup) part.counter.clear();
+    }
+    return parts;
   }
 
   discard(): void {

@@ -1,7 +1,9 @@
 import type { ByteCounter } from '../byte-counter';
-import type { GroupLabel, WindowRow } from '../columns';
+import type { GroupLabel, TimelineValues, WindowRow } from '../columns';
 import type { SampleBlock } from '../statistics/sample-block';
-import type { Summariser } from '../statistics/summariser';
+import { Summariser, type StatisticsSettings } from '../statistics/summariser';
+import { sampleOperationsOf } from '../signals/signal-settings';
+import type { TimelineRows } from '../signals/timeline-rows';
 import type { FieldLayout } from './field-layout';
 import type { Accumulator } from './accumulator';
 
@@ -18,10 +20,11 @@ class Row implements WindowRow {
   columnStarts = new Int32Array(64);
   columnCounts = new Int32Array(64);
   statistics = new Float64Array(0);
+  timelineValues: TimelineValues | undefined = undefined;
 
   /** Gives each field its columns, the scalars first, and gives their number. */
   layOut(startMs: number, isIncomplete: boolean, parts: readonly Accumulator[], layout: FieldLayout): number {
-    const { fields } = layout;
+    const { stored: fields } = layout;
     if (fields.length > this.columnStarts.length) {
       this.columnStarts = new Int32Array(2 * fields.length);
       this.columnCounts = new Int32Array(2 * fields.length);
@@ -33,12 +36,12 @@ class Row implements WindowRow {
     for (const part of parts) this.count += part.count;
     let columns = layout.scalarSlots.length;
     for (let index = 0, scalars = 0, arrays = 0; index < fields.length; index++) {
-      const { shape } = fields[index];
-      let width = shape === 'array' ? 0 : 1;
+      const shape = fields[index]?.shape;
+      let width = shape === 'array' || shape === undefined ? 0 : 1;
       if (shape === 'array') for (const part of parts) width = Math.max(width, part.arrays?.[arrays]?.columnCount ?? 0);
       this.columnCounts[index] = width;
       this.columnStarts[index] = shape === 'scalar' ? scalars++ : columns;
-      if (shape === 'scalar') continue;
+      if (shape === 'scalar' || shape === undefined) continue;
       columns += width;
       arrays++;
     }
@@ -60,10 +63,18 @@ function arrayBlocksOf(parts: readonly Accumulator[], index: number): SampleBloc
 
 /** Builds the rows of one output. A group's accumulators are given in the order of time, then partition. */
 export class RowBuilder {
+  readonly operationCount: number;
+  private readonly summariser: Summariser;
+  private readonly momentsSummariser: Summariser;
+
   constructor(
-    private readonly summariser: Summariser,
-    private readonly operationCount: number,
-  ) {}
+    settings: StatisticsSettings,
+    private readonly timelines: TimelineRows | undefined,
+  ) {
+    this.operationCount = sampleOperationsOf(settings).length;
+    this.summariser = new Summariser(settings);
+    this.momentsSummariser = settings.signals ? new Summariser(settings, 'moments') : this.summariser;
+  }
 
   /** The next call, of any builder, overwrites the row. */
   build(startMs: number, isIncomplete: boolean, parts: readonly Accumulator[], layout: FieldLayout): WindowRow {
@@ -71,13 +82,13 @@ export class RowBuilder {
     const row = sharedRow;
     const length = row.layOut(startMs, isIncomplete, parts, layout) * operationCount;
     if (length > row.statistics.length) row.statistics = new Float64Array(Math.ceil(1.25 * length));
-    summariser.summarise(scalarBlocksOf(parts), layout.scalarSlots.length, row.statistics, 0);
+    if (layout.scalarSlots.length > 0) summariser.summarise(scalarBlocksOf(parts), layout.scalarSlots.length, row.statistics, 0);
     for (let index = 0; index < layout.arrayIndexes.length; index++) {
       const field = layout.arrayIndexes[index];
       const at = row.columnStarts[field] * operationCount;
-      summariser.summarise(arrayBlocksOf(parts, index), row.columnCounts[field], row.statistics, at);
+      this.summariserOf(layout, index).summarise(arrayBlocksOf(parts, index), row.columnCounts[field], row.statistics, at);
     }
-    return row;
+    return this.withTimelines(row, parts);
   }
 
   /** Whether the row is too much work, or too large, for `build`. */
@@ -105,8 +116,21 @@ export class RowBuilder {
     yield* summariser.summariseInSteps(scalarBlocksOf(parts), layout.scalarSlots.length, out, 0, counter);
     for (const [index, field] of layout.arrayIndexes.entries()) {
       const at = row.columnStarts[field] * operationCount;
-      yield* summariser.summariseInSteps(arrayBlocksOf(parts, index), row.columnCounts[field], out, at, counter);
+      const blocks = arrayBlocksOf(parts, index);
+      yield* this.summariserOf(layout, index).summariseInSteps(blocks, row.columnCounts[field], out, at, counter);
     }
+    return this.withTimelines(row, parts);
+  }
+
+  private summariserOf(layout: FieldLayout, arrayIndex: number): Summariser {
+    return layout.arrayStorages[arrayIndex] === this.summariser.storage ? this.summariser : this.momentsSummariser;
+  }
+
+  private withTimelines(row: Row, parts: readonly Accumulator[]): Row {
+    const { timelines } = this;
+    row.timelineValues = timelines;
+    timelines?.compute(row.startMs, parts);
+    if (timelines?.isIncomplete) row.isIncomplete = true;
     return row;
   }
 }

@@ -1,11 +1,14 @@
-import type { Columns, GroupLabel } from '../columns';
+import type { Columns, GroupLabel, MeasuredField } from '../columns';
 import { Fault } from '../fault';
 import { ByteCounter } from '../byte-counter';
 import type { OutputSpec } from '../output-spec';
 import type { SampleStorage } from '../statistics/sample-block';
 import { storageFor } from '../statistics/summariser';
 import { FieldLayout } from './field-layout';
-import type { Accumulator } from './accumulator';
+import { Accumulator } from './accumulator';
+import type { SeriesTable } from '../signals/series-table';
+import { closesByGroup } from '../signals/signal-settings';
+import { Track, type Tracking } from '../signals/track';
 import { MergedPanes } from './merged-panes';
 import { indexOfPaneFrom, Pane, withPartitions } from './pane';
 import type { WindowGrid } from '../time/window-grid';
@@ -15,7 +18,7 @@ export type OnRetired = (partition: number, records: number) => void;
 
 /** The open windows of one output. */
 export class WindowStore {
-  layout = new FieldLayout([]);
+  layout = new FieldLayout([], 'moments');
   readonly counter: ByteCounter;
   readonly storage: SampleStorage;
   /** Oldest first. */
@@ -33,16 +36,26 @@ export class WindowStore {
     private readonly grid: WindowGrid,
     public nextStartMs: number,
     parent: ByteCounter,
+    /** Each is absent where the settings don't call for it. */
+    readonly tracking?: Tracking,
+    readonly series?: SeriesTable,
   ) {
     this.counter = new ByteCounter(parent);
     this.storage = storageFor(spec);
-    this.merged = MergedPanes.suit(this.storage, spec.windowSizeMs / spec.windowStepMs)
+    this.merged = !tracking && !series && MergedPanes.suit(this.storage, spec.windowSizeMs / spec.windowStepMs)
       ? new MergedPanes(spec.windowStepMs, this.panes, this.storage, this.counter)
       : undefined;
   }
 
-  /** The start of the first window that holds data. */
+  setFields(fields: readonly MeasuredField[]): void {
+    this.layout = new FieldLayout(fields, this.storage);
+    if (this.tracking) this.tracking.fields = this.layout.tracked;
+    this.series?.setFields(this.layout.tracked);
+  }
+
+  /** The start of the first window that holds data, or is to be filled. */
   get firstStartMs(): number | undefined {
+    if (this.series?.fills(this.nextStartMs)) return this.nextStartMs;
     const oldest = this.panes.at(0);
     return oldest && Math.max(this.nextStartMs, this.grid.firstWindowMs(oldest.startMs));
   }
@@ -54,7 +67,7 @@ export class WindowStore {
 
   /** Whether `addStreak` can go on from the last `add`. */
   get takesStreak(): boolean {
-    return this.lastAccumulator !== undefined;
+    return this.lastAccumulator !== undefined && this.tracking === undefined && this.series === undefined;
   }
 
   heldCountOf(partition: number): number {
@@ -82,8 +95,18 @@ export class WindowStore {
       accumulator = this.lastAccumulator = this.accumulatorIn(pane, group, partition, this.layout.scalarSlots.length);
     }
     accumulator.add(timeMs, columns, row, this.layout);
+    accumulator.track?.add(timeMs, partition, columns, row);
     this.heldCounts[partition]++;
     return pane.startMs;
+  }
+
+  /** Takes a record from before the first window, for the values that it carries into that. */
+  addEarlier(timeMs: number, partition: number, group: GroupLabel | undefined, columns: Columns, row: number): void {
+    if (!this.tracking || !this.series) return;
+    const track = new Track(this.tracking, new ByteCounter());
+    track.add(timeMs, partition, columns, row);
+    this.series.carryOn(group, track);
+    track.release();
   }
 
   /** Adds rows to the pane and accumulator of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. */
@@ -127,9 +150,56 @@ export class WindowStore {
     return [...groups.values()];
   }
 
+  /** An empty accumulator for each group that is to get a row although it is in none of the window's panes. */
+  fillersIn(startMs: number, panes: readonly Pane[]): Accumulator[][] {
+    const { series } = this;
+    const fillers: Accumulator[][] = [];
+    for (const [id, { lastMs, group, partition }] of series?.fills(startMs) ? series.groups : []) {
+      if (series?.fills(startMs, lastMs) && !panes.some((pane) => pane.groups.has(id)))
+        fillers.push([Accumulator.empty(group, partition)]);
+    }
+    return fillers;
+  }
+
+  /** The start of one group's first pane from `fromMs` up to `toMs`. */
+  firstPaneMsOf(id: string, fromMs: number, toMs: number): number {
+    const { panes } = this;
+    for (let index = indexOfPaneFrom(panes, fromMs); index < panes.length && panes[index].startMs < toMs; index++) {
+      if (panes[index].groups.has(id)) return panes[index].startMs;
+    }
+    return Infinity;
+  }
+
+  /** One group's accumulators in a window, in the order of time, then partition. */
+  partsOf(id: string, startMs: number): Accumulator[] {
+    const { panes } = this;
+    const endMs = this.grid.windowEndMs(startMs);
+    const parts: Accumulator[] = [];
+    for (let index = indexOfPaneFrom(panes, startMs); index < panes.length && panes[index].startMs < endMs; index++) {
+      const first = panes[index].groups.get(id);
+      if (first) withPartitions(parts, first);
+    }
+    return parts;
+  }
+
+  /** One group has had its row of that window. */
+  closeGroup(id: string, startMs: number, onRetired: OnRetired): void {
+    const index = indexOfPaneFrom(this.panes, startMs);
+    const pane = this.panes.at(index);
+    const first = pane?.startMs === startMs ? pane.groups.get(id) : undefined;
+    if (!pane || !first) return;
+    if (first.track) this.series?.carryOn(first.group, first.track);
+    for (const { partition, count } of pane.remove(id)) {
+      onRetired(partition, count);
+      this.heldCounts[partition] -= count;
+    }
+    this.lastPane = this.lastAccumulator = undefined;
+    if (pane.groups.size === 0) this.panes.splice(index, 1)[0].release();
+  }
+
   /** The first window that holds data has had its rows. */
   closeFirst(startMs: number, onRetired: OnRetired): void {
-    if (this.panes[0].startMs === startMs) this.retireOldest(onRetired);
+    if (this.panes.at(0)?.startMs === startMs) this.retireOldest(onRetired);
     this.nextStartMs = this.grid.paneEndMs(startMs);
   }
 
@@ -146,6 +216,7 @@ export class WindowStore {
     this.heldCounts.fill(0);
     this.lastPane = this.lastAccumulator = undefined;
     this.merged?.discard();
+    if (this.tracking) this.tracking.timelineCount = 0;
     this.counter.clear();
   }
 
@@ -154,7 +225,7 @@ export class WindowStore {
     this.merged?.forget(startMs);
     const index = indexOfPaneFrom(panes, startMs);
     if (index < panes.length && panes[index].startMs === startMs) return panes[index];
-    const pane = new Pane(startMs, this.grid.paneEndMs(startMs), this.storage, this.counter);
+    const pane = new Pane(startMs, this.grid.paneEndMs(startMs), this.storage, this.counter, closesByGroup(this.spec));
     if (index === panes.length) panes.push(pane);
     else panes.splice(index, 0, pane);
     return pane;
@@ -164,6 +235,7 @@ export class WindowStore {
     const accumulator = pane.accumulatorOf(group, partition, width, this.expectedRows);
     if (accumulator.count > 0) return accumulator;
     this.checkGroupCount(pane.groups.size);
+    if (this.tracking) accumulator.track ??= new Track(this.tracking, accumulator.counter);
     while (this.heldCounts.length <= partition) this.heldCounts.push(0);
     return accumulator;
   }
@@ -178,6 +250,7 @@ export class WindowStore {
       fewestRows = Math.min(fewestRows, accumulator.count);
     }
     this.expectedRows = fewestRows;
+    if (this.series) for (const { group, track } of pane.groups.values()) if (track) this.series.carryOn(group, track);
     this.merged?.forget(pane.startMs);
     pane.release();
     if (pane === this.lastPane) this.lastPane = this.lastAccumulator = undefined;

@@ -3,6 +3,13 @@ import type { GroupType } from '../input/groups/group-type';
 
 export type Shape = 'scalar' | 'array';
 
+/** What a field holds that is a boolean, a symbol or text, or an array of them. */
+export interface StateType {
+  readonly shape: Shape;
+  readonly kind: 'boolean' | 'text';
+  readonly symbols: readonly string[];
+}
+
 /** A field of a source schema that is not flattened any further, in terms that belong to no format. */
 export interface DeclaredField {
   readonly kind: 'leaf';
@@ -13,6 +20,9 @@ export interface DeclaredField {
   readonly units: string | undefined;
   /** Absent where it is not numeric. */
   readonly shape: Shape | undefined;
+  readonly stateType: StateType | undefined;
+  /** Its numbers have single precision. */
+  readonly isFloat: boolean;
   /** It lies in a branch of a union, so a record may lack it. */
   readonly isOptional: boolean;
   /** Its type in a few words, such as `array of string`. */

@@ -1,19 +1,23 @@
-import { Fault } from '../../core/fault';
+import { StateNames } from '../../core/signals/state-names';
+import { checkSchema } from './field-checks';
 import type { OutputSpec, TimeField } from '../../core/output-spec';
-import type { DeclaredField, Shape } from './declared-field';
-import { FieldSelection, KEY_GROUP, PARTITION_GROUP, placeOf, validName } from './field-names';
+import type { DeclaredField, Shape, StateType } from './declared-field';
+import { FieldSelection, KEY_GROUP, PARTITION_GROUP, validName } from './field-names';
 import { Evidence, FieldSlots, type SlotField } from './field-slots';
 import { type GroupType, NO_TYPE, ONLY_NULL, holds, typeOfValue, widen } from '../input/groups/group-type';
 import type { GroupValue } from '../input/groups/group-value';
-import { type OutputFields, type SourceField, groupFieldName } from './output-fields';
+import type { OutputFields, SourceField } from './output-fields';
 import type { SavedFields } from './saved-fields';
 import { type FieldNote, SelectedFields } from './selected-fields';
 
 /** Where a field's values go. -1: nowhere. */
 export interface FieldBindings {
   slotOf(name: string, shape: Shape): number;
-  /** Time and group fields have a mark. */
+  /** The fields of times, groups and `where` have a mark. */
   markOf(name: string): number;
+  /** Present if the field is not numeric, and some output reads it all the same. */
+  stateShapeOf(leaf: DeclaredField): Shape | undefined;
+  readonly stateNames: StateNames;
 }
 
 const KEY_TYPE: GroupType = { isNullable: true, branches: [{ kind: 'string' }] };
@@ -26,6 +30,8 @@ export class FieldCatalog implements FieldBindings {
   numericCount = 0;
   quotedCount = 0;
   readonly slots = new FieldSlots();
+  readonly stateNames = new StateNames();
+  private readonly testedNames: readonly string[];
   readonly selections: readonly FieldSelection[];
   private readonly outputs: readonly SelectedFields[];
   private readonly schemaNotes = new Map<string, FieldNote>();
@@ -37,12 +43,13 @@ export class FieldCatalog implements FieldBindings {
 
   constructor(outputs: readonly OutputSpec[], timeFields: readonly TimeField[]) {
     this.selections = outputs.map((spec) => new FieldSelection(spec));
-    this.outputs = this.selections.map((selection) => new SelectedFields(selection, this.slots));
+    this.outputs = this.selections.map((selection) => new SelectedFields(selection, this.slots, this.stateNames));
     for (const name of this.selections.flatMap((selection) => selection.groupNames)) {
       this.groupTypes.set(name, name === KEY_GROUP ? KEY_TYPE : name === PARTITION_GROUP ? PARTITION_TYPE : NO_TYPE);
     }
     const payloadGroups = [...this.groupTypes.keys()].filter((name) => !name.startsWith('$'));
-    this.markedNames = [...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups])];
+    this.testedNames = outputs.flatMap((spec) => spec.signals?.where ?? []).map(({ field }) => validName(field));
+    this.markedNames = [...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups, ...this.testedNames])];
   }
 
   get markCount(): number {
@@ -61,6 +68,21 @@ export class FieldCatalog implements FieldBindings {
 
   isGroup(name: string): boolean {
     return this.namesOf(name).some((one) => this.groupTypes.has(one));
+  }
+
+  isTested(name: string): boolean {
+    return this.namesOf(name).some((one) => this.testedNames.includes(one));
+  }
+
+  /** Whether some output takes values of that kind from the field. */
+  readsStates(name: string, kind: StateType['kind']): boolean {
+    const names = this.namesOf(name);
+    return this.selections.some((one) => (kind === 'text' ? one.readsText(names) : one.readsBooleans(names)));
+  }
+
+  stateShapeOf(leaf: DeclaredField): Shape | undefined {
+    const type = leaf.shape ? undefined : leaf.stateType;
+    return type && this.readsStates(leaf.name, type.kind) ? type.shape : undefined;
   }
 
   isWanted(name: string): boolean {
@@ -82,7 +104,7 @@ export class FieldCatalog implements FieldBindings {
   /** Throws a `Fault`, and then has added no field. */
   addSchema(schemaId: number, leaves: readonly DeclaredField[]): void {
     this.addAliases(leaves);
-    this.check(schemaId, leaves);
+    checkSchema(this, schemaId, leaves);
     this.slots.schemas.push(leaves);
     const isNewest = schemaId > this.newestSchemaId;
     if (isNewest) this.newestSchemaId = schemaId;
@@ -117,6 +139,16 @@ export class FieldCatalog implements FieldBindings {
     return field;
   }
 
+  /** For a field that `readsStates`. */
+  addStates(name: string, { shape, kind, symbols }: StateType): void {
+    const field = this.addNumeric(name, shape, Evidence.Certain, false);
+    const flag = kind === 'text' ? 'hasText' : 'hasBooleans';
+    if (field.shape !== shape || (field[flag] && symbols.every((symbol) => field.symbols?.includes(symbol)))) return;
+    field[flag] = true;
+    if (symbols.length > 0) field.symbols = [...new Set([...(field.symbols ?? []), ...symbols])];
+    this.changed();
+  }
+
   /** What JSON has shown of a key. The first example of a reason stays. */
   noteFromMessage(name: string, note: FieldNote): void {
     const old = this.messageNotes.get(name);
@@ -136,10 +168,15 @@ export class FieldCatalog implements FieldBindings {
     const { name, shape, units } = leaf;
     if (shape && this.isWanted(name)) {
       const field = this.addNumeric(name, shape, Evidence.Certain, true);
+      if (!field.isFloat && this.selections.some(({ spec }) => spec.signals) && leaf.isFloat) {
+        field.isFloat = true;
+        this.changed();
+      }
       if (units === undefined || units === field.units || (field.units !== undefined && !replacesUnits)) return;
       field.units = units;
     } else {
-      const unread = !shape && leaf.holdsNumbers ? 'always' : undefined;
+      if (this.stateShapeOf(leaf) && leaf.stateType) this.addStates(name, leaf.stateType);
+      const unread = !shape && leaf.holdsNumbers && !this.stateShapeOf(leaf) ? 'always' : undefined;
       const old = this.schemaNotes.get(name);
       if (old && (old.unread || !unread)) return;
       this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${leaf.typeText}`, unread });
@@ -178,10 +215,14 @@ export class FieldCatalog implements FieldBindings {
 
   /** Before any record. Fields that no output wants any more are left out. */
   restore({ numeric, groups }: SavedFields): void {
-    for (const { name, shape, units, evidence, isNumeric, aliases } of numeric) {
+    for (const { name, shape, units, evidence, isNumeric, aliases, isFloat, hasBooleans, hasText, symbols } of numeric) {
       if (!this.selections.some((selection) => selection.measures([name, ...aliases]))) continue;
       if (aliases.length > 0) this.slots.noteWritten(name, shape, aliases);
-      this.addNumeric(name, shape, evidence, isNumeric).units ??= units;
+      const field = this.addNumeric(name, shape, evidence, isNumeric);
+      field.units ??= units;
+      if (isFloat) field.isFloat = true;
+      if (hasBooleans) this.addStates(name, { shape, kind: 'boolean', symbols: [] });
+      if (hasText) this.addStates(name, { shape, kind: 'text', symbols: symbols ?? [] });
     }
     for (const { name, type } of groups) this.widenGroup(name, type);
     this.changed();
@@ -197,57 +238,7 @@ export class FieldCatalog implements FieldBindings {
     return [...new Set(names)].map((name) => fields.get(name) ?? { name, path: [name] });
   }
 
-  clashOf(name: string, firstPath: readonly string[], secondPath: readonly string[]): Fault {
-    const isMarked = this.markOf(name) >= 0;
-    const setting = this.isGroup(name) ? 'group_by' : 'timestamp_field';
-    return new Fault(
-      'name_clash',
-      `${this.placeUsing(name)}: the fields "${firstPath.join('.')}" and "${secondPath.join('.')}" both flatten to ` +
-        `${name}. ${isMarked ? `Choose another field for ${setting}` : `Add ${name} to excluded_field_names`}, ` +
-        'or rename one at the source and move past these records with the reset command.',
-    );
-  }
-
-  private check(schemaId: number, leaves: readonly DeclaredField[]): void {
-    const used = new Map<string, DeclaredField>();
-    const shapes = new Map<string, Shape>();
-    for (const leaf of leaves) {
-      const { name } = leaf;
-      const shape = leaf.shape && this.isWanted(name) ? leaf.shape : undefined;
-      if (!shape && this.markOf(name) < 0) continue;
-      const twin = used.get(name) ?? leaf;
-      // Branches of a union may each have the field.
-      if (twin.path.join('\0') !== leaf.path.join('\0')) throw this.clashOf(name, twin.path, leaf.path);
-      used.set(name, leaf);
-      if (this.isGroup(name) && !leaf.groupType) {
-        throw new Fault(
-          'bad_rule',
-          `${this.placeUsing(name)}: the field ${name} (${leaf.typeText}) can't label a group. ` +
-            'Take it out of group_by.',
-        );
-      }
-      if (!shape) continue;
-      const known = this.slots.find(name);
-      if ((known?.evidence === Evidence.Certain && known.shape !== shape) || (shapes.get(name) ?? shape) !== shape) {
-        throw new Fault(
-          'schema_unusable',
-          `${this.placeUsing(name)}: the field ${name} is ${shape === 'array' ? 'an array' : 'a single number'} in ` +
-            `schema ${schemaId} but not in other records, and one output field can't hold both. ` +
-            `Add ${name} to excluded_field_names, and give the new form another name at the source.`,
-        );
-      }
-      shapes.set(name, shape);
-    }
-  }
-
-  private placeUsing(name: string): string {
-    const user =
-      this.selections.find((selection) => selection.groupsBy(this.namesOf(name))) ??
-      this.selections.find((selection) => selection.measures(this.namesOf(name)));
-    return placeOf((user ?? this.selections[0]).spec);
-  }
-
-  private namesOf(name: string): readonly string[] {
+  namesOf(name: string): readonly string[] {
     return this.slots.aliases.namesOf(name);
   }
 
@@ -261,7 +252,7 @@ export class FieldCatalog implements FieldBindings {
     const measured = output.measured();
     const skipped = output.skipped([...this.schemaNotes, ...this.messageNotes]);
     const groups = selection.groupNames
-      .map((name) => ({ name: groupFieldName(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
+      .map((name) => ({ name: selection.groupColumnOf(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
       .filter((group) => group.type.branches.length > 0);
     return { measured, hasStatistics: measured.some((field) => field.isWritten), groups, skipped };
   }

@@ -1,5 +1,7 @@
 import { fitsAnyGlob } from '../../core/text/glob';
 import type { OutputSpec } from '../../core/output-spec';
+import { PLAIN_GAUGE, type FieldSettings } from '../../core/signals/signal-settings';
+import { groupFieldName } from './output-fields';
 
 export const KEY_GROUP = '$key';
 export const PARTITION_GROUP = '$partition';
@@ -35,18 +37,39 @@ function fitsAny(globs: readonly string[], names: readonly string[]): boolean {
   return names.some((name) => fitsAnyGlob(globs, name));
 }
 
-/** Which numeric fields one output wants statistics of. A field is given by all its names, as settings may use any. */
+/** Which fields one output wants statistics of, and how. A field is given by all its names, as settings may use any. */
 export class FieldSelection {
   readonly groupNames: readonly string[];
   private readonly included: readonly string[];
   private readonly excluded: readonly string[];
   private readonly pooled: readonly string[];
+  private readonly entries: readonly { readonly globs: readonly string[]; readonly settings: FieldSettings }[];
 
   constructor(readonly spec: OutputSpec) {
     this.groupNames = groupNamesOf(spec);
     this.included = validGlobs(spec.includedFieldNames);
     this.excluded = validGlobs(spec.excludedFieldNames);
     this.pooled = validGlobs(spec.pooledFieldNames);
+    this.entries = (spec.signals?.fields ?? []).map((settings) => ({ globs: validGlobs(settings.match), settings }));
+  }
+
+  /** The first entry of `fields` that fits. */
+  settingsOf(names: readonly string[]): FieldSettings {
+    return this.entries.find(({ globs }) => fitsAny(globs, names))?.settings ?? PLAIN_GAUGE;
+  }
+
+  /** The output's name for one of `groupNames`. */
+  groupColumnOf(name: string): string {
+    return this.settingsOf([validName(name)]).rename ?? groupFieldName(name);
+  }
+
+  readsBooleans(names: readonly string[]): boolean {
+    const isAsked = this.spec.signals?.readsBooleans ?? (this.givesExactly(names) || this.readsText(names));
+    return isAsked && this.measures(names);
+  }
+
+  readsText(names: readonly string[]): boolean {
+    return this.settingsOf(names).kind === 'state' && this.measures(names);
   }
 
   reasonToSkip(names: readonly string[]): string | undefined {
@@ -74,6 +97,7 @@ export class FieldSelection {
 
   /** Whether a setting asks for statistics of the field by its name, and not by a glob. */
   givesExactly(names: readonly string[]): boolean {
-    return names.some((name) => this.included.includes(name) || this.pooled.includes(name));
+    const lists = [this.included, this.pooled, ...this.entries.map(({ globs }) => globs)];
+    return names.some((name) => lists.some((list) => list.includes(name)));
   }
 }

@@ -16,6 +16,11 @@ export interface SlotField {
   evidence: Evidence;
   /** False while it has only held quoted numbers. Those are kept, since they count once a bare one comes. */
   isNumeric: boolean;
+  isFloat?: boolean;
+  /** Whether its slot also takes the codes of booleans, and of symbols or text. */
+  hasBooleans?: boolean;
+  hasText?: boolean;
+  symbols?: readonly string[];
 }
 
 /** Gives each field of a topic a slot, whichever of its names a record uses. */

@@ -29,6 +29,8 @@ export interface SourceField {
 export interface OutputField extends MeasuredField {
   /** False while it has only held quoted numbers. Windows keep its values, but rows have no column for it. */
   readonly isWritten: boolean;
+  /** Present while it has held no number. */
+  readonly sourceType?: 'boolean' | 'text';
   /** Its other names in the source's schemas. */
   readonly aliases: readonly string[];
 }

@@ -12,6 +12,10 @@ export interface SavedFields {
     readonly evidence: Evidence;
     readonly isNumeric: boolean;
     readonly aliases: readonly string[];
+    readonly isFloat?: boolean;
+    readonly hasBooleans?: boolean;
+    readonly hasText?: boolean;
+    readonly symbols?: readonly string[];
   }[];
   readonly groups: readonly { readonly name: string; readonly type: GroupType }[];
 }
@@ -36,6 +40,10 @@ export const savedFields = objectOf<SavedFields>({
       evidence: natural,
       isNumeric: flag,
       aliases: listOf(text),
+      isFloat: optional(flag),
+      hasBooleans: optional(flag),
+      hasText: optional(flag),
+      symbols: optional(listOf(text)),
     }),
   ),
   groups: listOf(objectOf({ name: text, type: objectOf({ isNullable: flag, branches: listOf(groupBranch) }) })),

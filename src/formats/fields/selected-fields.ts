@@ -1,3 +1,7 @@
+import type { Signal } from '../../core/signals/signal';
+import { maxGapMsOf, operationsOf, PLAIN_GAUGE } from '../../core/signals/signal-settings';
+import type { StateNames } from '../../core/signals/state-names';
+import { needsOrder } from '../../core/statistics/operations';
 import type { FieldSelection } from './field-names';
 import type { FieldSlots, SlotField } from './field-slots';
 import type { OutputField, SkippedField } from './output-fields';
@@ -11,6 +15,10 @@ export interface FieldNote {
   readonly example?: string;
 }
 
+function hasCodes({ hasBooleans, hasText }: SlotField): boolean {
+  return hasBooleans === true || hasText === true;
+}
+
 /** One output's part of a topic's fields. */
 export class SelectedFields {
   /** Open windows depend on this order and these shapes, so a field stays even when it is no longer written. */
@@ -19,12 +27,36 @@ export class SelectedFields {
   constructor(
     readonly selection: FieldSelection,
     private readonly slots: FieldSlots,
+    private readonly stateNames: StateNames,
   ) {}
 
   writes(field: SlotField): boolean {
     const names = this.slots.aliases.namesOf(field.name);
     const isCurrent = this.slots.find(field.name) === field;
-    return isCurrent && this.selection.measures(names) && (field.isNumeric || this.selection.givesExactly(names));
+    if (!isCurrent || !this.selection.measures(names)) return false;
+    return field.isNumeric || (hasCodes(field) ? this.readsCodes(field, names) : this.selection.givesExactly(names));
+  }
+
+  private readsCodes({ hasBooleans, hasText }: SlotField, names: readonly string[]): boolean {
+    return (hasBooleans === true && this.selection.readsBooleans(names)) || (hasText === true && this.selection.readsText(names));
+  }
+
+  private signalOf(field: SlotField): Signal | undefined {
+    const { selection } = this;
+    const names = this.slots.aliases.namesOf(field.name);
+    const settings = selection.settingsOf(names);
+    const operations = operationsOf(settings, selection.spec);
+    if (settings === PLAIN_GAUGE && !hasCodes(field) && !operations.some(needsOrder)) return undefined;
+    return {
+      ...settings,
+      operations,
+      maxGapMs: maxGapMsOf(selection.spec, settings),
+      states: settings.states ?? [...new Set([...(field.symbols ?? []), ...(field.hasBooleans ? ['true'] : [])])],
+      isFloat: field.isFloat === true,
+      hasCodes: hasCodes(field),
+      readsBooleans: selection.readsBooleans(names),
+      names: this.stateNames,
+    };
   }
 
   measured(): OutputField[] {
@@ -32,12 +64,17 @@ export class SelectedFields {
     for (const field of slots.all()) {
       const names = slots.aliases.namesOf(field.name);
       if (shapes.has(field) || !selection.measures(names)) continue;
+      if (hasCodes(field) && !this.writes(field)) continue;
       shapes.set(field, field.shape === 'array' && selection.pools(names) ? 'pooled' : field.shape);
     }
     return [...shapes].map(([field, shape]) => {
-      const { name, slot, units } = field;
+      const { name, slot } = field;
+      const signal = this.signalOf(field);
+      // The source's unit is not that of a converted value.
+      const units = signal?.units ?? ((signal?.scale ?? signal?.offset) === undefined ? field.units : undefined);
+      const sourceType = field.isNumeric || !hasCodes(field) ? undefined : field.hasText ? 'text' : 'boolean';
       const aliases = slots.aliases.namesOf(name).filter((one) => one !== name);
-      return { name, shape, slot, units, isWritten: this.writes(field), aliases };
+      return { name, shape, slot, units, isWritten: this.writes(field), aliases, ...(signal && { signal, sourceType }) };
     });
   }
 
@@ -54,6 +91,11 @@ export class SelectedFields {
       if (field && this.writes(field) && note.unread !== 'always') continue;
       const isUnreadNumber = note.unread !== undefined && bySetting === undefined && !selection.takesTimeFrom(names);
       skipped.set(name, { name, reason, isUnreadNumber, example: isUnreadNumber ? note.example : undefined });
+    }
+    for (const field of this.shapes.keys()) {
+      const signal = selection.spec.signals && this.writes(field) ? this.signalOf(field) : undefined;
+      if (!signal?.operations.includes('share') || signal.states.length > 0) continue;
+      skipped.set(field.name, { name: field.name, reason: 'no share, since fields gives no states', isUnreadNumber: false });
     }
     return [...skipped.values()];
   }

@@ -20,6 +20,7 @@ export class ColumnStore {
   arrayBase = 0;
   elementCount = 0;
   private readonly times: Float64Array[] = [];
+  private readonly passes: Uint8Array[] = [];
   private readonly labels: GroupLabel[][] = [];
 
   /** Gives the number of rows, at most `wantedRows`, that there is room for. */
@@ -69,6 +70,10 @@ export class ColumnStore {
 
   timeColumn(index: number): Float64Array {
     return (this.times[index] ??= new Float64Array(MAX_ROWS));
+  }
+
+  passColumn(index: number): Uint8Array {
+    return (this.passes[index] ??= new Uint8Array(MAX_ROWS));
   }
 
   labelColumn(index: number): GroupLabel[] {

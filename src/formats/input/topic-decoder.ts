@@ -17,6 +17,7 @@ import type { JsonSource } from './json/json-source';
 import { JsonScanner, OPEN_OBJECT } from './json/scanner';
 import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, misfitIn } from './limits';
 import type { RecordFates } from './record-fates';
+import { RecordFilter } from './record-filter';
 import { SchemaReaders } from './schema-readers';
 
 /** `wasDecoded`: an earlier run has put the record in a window. */
@@ -55,6 +56,7 @@ export class TopicDecoder {
   readonly catalog: FieldCatalog;
   private readonly times: readonly (TimeField & { mark: number; column: Float64Array; oversized: number })[];
   private readonly labellers: Labeller[] = [];
+  private readonly filters: readonly RecordFilter[];
   private readonly readers: SchemaReaders;
   private readonly json: JsonInput;
   private boundAliasRevision = 0;
@@ -86,10 +88,13 @@ export class TopicDecoder {
       }
       return this.labellers[lists.indexOf(groupNames.join())].column;
     });
+    const filters = outputs.map(({ signals }, index) => signals?.where && new RecordFilter(signals.where, catalog, store.passColumn(index)));
+    this.filters = filters.filter((filter) => filter !== undefined);
+    const passes = filters.map((filter) => filter?.column);
     const { statuses, scalars, arrayStarts, arrayLengths, elements } = store;
     const timesMs = this.times.map((time) => time.column);
     const sizes = { count: 0, scalarSlots: 0, arraySlots: 0 };
-    this.run = { ...sizes, statuses, scalars, arrayStarts, arrayLengths, elements, timesMs, groups };
+    this.run = { ...sizes, statuses, scalars, arrayStarts, arrayLengths, elements, timesMs, groups, passes };
   }
 
   /** Valid until the next `decode` of any decoder. */
@@ -177,7 +182,7 @@ export class TopicDecoder {
     const { statuses } = store;
     const { unknownIds, knownBeforeOffset } = fates;
     const rows = store.begin(to - from, scalarSlots, arraySlots, markCount);
-    const hasMarkedFields = this.times.length + this.labellers.length > 0;
+    const hasMarkedFields = this.times.length + this.labellers.length + this.filters.length > 0;
     const isPlain = !hasMarkedFields && arraySlots === 0;
     let need: DecodeNeed | undefined;
     const json = this.json.source;
@@ -281,6 +286,7 @@ export class TopicDecoder {
     this.json.bindAgain();
     for (const time of this.times) time.mark = this.catalog.markOf(time.name);
     for (const labeller of this.labellers) labeller.bind();
+    for (const filter of this.filters) filter.bind();
   }
 
   /** New slots mean decoding the run again and a new output schema, so once does for the whole batch. */
@@ -308,6 +314,7 @@ export class TopicDecoder {
       time.oversized = source.timeMsAt(marks[at], marks[at + 1], marks[at + 2], 'ns') * 1e6 || time.oversized;
     }
     for (const labeller of this.labellers) labeller.column[row] = labeller.labelOf(batch, index, source, marks);
+    for (const filter of this.filters) filter.column[row] = Number(filter.passes(source, marks));
   }
 
   private publish(count: number, scalarSlots: number, arraySlots: number): void {

@@ -22,6 +22,7 @@ function ledgerLine(ledger: OutputLedger, isCurrent: boolean): Element {
       { class: 'equation' },
       [term(ledger.read, 'read'), ledger.balanced ? '=' : '≠', term(ledger.aggregated, 'aggregated')],
       ledger.skipped > 0 && ['+', term(ledger.skipped, 'skipped: nothing to aggregate')],
+      ledger.filtered > 0 && ['+', term(ledger.filtered, 'filtered by where')],
       ['+', term(ledger.pending, 'pending in open windows'), '+'],
       term(droppedIn(ledger), why ? `dropped: ${why}` : 'dropped', why ? 'level-warn' : undefined),
     ),

@@ -103,7 +103,7 @@ function accounts(overview: Overview): Verdict {
   const ledgers = subscriptions.flatMap(
     (entry) => entry.ledgers.toSorted((a, b) => droppedIn(b) - droppedIn(a)).at(0) ?? [],
   );
-  const total = (key: 'read' | 'aggregated' | 'skipped' | 'pending'): number =>
+  const total = (key: 'read' | 'aggregated' | 'skipped' | 'filtered' | 'pending'): number =>
     sum(ledgers.map((ledger) => ledger[key]));
   if (total('read') === 0) return ['plain', 'Nothing read yet'];
   const reasons = Object.keys(ledgers[0].dropped)
@@ -114,6 +114,7 @@ function accounts(overview: Overview): Verdict {
     `${whole(total('read'))} read`,
     `= ${whole(total('aggregated'))} aggregated`,
     ...(total('skipped') > 0 ? [`+ ${whole(total('skipped'))} skipped`] : []),
+    ...(total('filtered') > 0 ? [`+ ${whole(total('filtered'))} filtered`] : []),
     `+ ${whole(total('pending'))} pending`,
     `+ ${whole(dropped)} dropped`,
   ];

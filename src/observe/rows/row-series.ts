@@ -1,4 +1,7 @@
 import type { OutputSpec } from '../../core/output-spec';
+import { sampleOperationsOf } from '../../core/signals/signal-settings';
+import { isOperation, needsOrder } from '../../core/statistics/operations';
+import { FieldSelection } from '../../formats/fields/field-names';
 import { type OutputDecoder, outputFormatOf } from '../../formats/output/output-formats';
 import type { RowPoint, RowSeries, Statistic } from '../../services/status/api';
 import { Refusal } from '../http/http-server';
@@ -8,6 +11,7 @@ const MAX_POINTS = 120;
 
 interface SchemaField {
   readonly name: string;
+  readonly type?: unknown;
   readonly units?: unknown;
 }
 
@@ -24,18 +28,29 @@ function statisticOf(value: unknown): Statistic {
   return Number.isFinite(value) ? value : value > 0 ? 'Infinity' : '-Infinity';
 }
 
-/** The source fields behind the columns `<operation>_<field>`, each with its units. */
-function measuredFields(fields: readonly SchemaField[], spec: OutputSpec): Map<string, string | null> {
+interface PlottedField {
+  readonly operations: string[];
+  units: string | null;
+}
+
+/** The fields behind the numeric columns `<operation>_<field>`. Each state's share counts as a field. */
+function measuredFields(fields: readonly SchemaField[], spec: OutputSpec): Map<string, PlottedField> {
+  const selection = new FieldSelection(spec);
+  const groups = selection.groupNames.map((name) => selection.groupColumnOf(name));
   // `p99_9_x` is p99_9 of x, not p99 of 9_x.
-  const longestFirst = spec.operations.toSorted((a, b) => b.length - a.length);
-  const unitsByField = new Map<string, string | null>();
-  for (const { name, units } of fields) {
-    const operation = longestFirst.find((candidate) => name.startsWith(`${candidate}_`));
-    if (operation === undefined || spec.groupBy.includes(name)) continue;
-    const field = name.slice(operation.length + 1);
-    unitsByField.set(field, unitsByField.get(field) ?? (typeof units === 'string' ? units : null));
+  const longestFirst = sampleOperationsOf(spec).sort((a, b) => b.length - a.length);
+  const found = new Map<string, PlottedField>();
+  for (const { name, type, units } of fields) {
+    const [word] = name.split('_');
+    const isOfKind = name !== word && isOperation(word) && (spec.signals !== undefined || needsOrder(word));
+    const operation = longestFirst.find((candidate) => name.startsWith(`${candidate}_`)) ?? (isOfKind ? word : undefined);
+    if (operation === undefined || groups.includes(name) || JSON.stringify(type ?? '').includes('"string"')) continue;
+    const field = found.get(name.slice(operation.length + 1)) ?? { operations: [], units: null };
+    field.operations.push(operation);
+    field.units ??= typeof units === 'string' ? units : null;
+    found.set(name.slice(operation.length + 1), field);
   }
-  return unitsByField;
+  return found;
 }
 
 function choose(wanted: string | null, choices: readonly string[]): string | null {
@@ -62,11 +77,11 @@ export class RowPlotter {
     const keys = [...new Set(kept.map((row) => row.key))].filter((key) => key !== '').sort();
     const key = choose(query.get('key'), keys);
     const decoded = this.decode(kept.filter((row) => row.key === (key ?? '')).slice(-MAX_POINTS), spec);
-    const unitsByField = spec ? measuredFields(decoded.at(-1)?.fields ?? [], spec) : new Map<string, null>();
-    const fields = [...unitsByField.keys()];
+    const measured = spec ? measuredFields(decoded.at(-1)?.fields ?? [], spec) : new Map<string, PlottedField>();
+    const fields = [...measured.keys()];
     const field = choose(query.get('field'), fields);
 
-    const operations = spec?.operations ?? [];
+    const { operations, units } = measured.get(field ?? '') ?? { operations: spec?.operations ?? [], units: null };
     const cells = decoded.map(({ row }) => operations.map((operation) => row[`${operation}_${field}`]));
     const elementCount = Math.max(0, ...cells.flat().map((cell) => (Array.isArray(cell) ? cell.length : 0)));
     const element = Math.min(Number(elementText), Math.max(0, elementCount - 1));
@@ -79,7 +94,6 @@ export class RowPlotter {
         values: Object.fromEntries(operations.map((operation, column) => [operation, values[column]])),
       };
     });
-    const units = unitsByField.get(field ?? '') ?? null;
     return {
       outputs,
       output,

@@ -3,6 +3,9 @@ import type { Fault } from '../../core/fault';
 import { expiringRows } from '../../core/notices/expiring-rows';
 import { LaggardWatch } from '../../core/notices/held-back';
 import { unmuted, type Finding } from '../../core/notices/notice';
+import { seriesFindings } from '../../core/notices/series-checks';
+import { sampleOperationsIn } from '../../core/signals/signal';
+import { closesByGroup, closingDelayMsOf } from '../../core/signals/signal-settings';
 import { RecordChecks } from '../../core/notices/record-checks';
 import { reliesOnKeys, spreadGroup } from '../../core/notices/spread-groups';
 import type { OutputSpec } from '../../core/output-spec';
@@ -77,7 +80,8 @@ export class OutputChecks {
     if (fields.hasStatistics) {
       const positionOf = (id: number): number => task.partitions.find((each) => each.id === id)?.position ?? 0;
       findings.push(
-        ...this.records.ofRows(aggregation.evidence, nowMs),
+        ...this.records.ofRows(aggregation.evidence, nowMs, spec.signals && sampleOperationsIn(fields.measured, spec.operations)),
+        ...seriesFindings(spec, aggregation.evidence),
         look.isBackfill ? undefined : this.laggards.check(aggregation.laggard(nowMs), positionOf, nowMs),
         this.checkGroups(look),
         this.checkRetention(look),
@@ -88,7 +92,7 @@ export class OutputChecks {
 
   private checkGroups({ nowMs, peers }: Look): Finding | undefined {
     const { spec } = this;
-    if (!peers || !reliesOnKeys(spec)) return undefined;
+    if (!closesByGroup(spec) && (!peers || !reliesOnKeys(spec))) return undefined;
     const memoryMs = Math.max(SHORTEST_GROUP_MEMORY_MS, 2 * spec.windowSizeMs);
     if (nowMs - (this.keysAgedAtMs ??= nowMs) > memoryMs) {
       this.keysAgedAtMs = nowMs;
@@ -100,7 +104,7 @@ export class OutputChecks {
       return spreadGroup(spec, example.group.id, `partitions ${example.partitions.join(' and ')}`);
     }
     const { rowKeys } = this;
-    for (const { rowKeys: sample } of peers) {
+    for (const { rowKeys: sample } of peers ?? []) {
       const theirs = sample?.outputs.find((output) => output.topic === spec.outputTopic)?.keys;
       const shared = theirs && rowKeys.find((key) => theirs.includes(key));
       if (!sample || !shared) continue;
@@ -131,10 +135,11 @@ export class OutputChecks {
   }
 }
 
-function noSnapshots({ sourceTopic, outputTopic, windowSizeMs, windowExpiresMs }: OutputSpec, problem: Fault): Finding {
+function noSnapshots(spec: OutputSpec, problem: Fault): Finding {
+  const { sourceTopic, outputTopic, windowSizeMs } = spec;
   const message =
     `The open windows of ${outputTopic} are not being saved, so a restart reads them again, and ${sourceTopic} must keep ` +
-    `${roughDurationText(windowSizeMs + windowExpiresMs)} plus the longest outage. ${problem.message}`;
+    `${roughDurationText(windowSizeMs + closingDelayMsOf(spec))} plus the longest outage. ${problem.message}`;
   return { code: 'no_snapshots', subject: outputTopic, message };
 }
 

@@ -1,6 +1,7 @@
 import { isSameTimeField, type OutputSpec } from '../../core/output-spec';
 import { Fault } from '../../core/fault';
 import { freshProgress, windowingOf, type OutputProgress } from '../../core/aggregation/progress';
+import { lookBackMsOf } from '../../core/signals/signal-settings';
 import { gridOf, nextWindowMs } from '../../core/time/window-grid';
 import type { ParkedOutput, PartitionCheckpoint, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
@@ -91,6 +92,9 @@ async function place(
   // A topic that was recreated with fewer partitions has nothing to read back in the others.
   const places = partitions.flatMap(({ partition }) => (partition < partitionCount ? [{ topic, partition }] : []));
   const found = allAnswered(topic, await findOffsets(places, searchFromMs > 0 ? searchFromMs : 'earliest'));
+  const carryFromMs = searchFromMs - lookBackMsOf(spec) - grid.shiftMs;
+  const starts =
+    lookBackMsOf(spec) > 0 ? allAnswered(topic, await findOffsets(places, carryFromMs > 0 ? carryFromMs : 'earliest')) : found;
   const logStarts = allAnswered(topic, await findOffsets(places, 'earliest'));
   observer.log({
     level: 'info',
@@ -119,7 +123,7 @@ async function place(
     // An output that was parked for too long to resume must still not repeat a window.
     const closedMs = entry.parked.findLast((output) => output.topic === outputTopic)?.progress.openFromMs ?? -Infinity;
     const openFromMs = finiteOrNone(Math.max(fromMs, nextWindowMs(grid, closedMs)));
-    const progress = freshProgress(Math.min(found[index] ?? 0, addedAtOffset), openFromMs);
+    const progress = freshProgress(Math.min(starts[index] ?? 0, addedAtOffset), openFromMs);
     return { ...progress, addedAtOffset, gap: isCutShort ? gap : undefined };
   });
 }

@@ -22,6 +22,7 @@ export class Run {
     readonly task: Task,
     /** The run's last committed checkpoint, or at first the one that it starts from, with nothing counted. */
     public checkpoint: Checkpoint,
+    private readonly shard: number,
   ) {
     ({ layout: this.layout, handoff: this.handoff } = checkpoint);
   }
@@ -37,12 +38,24 @@ export class Run {
     const { task } = this;
     if (task.isReplaying || !(task.isDirty || this.hasIdled(isLast, nowMs))) return undefined;
     if (task.processor.outbox.isEmpty && !isLast && nowMs - this.takenAtMs < QUIET_COMMIT_INTERVAL_MS) return undefined;
+    if (!this.storeSeries()) return undefined;
     task.isDirty = false;
     this.takenAtMs = nowMs;
     const progress = task.progress(nowMs);
     const partitionCount = this.layout.taskCount === 1 ? progress.partitions.length : this.layout.partitionCount;
     if (this.handoff && !isHandoffNeeded(this, peers)) this.handoff = undefined;
     return { ...progress, layout: { ...this.layout, partitionCount }, sealed: false, handoff: this.handoff };
+  }
+
+  /** Gives whether all state per series is ready to be committed. */
+  private storeSeries(): boolean {
+    const { task, shard, layout } = this;
+    const { seriesLogs, outbox } = task.processor;
+    if (seriesLogs.every((log) => log === undefined)) return true;
+    const ids = task.partitions.map((partition) => partition.id);
+    let isStored = false;
+    task.guarded(() => (isStored = seriesLogs.every((log) => log?.store(ids, shard, layout.generation, outbox) ?? true)));
+    return isStored;
   }
 
   private hasIdled(isLast: boolean, nowMs: number): boolean {

@@ -19,6 +19,7 @@ import { Hold } from './hold';
 import { Run } from './run';
 
 export interface TaskHost {
+  readonly id: number;
   readonly outboxCounter: ByteCounter;
   /** The task's latest committed checkpoint. It is right only while the shard is open. */
   checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined;
@@ -242,7 +243,7 @@ export class TaskSupervisor {
       onFailure: (fault: Fault): void => this.holdFor(fault),
     };
     const first = this.stamp({ ...result.progress, layout, handoff, sealed: false }, {});
-    const run = new Run(new Task(entry, result.progress, owner, this.context), first);
+    const run = new Run(new Task(entry, result.progress, owner, this.context), first, this.host.id);
     this.phase = { kind: 'running', run };
     // A run that read nothing, such as a retry that failed, is not worth remembering.
     if (stored.partitions.some((each) => each.runMessages > 0)) this.previousRun = reportOf(stored);

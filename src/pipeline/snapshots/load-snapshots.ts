@@ -6,9 +6,7 @@ import { UnusableSnapshot } from '../../storage/snapshots/chunk-codec';
 import type { WorkerContext } from '../context';
 import type { Processor } from '../task/processor';
 import { decodeHeader, misfitOf } from './snapshot-header';
-
-/** These say that the snapshot can't be had, and that waiting would not help. */
-const LASTING_CODES: readonly string[] = ['not_authorized', 'input_unreadable'];
+import { isLasting } from './snapshot-store';
 
 class Misfit extends UnusableSnapshot {}
 
@@ -39,10 +37,12 @@ function load(address: SnapshotAddress, index: number, processor: Processor, con
 async function loadOutput(index: number, processor: Processor, context: WorkerContext): Promise<void> {
   const { state } = processor.aggregations[index];
   const { sourceTopic, outputTopic } = processor.channels[index].spec;
+  // It says which of a snapshot's groups have closed since.
+  await processor.seriesLogs[index]?.load(() => !processor.isReleased);
   try {
     for (const address of state.addresses) await load(address, index, processor, context);
   } catch (error) {
-    if (processor.isReleased || (error instanceof Fault && !LASTING_CODES.includes(error.code))) throw error;
+    if (processor.isReleased || !isLasting(error)) throw error;
     const isOfSettings = error instanceof Misfit;
     const cause = error instanceof UnusableSnapshot ? error.message : `it can't be read (${messageOf(error)})`;
     state.forgetSnapshots();

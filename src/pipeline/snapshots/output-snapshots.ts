@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Aggregation } from '../../core/aggregation/aggregation';
 import type { SnapshotAddress } from '../../core/aggregation/progress';
 import type { OutputSpec } from '../../core/output-spec';
+import { closesByGroup } from '../../core/signals/signal-settings';
 import { PartKind, type OutgoingPart } from '../../core/snapshots/part';
 import type { Coverage } from '../../core/snapshots/window-state';
 import type { SavedFields } from '../../formats/fields/saved-fields';
@@ -40,7 +41,7 @@ export function takesSnapshots(
   spec: OutputSpec,
   { bounds, limits }: Pick<WorkerContext, 'bounds' | 'limits'>,
 ): boolean {
-  return bounds === undefined && spec.windowSizeMs >= limits.shortestSavedWindowMs;
+  return bounds === undefined && (spec.windowSizeMs >= limits.shortestSavedWindowMs || closesByGroup(spec));
 }
 
 /** Decides when one output's windows are saved, and cuts them into chunks. */

@@ -1,6 +1,7 @@
 import { windowingOf } from '../../core/aggregation/progress';
 import type { OutputSpec } from '../../core/output-spec';
-import { listOf, objectOf, oneOf, text } from '../../core/shapes';
+import { listOf, objectOf, oneOf, optional, text } from '../../core/shapes';
+import { hasTimelines, maxGapMsOf } from '../../core/signals/signal-settings';
 import type { SavedField } from '../../core/snapshots/load';
 import type { SampleStorage } from '../../core/statistics/sample-block';
 import { storageFor } from '../../core/statistics/summariser';
@@ -13,6 +14,7 @@ export interface SnapshotHeader {
   readonly included: readonly string[];
   readonly excluded: readonly string[];
   readonly pooled: readonly string[];
+  readonly signals?: string;
   readonly columns: readonly SavedField[];
   readonly fields: SavedFields;
 }
@@ -23,12 +25,29 @@ const header = objectOf<SnapshotHeader>({
   included: listOf(text),
   excluded: listOf(text),
   pooled: listOf(text),
+  signals: optional(text),
   columns: listOf(objectOf<SavedField>({ name: text, shape: oneOf('scalar', 'array', 'pooled') })),
   fields: savedFields,
 });
 
 /** Each can give what those after it can. */
 const STORAGES: readonly SampleStorage[] = ['samples', 'sketch', 'moments'];
+
+/** The settings that decide which values the windows hold, and what is folded of them. Names and units don't. */
+function signalsTextOf(spec: OutputSpec): string | undefined {
+  const { fields, where, readsBooleans, emptyWindows } = spec.signals ?? {};
+  const entries = fields?.map((entry) => ({ ...entry, rename: undefined, units: undefined, states: undefined }));
+  const isPerField = entries !== undefined || hasTimelines(spec);
+  const text = JSON.stringify({
+    fields: entries,
+    where,
+    booleans: readsBooleans && 'numeric',
+    empty_windows: emptyWindows && 'fill',
+    operations: isPerField ? spec.operations.toSorted() : undefined,
+    max_gap: hasTimelines(spec) ? maxGapMsOf(spec) / 1000 : undefined,
+  });
+  return text === '{}' ? undefined : text;
+}
 
 export function encodeHeader(spec: OutputSpec, columns: readonly SavedField[], fields: SavedFields): string {
   return JSON.stringify({
@@ -37,6 +56,7 @@ export function encodeHeader(spec: OutputSpec, columns: readonly SavedField[], f
     included: spec.includedFieldNames,
     excluded: spec.excludedFieldNames,
     pooled: spec.pooledFieldNames,
+    signals: signalsTextOf(spec),
     columns: columns.map(({ name, shape }) => ({ name, shape })),
     fields,
   } satisfies SnapshotHeader);
@@ -54,6 +74,7 @@ function isWithin(some: readonly string[], all: readonly string[]): boolean {
 export function misfitOf(saved: SnapshotHeader, spec: OutputSpec): string | undefined {
   const { includedFieldNames: included, excludedFieldNames: excluded, pooledFieldNames: pooled } = spec;
   if (saved.windowing !== windowingOf(spec)) return saved.windowing;
+  if (saved.signals !== signalsTextOf(spec)) return saved.signals ?? 'no fields, where or statistics over time';
   if (STORAGES.indexOf(saved.storage) > STORAGES.indexOf(storageFor(spec))) {
     return saved.storage === 'sketch' ? 'quantile_method sketch' : 'operations without quantiles';
   }

@@ -8,6 +8,11 @@ import type { TopicCatalog } from '../worker/topic-catalog';
 const PLACE_LIFE_MS = 5000;
 const RETRY_MS = 10_000;
 
+/** Whether an error in loading says that the state can't be had, and that waiting would not help. */
+export function isLasting(error: unknown): boolean {
+  return !(error instanceof Fault) || error.code === 'not_authorized' || error.code === 'input_unreadable';
+}
+
 /** Where a shard's next chunks go. */
 export interface SnapshotPlace {
   readonly topicId: string | undefined;
@@ -47,6 +52,11 @@ export class SnapshotStore {
   placeOf(shard: number): SnapshotPlace | undefined {
     const place = this.places.get(shard);
     return place && this.ports.clock.nowMs() - place.seenAtMs < PLACE_LIFE_MS ? place : undefined;
+  }
+
+  /** However old it is. */
+  lastPlaceOf(shard: number): SnapshotPlace | undefined {
+    return this.places.get(shard);
   }
 
   /** It never rejects, and does nothing for a while after a failure. */

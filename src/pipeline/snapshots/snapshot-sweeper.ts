@@ -4,10 +4,13 @@ import type { OutgoingRecord } from '../../ports/writer';
 import { snapshotsOf, type Checkpoint } from '../../storage/checkpoints/checkpoint';
 import { chunkKey, parseChunkKey, type ChunkName } from '../../storage/snapshots/chunk-codec';
 import type { WorkerContext } from '../context';
+import { BACKFILL_ID_PREFIX } from './series-log';
 
 const [FIRST_SWEEP_MS, SWEEP_INTERVAL_MS] = [600_000, 86_400_000];
 /** Far longer than a chunk can wait for its pointer, or a worker's view of the checkpoints can lag. */
 const GRACE_MS = 3_600_000;
+/** For so long a backfill that was interrupted can go on. */
+const BACKFILL_GRACE_MS = 30 * 86_400_000;
 /** The rest is left for the next sweep. */
 const MAX_KEYS = 200_000;
 const TOMBSTONES_PER_COMMIT = 5000;
@@ -81,7 +84,7 @@ export class SnapshotSweeper {
         if (!name || !value) return void chunks.delete(key);
         if (chunks.size >= MAX_KEYS) return;
         chunks.set(key, name);
-        if (nowMs - timestampMs < GRACE_MS) recentIds.add(name.id);
+        if (nowMs - timestampMs < (name.id.startsWith(BACKFILL_ID_PREFIX) ? BACKFILL_GRACE_MS : GRACE_MS)) recentIds.add(name.id);
       },
     });
     const idsByTopic = new Map<string, Set<string> | undefined>();

@@ -9,6 +9,7 @@ import { TopicDecoder } from '../../formats/input/topic-decoder';
 import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
 import { OutputSnapshots, takesSnapshots } from '../snapshots/output-snapshots';
+import { SeriesLog } from '../snapshots/series-log';
 import { DroppedRecordHandler } from './output/dropped-records';
 import { LogGaps } from './log-gaps';
 import { Outbox } from './output/outbox';
@@ -42,6 +43,8 @@ export class Processor {
   readonly outbox: Outbox;
   /** Of the outputs that take them. */
   readonly snapshots: readonly OutputSnapshots[];
+  /** By output. */
+  readonly seriesLogs: readonly (SeriesLog | undefined)[];
   readonly schemas: SchemaFinder;
   readonly decoder: TopicDecoder;
   readonly gaps: LogGaps;
@@ -86,11 +89,23 @@ export class Processor {
           onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),
     );
+    this.seriesLogs = this.aggregations.map(({ series }, index) => {
+      if (!series) return undefined;
+      const stored = taskProgress.partitions.flatMap(({ partition, outputs }) =>
+        outputs[index].series ? [[partition, outputs[index].series] as const] : [],
+      );
+      return new SeriesLog(specs[index], index, series, this.decoder.catalog, new Map(stored), context);
+    });
     this.snapshots = specs.flatMap((spec, index) => {
       if (!takesSnapshots(spec, context)) return [];
       const fields = (): SavedFields => this.decoder.catalog.save(index);
       return new OutputSnapshots(spec, this.aggregations[index], fields, context.limits, context.clock.nowMs());
     });
+  }
+
+  /** Whether anything has to be loaded before a record is read. */
+  get hasStoredState(): boolean {
+    return this.aggregations.some((each, index) => each.state.addresses.length > 0 || this.seriesLogs[index]?.stored.size);
   }
 
   /** Whether its rows have to be committed before it makes more. */
@@ -157,7 +172,11 @@ export class Processor {
   /** Not to be asked for during the replay: it forgets what the open windows no longer need. */
   progress(topicId: string | undefined, partitions: readonly SourcePartition[], nowMs: number): TaskProgress {
     const { aggregations, channels } = this;
-    const progressIn = ({ id }: SourcePartition): OutputProgress[] => aggregations.map((each) => each.progressOf(id));
+    const progressIn = ({ id }: SourcePartition): OutputProgress[] =>
+      aggregations.map((each, index) => {
+        const log = this.seriesLogs[index];
+        return log ? { ...each.progressOf(id), series: log.stored.get(id) } : each.progressOf(id);
+      });
     return {
       topicId,
       outputs: channels.map(({ spec, runRows }) => ({
@@ -189,7 +208,9 @@ export class Processor {
     counts.consumed += statuses.length;
     counts.consumedBytes += bytes;
     for (const output of this.snapshots) output.noteRead(bytes);
-    counts.valuesRejected += this.decoder.valuesRejected;
+    // Outputs mostly reject the same values, which count once.
+    const byOutputs = this.aggregations.reduce((most, each) => Math.max(most, each.rejectedCount), 0);
+    counts.valuesRejected += this.decoder.valuesRejected + byOutputs;
   }
 
   /** Only a decoded record shows that there is nothing numeric. Before one, there are just no fields yet. */

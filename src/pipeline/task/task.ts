@@ -66,7 +66,7 @@ export class Task implements BufferUser {
   }
 
   start(restored: Restored): void {
-    if (this.processor.aggregations.every((each) => each.state.addresses.length === 0)) return this.open(restored);
+    if (!this.processor.hasStoredState) return this.open(restored);
     // A window of a snapshot may close before any record is read, so its output must be ready.
     loadSnapshots(this.processor, this.context)
       .then(() => this.prepare())

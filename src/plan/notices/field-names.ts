@@ -35,6 +35,8 @@ export function setNamesOf(spec: OutputSpec): SetName[] {
     included_field_names: spec.includedFieldNames,
     excluded_field_names: excluded.filter((name) => !hasUsual || !USUAL_EXCLUSIONS.includes(name)),
     pooled_field_names: spec.pooledFieldNames,
+    fields: spec.signals?.fields?.flatMap(({ match }) => match.filter((name) => !name.startsWith('$'))) ?? [],
+    where: spec.signals?.where?.map(({ field }) => field) ?? [],
   };
   return Object.entries(lists).flatMap(([setting, names]) => names.map((name) => ({ setting, name })));
 }
@@ -52,7 +54,7 @@ function nearMissOf({ setting, name }: SetName, fields: readonly SourceField[]):
     fields.find(({ path }) => path.some((_, depth) => fits(path.slice(depth)))) ??
     fields.find((each) => each.name.toLowerCase() === withoutParent);
   if (field) return field.path.join('.');
-  if (!setting.endsWith('_field_names')) return undefined;
+  if (!setting.endsWith('_field_names') && setting !== 'fields') return undefined;
   // A record has no statistics of its own: its fields have.
   for (const { path } of fields) {
     const last = path.findIndex((_, depth) => fits(path.slice(0, depth + 1)));
@@ -90,6 +92,7 @@ export function settingText({ setting }: SetName, ruleName: string | undefined):
 
 export function effectText({ setting }: SetName): string {
   if (setting === 'group_by') return 'so rows are not kept apart by it';
+  if (setting === 'where') return 'so every record is filtered out';
   return setting === 'timestamp_field' ? 'so the records have no time' : 'so it has no effect';
 }
 

@@ -12,6 +12,10 @@ import type { RecordBatch } from '../../core/record-batch';
 import type { SampleTally } from '../forecast-sample';
 import type { TopicPlan } from '../rule';
 import { nearMisses, type NameFit } from './field-names';
+import { seriesFindings } from '../../core/notices/series-checks';
+import { sampleOperationsIn } from '../../core/signals/signal';
+import { closesByGroup } from '../../core/signals/signal-settings';
+import { SignalHints } from './signal-hints';
 import { unreadNumbers } from './unread-numbers';
 
 /** A partition whose last record is older than this, and `idle_timeout`, has ended and holds nothing back. */
@@ -71,14 +75,24 @@ export class SampleChecks {
     const findings = [...nearMisses(spec, nameFits), unreadNumbers(spec, fields)];
     findings.push(...checks.ofRecords(evidence, spec.timeField && decoder.oversizedTimeOf(spec.timeField), nowMs));
     if (fields.hasStatistics) {
-      findings.push(...checks.ofRows(this.aggregate(outputIndex, wholeRangeOf(partitions, spec)), nowMs));
+      findings.push(...checks.ofRows(this.aggregate(outputIndex, wholeRangeOf(partitions, spec)), nowMs, sampleOperationsIn(fields.measured, spec.operations)));
+      findings.push(...seriesFindings(spec, evidence), ...this.hints(outputIndex));
       findings.push(this.heldBack(partitions, spec));
-      const spread = plan.maxConcurrency > 1 && reliesOnKeys(spec) ? evidence.spreadGroup : undefined;
+      const spread = closesByGroup(spec) || (plan.maxConcurrency > 1 && reliesOnKeys(spec)) ? evidence.spreadGroup : undefined;
       findings.push(spread && spreadGroup(spec, spread.group.id, `partitions ${spread.partitions.join(' and ')}`));
     }
     const oldestMs = Math.min(...partitions.map(({ timesMs }) => Math.min(...timesMs)));
     const newestMs = Math.max(...partitions.map(({ timesMs }) => Math.max(...timesMs)));
     return { findings: unmuted(findings, spec.mutedNotices), oldestMs, newestMs, recent: evidence.lastTimed };
+  }
+
+  private hints(outputIndex: number): Finding[] {
+    const hints = new SignalHints(this.plan.outputs[outputIndex], outputIndex, this.tally.decoder.fieldsOf(outputIndex));
+    for (const { record } of this.arrivals) {
+      const columns = this.tally.columnsOf(record);
+      if (columns) hints.add(columns);
+    }
+    return hints.findings();
   }
 
   private timed(partition: SampledPartition, spec: OutputSpec): TimedPartition {
@@ -98,7 +112,7 @@ export class SampleChecks {
     const ignore = (): void => undefined;
     const aggregation = new Aggregation({
       // Only the fates of the records matter here. Too many groups have a warning of their own.
-      spec: { ...spec, maxGroups: Infinity, maxPartitionDelayMs: undefined },
+      spec: { ...spec, maxGroups: Infinity, maxPartitionDelayMs: undefined, signals: spec.signals && { ...spec.signals, emptyWindows: undefined } },
       outputIndex,
       timeFields: tally.timeFields,
       progress: new Map(this.partitions.map(({ records }) => [records[0].partition, freshProgress(0)])),
@@ -109,7 +123,8 @@ export class SampleChecks {
       largeWindowBytes: Infinity,
       isFull: (): boolean => false,
     });
-    aggregation.setFields([], true);
+    const counters = tally.decoder.fieldsOf(outputIndex).measured.filter(({ signal }) => signal?.kind === 'counter');
+    aggregation.setFields(counters, true);
     const lasts = this.arrivals.filter((arrival) => arrival.isLast);
     const quieten = (last: Arrival): void => aggregation.exhaust(last.record.partition, nowMs);
     for (const { record, atMs } of this.arrivals) {

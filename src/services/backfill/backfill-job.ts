@@ -1,6 +1,7 @@
 import { Fault } from '../../core/fault';
 import { sumLedgers, type Ledger } from '../../core/ledger';
-import { gridOf, nextWindowMs, type TimeRange } from '../../core/time/window-grid';
+import { lookBackMsOf } from '../../core/signals/signal-settings';
+import { gridOf, wholeWindowsOf, type TimeRange } from '../../core/time/window-grid';
 import type { TopicPlan } from '../../plan/rule';
 import { whyNoRows } from './backfill-outcome';
 import { beginBackfill, type BackfillStart } from './backfill-state';
@@ -95,13 +96,13 @@ export class BackfillJob {
         );
       const firstStampMs = Math.min(
         range.fromMs,
-        ...entry.plan.outputs.map((spec) => earliestStampOf(spec, range.fromMs)),
+        ...entry.plan.outputs.map((spec) => earliestStampOf(spec, range.fromMs - lookBackMsOf(spec))),
       );
       const [starts, likelyEnds] = [await at(firstStampMs > 0 ? firstStampMs : 'earliest'), await at(range.toMs)];
       // What lies outside the whole windows is not wanted, and so is no sign of a mistake.
-      const grids = entry.plan.outputs.map(gridOf);
-      const fromMs = Math.max(...grids.map((grid) => nextWindowMs(grid, range.fromMs)));
-      const toMs = Math.min(...grids.map((grid) => grid.paneStartMs(range.toMs)));
+      const wholes = entry.plan.outputs.map((spec) => wholeWindowsOf(gridOf(spec), range));
+      const fromMs = Math.max(...wholes.map((whole) => whole.fromMs));
+      const toMs = Math.min(...wholes.map((whole) => whole.toMs));
       const hasTimeField = entry.plan.outputs.some((spec) => spec.timeField);
       topicRanges.set(topic, {
         plan: entry.plan,

@@ -35,6 +35,7 @@ export function whyNoRows({ spec, ledger, stampedOffsets, hasNoRows }: OutputOut
   const causes = LEDGER_REASONS.filter((reason) => ledger.dropped[reason] > 0).map(
     (reason) => `${ledger.dropped[reason]} were dropped as ${reason} (${CURES[reason]})`,
   );
+  if (ledger.filtered > 0) causes.push(`${ledger.filtered} were filtered out (check where)`);
   const unwritten = ledger.skipped + ledger.aggregated;
   const isTooSmall = ledger.aggregated > 0 && spec.minSampleAction === 'skip';
   const why = isTooSmall

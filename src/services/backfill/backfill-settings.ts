@@ -6,9 +6,11 @@ const VERSION = 1;
 
 /** The settings that decide which rows there are and what they hold. Limits are left out. Durations are in seconds. */
 function rowSettingsOf(spec: OutputSpec): Record<string, unknown> {
+  const { signals } = spec;
+  const secondsOf = (ms: number | undefined): number | null => (ms === undefined ? null : ms / 1000);
   return {
     window_expires: spec.windowExpiresMs / 1000,
-    max_partition_delay: spec.maxPartitionDelayMs === undefined ? null : spec.maxPartitionDelayMs / 1000,
+    max_partition_delay: secondsOf(spec.maxPartitionDelayMs),
     timestamp_field: spec.timeField?.name ?? null,
     timestamp_unit: spec.timeField?.unit ?? null,
     max_future_skew: spec.maxFutureSkewMs / 1000,
@@ -23,6 +25,12 @@ function rowSettingsOf(spec: OutputSpec): Record<string, unknown> {
     group_by: spec.groupBy,
     row_timestamp: spec.rowTimestamp,
     unknown_schema_action: spec.unknownSchemaAction,
+    fields: signals?.fields ?? null,
+    where: signals?.where ?? null,
+    booleans: signals?.readsBooleans ? 'numeric' : 'skip',
+    max_gap: secondsOf(signals?.maxGapMs),
+    empty_windows: signals?.emptyWindows ?? 'skip',
+    max_lateness: secondsOf(signals?.maxLatenessMs),
   };
 }
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { gridOf, nextWindowMs, type TimeRange } from '../../core/time/window-grid';
+import { gridOf, wholeWindowsOf, type TimeRange } from '../../core/time/window-grid';
 import { Worker, type WorkerOptions, type WorkerPorts } from '../../pipeline/worker/worker';
 import { within } from '../../ports/clock';
 import type { Log, Observer } from '../../ports/observer';
@@ -47,7 +47,7 @@ export function checkRange({ fromMs, toMs }: TimeRange, { rules }: Settings, now
       `--to must be at least window_expires in the past (${new Date(latestMs).toISOString()} or earlier), or its last windows could be partial.`,
     );
   }
-  if (rules.map(gridOf).every((grid) => grid.windowEndMs(nextWindowMs(grid, fromMs)) > toMs)) {
+  if (rules.map(gridOf).every((grid) => grid.windowEndMs(wholeWindowsOf(grid, { fromMs, toMs }).fromMs) - grid.shiftMs > toMs)) {
     throw new UsageError('No whole window lies between --from and --to. Widen the range.');
   }
 }
@@ -94,7 +94,7 @@ export async function backfill(
 
 /** Leaves out the settings that cure a fault, such as limits, so that changing them resumes the same job. */
 function jobIdOf({ fromMs, toMs }: TimeRange, { rules }: Settings): string {
-  const outputs = rules.map((rule) => [rule.topicRenameFormat, rule.windowSizeMs, rule.windowStepMs]);
+  const outputs = rules.map((rule) => [rule.topicRenameFormat, rule.windowSizeMs, rule.windowStepMs, ...(rule.calendar ? [rule.calendar] : [])]);
   return createHash('sha256')
     .update(JSON.stringify([fromMs, toMs, outputs]))
     .digest('hex')

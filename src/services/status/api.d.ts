@@ -45,6 +45,8 @@ export interface OutputLedger {
   readonly aggregated: number;
   /** Their windows gave no row, since the topic had nothing to aggregate. */
   readonly skipped: number;
+  /** They failed `where`. */
+  readonly filtered: number;
   readonly pending: number;
   readonly dropped: Readonly<Record<string, number>>;
   readonly balanced: boolean;

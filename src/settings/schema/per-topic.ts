@@ -1,5 +1,8 @@
 import { fieldGlobs, groupFields, noticeCodes, operationList, topicGlobs } from '../value-formats/lists';
 import { duration, integer, optionalDuration } from '../value-formats/numbers';
+import { timeZone, windowOffset, windowSize } from '../value-formats/calendar';
+import { fieldEntries } from '../value-formats/field-entries';
+import { recordTests } from '../value-formats/where';
 import { scalarFormat } from '../value-formats/format';
 import { topicRegex } from '../value-formats/python-regex';
 import { keyword, optionalFieldName, optionalTopicName, truth } from '../value-formats/words';
@@ -18,7 +21,7 @@ export const TOPIC_SETTINGS = {
     emptyIsNone: 'in_rules',
   },
   topic_rename_format: {
-    doc: "The output topic's name. `{window_size}` is in seconds.",
+    doc: "The output topic's name. `{window_size}` is in seconds, or as in `1mo`.",
     format: scalarFormat(
       'a topic name with {source_topic_name}, {window_size} or named groups of topic_regex',
       (text) => text,
@@ -73,11 +76,42 @@ export const TOPIC_SETTINGS = {
 } as const satisfies Definitions;
 
 export const WINDOW_SETTINGS = {
-  window_size: { doc: 'The length of a window.', format: duration('1ms', '366d'), default: '1' },
+  window_size: { doc: 'The length of a window. Weeks begin on a Monday.', format: windowSize, default: '1' },
   window_step: {
     doc: 'The time between the starts of windows. A divisor of `window_size` gives hopping windows.',
     format: duration('1ms', '366d'),
     defaultText: '`window_size`',
+  },
+  window_offset: {
+    doc: 'Shifts all windows. Nights from noon to noon are `1d` with `12h`.',
+    format: windowOffset,
+    default: '0',
+  },
+  time_zone: {
+    doc: 'Windows of days, weeks and months, and those over an hour that divide a day, follow its clock.',
+    format: timeZone,
+    defaultText: 'UTC',
+    emptyIsNone: 'in_rules',
+  },
+  window_includes: {
+    doc: 'Which window has a record that lies on a boundary: the one that starts then, or the one that ends.',
+    format: keyword(['start', 'end']),
+    default: 'start',
+  },
+  empty_windows: {
+    doc: 'Whether a window without records gives rows, for up to `max_gap`. `fill_live` does so on a quiet topic too.',
+    format: keyword(['skip', 'fill', 'fill_live']),
+    default: 'skip',
+  },
+  close_by: {
+    doc: "Whose time closes a group's window: the topic's, or the group's own.",
+    format: keyword(['topic', 'group']),
+    default: 'topic',
+  },
+  max_lateness: {
+    doc: "Under `close_by: group`, how far past a window's end the topic's time closes it for every group.",
+    format: duration('0', '366d'),
+    default: '1d',
   },
   window_expires: {
     doc: 'How long after its end a window waits for records that are out of order.',
@@ -127,6 +161,26 @@ export const STATISTICS_SETTINGS = {
     doc: 'The statistics of each numeric field, in the order of the output.',
     format: operationList,
     default: 'min, q1, mean, median, stdev, q3, max',
+  },
+  fields: {
+    doc: 'Settings per field: its kind, operations, missing values, scale and name. The first entry that fits applies.',
+    format: fieldEntries,
+    emptyIsNone: 'in_rules',
+  },
+  where: {
+    doc: 'Only records that pass all these tests are aggregated.',
+    format: recordTests,
+    emptyIsNone: 'in_rules',
+  },
+  booleans: {
+    doc: 'With `numeric`, every boolean is a gauge of 0 and 1.',
+    format: keyword(['skip', 'numeric']),
+    default: 'skip',
+  },
+  max_gap: {
+    doc: 'The longest that a sample holds, is carried into a window, or makes a step with the next.',
+    format: duration('1ms', '3660d'),
+    defaultText: 'a day, or two windows if that is more',
   },
   quantile_method: {
     doc: "`exclusive` is Python's default and `inclusive` is numpy's. `sketch` approximates in bounded memory.",

@@ -6,7 +6,7 @@ export interface Format<T> {
   /** What is allowed, to follow "Allowed:" in a message. */
   readonly allowed: string;
   /** The YAML form that it takes besides a single value. */
-  readonly collection?: 'list' | 'map';
+  readonly collection?: 'list' | 'map' | 'tree';
   /** Throws `Refusal`. */
   parse(raw: Raw): T;
   /** For a value that it accepts: a sentence on how that may be misunderstood. */
@@ -17,6 +17,16 @@ export interface Format<T> {
 
 /** The message is a sentence on what is wrong, or empty where saying what is allowed is enough. */
 export class Refusal extends Error {}
+
+/** The way into a nested value. */
+export type Path = readonly (string | number)[];
+
+/** All that is wrong inside a nested value. */
+export class NestedRefusal extends Refusal {
+  constructor(readonly problems: readonly { readonly path: Path; readonly message: string }[]) {
+    super(problems.map(({ message }) => message).join(' '));
+  }
+}
 
 export function scalarFormat<T>(allowed: string, parse: (text: string) => T): Format<T> {
   return { allowed, parse: (raw) => parse(singleValueOf(raw).trim()) };

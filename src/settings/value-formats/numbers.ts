@@ -2,11 +2,18 @@ import { UNIT_MS } from '../../core/time/duration';
 import { type Format, Refusal, scalarFormat } from './format';
 
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;
-const DURATION = /^\+?(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(?:e([+-]?\d{1,2}))?\s*(ms|s|m|h|d)?$/;
+const DURATION = /^\+?(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(?:e([+-]?\d{1,2}))?\s*(ms|s|min|m|h|d|w)?$/;
+const MS_OF_UNIT: Readonly<Record<string, number>> = { ...UNIT_MS, min: UNIT_MS.m, w: 7 * UNIT_MS.d };
 
 export function decimal(min: number, max: number): Format<number> {
   return scalarFormat(`a number from ${min} to ${max}`, (text) => numberWithin(text, min, max));
 }
+
+/** YAML spells infinity `.inf`. */
+export const anyNumber = scalarFormat('a number', (text) => {
+  if (/^[+-]?\.?inf(?:inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
+  return numberWithin(text, -Infinity, Infinity);
+});
 
 export function integer(min: number, max: number, allowed = `a whole number from ${min} to ${max}`): Format<number> {
   return scalarFormat(allowed, (text) => {
@@ -19,7 +26,7 @@ export function integer(min: number, max: number, allowed = `a whole number from
 /** Gives whole milliseconds. The bounds are written as durations too. */
 export function duration(min: string, max: string): Format<number> {
   const [minMs, maxMs] = [millisecondsOf(min), millisecondsOf(max)];
-  const format = scalarFormat(`seconds, or a number with ms, s, m, h or d, from ${min} to ${max}`, (text) => {
+  const format = scalarFormat(`seconds, or a number with ms, s, m, h, d or w, from ${min} to ${max}`, (text) => {
     const ms = millisecondsOf(text);
     if (ms < minMs || ms > maxMs) throw new Refusal();
     return ms;
@@ -36,7 +43,7 @@ export function optionalDuration(min: string, max: string): Format<number | unde
 function doubtOfDuration(text: string): string | undefined {
   const number = /^(.*\d\.?)\s*M$/.exec(text.trim())?.[1];
   if (number === undefined) return undefined;
-  return `M means minutes here, not months. Write ${number}m for minutes, or give the length in days.`;
+  return `M means minutes here, not months. Write ${number}min for minutes. Months are mo, in window_size only.`;
 }
 
 function numberWithin(text: string, min: number, max: number): number {
@@ -52,7 +59,7 @@ function millisecondsOf(text: string): number {
   if (!match) throw notANumber(text);
   const [, whole, fraction = '', exponent = '0', unit = 's'] = match;
   const shift = Number(exponent) - fraction.length;
-  const scaled = BigInt(whole + fraction) * BigInt(UNIT_MS[unit]) * 10n ** BigInt(Math.max(shift, 0));
+  const scaled = BigInt(whole + fraction) * BigInt(MS_OF_UNIT[unit]) * 10n ** BigInt(Math.max(shift, 0));
   const divisor = 10n ** BigInt(Math.max(-shift, 0));
   if (scaled % divisor !== 0n) throw new Refusal('It is not a whole number of milliseconds.');
   return Number(scaled / divisor);

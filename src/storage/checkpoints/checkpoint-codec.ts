@@ -59,8 +59,8 @@ function storedFormOf({ topicId, outputs, partitions }: TaskProgress): object {
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   const { layout, handoff } = checkpoint;
-  // An older release would write the whole of a window again that is partly closed.
-  const isReplayable = allProgressOf(checkpoint).every((progress) => !progress.partlyClosed);
+  // An older release would write the whole of a window again that is partly closed, and lose state per series.
+  const isReplayable = allProgressOf(checkpoint).every((progress) => !progress.partlyClosed && !progress.series);
   return Buffer.from(
     JSON.stringify({
       version: isReplayable ? REPLAYABLE_VERSION : CHECKPOINT_VERSION,

@@ -84,7 +84,9 @@ export function allProgressOf({ partitions, handoff }: Pick<Checkpoint, 'partiti
 /** By id, the snapshots that a restart from the checkpoint may need. */
 export function snapshotsOf(checkpoint: Checkpoint): Map<string, SnapshotAddress> {
   const addresses = new Map<string, SnapshotAddress>();
-  for (const { snapshot } of allProgressOf(checkpoint))
+  for (const { snapshot, series } of allProgressOf(checkpoint)) {
     if (snapshot) addresses.set(snapshot.address.id, snapshot.address);
+    if (series?.address) addresses.set(series.address.id, series.address);
+  }
   return addresses;
 }

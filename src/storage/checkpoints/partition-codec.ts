@@ -1,6 +1,6 @@
 import { imbalanceOf, type Ledger } from '../../core/ledger';
 import type { TimeField } from '../../core/output-spec';
-import type { OutputProgress, PartlyClosed, SnapshotPointer } from '../../core/aggregation/progress';
+import type { OutputProgress, PartlyClosed, SnapshotAddress, SnapshotPointer, StoredSeries } from '../../core/aggregation/progress';
 import type { OffsetRange, ParkedOutput, PartitionCheckpoint } from './checkpoint';
 import {
   finite,
@@ -44,9 +44,27 @@ function snapshotListOf({ offset, endMs, address }: SnapshotPointer): unknown[] 
   return [offset, endMs, id, partition, fromOffset, chunkCount, generation, takenAtMs];
 }
 
+const storedSeries = objectOf<StoredSeries>({
+  grouping: text,
+  recent: text,
+  address: optional(
+    objectOf<SnapshotAddress>({
+      id: text,
+      partition: natural,
+      fromOffset: natural,
+      chunkCount: natural,
+      generation: natural,
+      takenAtMs: finite,
+    }),
+  ),
+});
+
 const progressExtra = objectOf({
   position: optional(natural),
   skipped: optional(natural),
+  filtered: optional(natural),
+  filter: optional(text),
+  series: optional(storedSeries),
   imbalance: optional(whole),
   newestMs: optional(finite),
   gap: optional(tupleOf(optional(finite), finite, optional(oneOf('loss', 'start')))),
@@ -94,10 +112,10 @@ function progressFrom(
   extra: Partial<ReturnType<typeof progressExtra>> = {},
 ): OutputProgress {
   const [read, done, pending, late, future, undecodable, tombstone, untimed, lost] = counts;
-  const { skipped = 0, imbalance = 0, gap } = extra;
+  const { skipped = 0, filtered = 0, imbalance = 0, gap } = extra;
   const dropped = { late, future, undecodable, tombstone, no_timestamp: untimed, lost };
-  const ledger: Ledger = { read: read - imbalance, aggregated: done - skipped, skipped, pending, dropped };
-  if (imbalanceOf(ledger) !== imbalance || skipped > done) throw new Error('a ledger does not add up');
+  const ledger: Ledger = { read: read - imbalance, aggregated: done - skipped - filtered, skipped, filtered, pending, dropped };
+  if (imbalanceOf(ledger) !== imbalance || skipped + filtered > done) throw new Error('a ledger does not add up');
   if (
     Math.max(replayOffset, extra.snapshot?.offset ?? 0) > (extra.position ?? position) ||
     (extra.position ?? 0) > position
@@ -117,6 +135,8 @@ function progressFrom(
     addedAtOffset: extra.addedAt,
     snapshot: extra.snapshot,
     partlyClosed: extra.partlyClosed,
+    series: extra.series,
+    filter: extra.filter,
     silentMs: extra.silentMs,
     ranOnMs: extra.ranOnMs,
   };
@@ -125,7 +145,7 @@ function progressFrom(
 /** The list always balances, or a reader of format 1.0 would take it for damaged. The extra part corrects it. */
 function progressListOf({ replayOffset, openFromMs, timeMs, ledger, futureSpans, eras }: OutputProgress): unknown[] {
   const { late, future, undecodable, tombstone, no_timestamp: untimed, lost } = ledger.dropped;
-  const [read, done] = [ledger.read + imbalanceOf(ledger), ledger.aggregated + ledger.skipped];
+  const [read, done] = [ledger.read + imbalanceOf(ledger), ledger.aggregated + ledger.skipped + ledger.filtered];
   return [
     replayOffset,
     openFromMs,
@@ -141,6 +161,9 @@ function progressExtraOf(progress: OutputProgress, position: number): object {
   return {
     position: progress.position === position ? undefined : progress.position,
     skipped: ledger.skipped || undefined,
+    filtered: ledger.filtered || undefined,
+    filter: progress.filter,
+    series: progress.series,
     imbalance: imbalanceOf(ledger) || undefined,
     newestMs: progress.newestMs,
     // JSON writes a start of minus infinity as null.

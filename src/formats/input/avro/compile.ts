@@ -22,7 +22,7 @@ class Compiler {
 
   finish(): Program {
     this.add(Step.End);
-    return { steps: Int32Array.from(this.steps), types: [...this.types.keys()], certainScalars: this.certainScalars };
+    return { steps: Int32Array.from(this.steps), types: [...this.types.keys()], certainScalars: this.certainScalars, stateNames: this.bindings.stateNames };
   }
 
   addPart(part: Part): void {
@@ -33,13 +33,16 @@ class Compiler {
 
   private addLeaf(leaf: AvroField): void {
     const mark = this.bindings.markOf(leaf.name);
-    const slot = leaf.shape ? this.bindings.slotOf(leaf.name, leaf.shape) : -1;
+    const shape = leaf.shape ?? this.bindings.stateShapeOf(leaf);
+    const slot = shape ? this.bindings.slotOf(leaf.name, shape) : -1;
     const depth = leaf.path.length;
     if (slot >= 0 && leaf.shape === 'scalar' && !leaf.isOptional && leaf.type.kind !== 'union') this.certainScalars++;
     const addBranch = (type: AvroType): void => {
       const isTooDeep = type.kind === 'array' && depth >= MAX_DEPTH;
       if (slot < 0 || type.kind === 'null' || isTooDeep) this.addSkip(type, depth);
-      else this.addRead(type, slot);
+      else if (leaf.shape) this.addRead(type, slot);
+      else if (type.kind === 'array') this.add(Step.States, slot, this.indexOf(type.items));
+      else this.add(Step.State, slot, this.indexOf(type));
     };
     if (mark >= 0) this.add(Step.MarkStart, mark, this.indexOf(leaf.type));
     if (leaf.type.kind === 'union') this.addUnion(branchesOf(leaf.type), addBranch);

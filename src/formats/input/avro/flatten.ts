@@ -6,7 +6,7 @@ import {
   nonNullBranchesOf,
   temporalTypeOf,
 } from '../../avro/types';
-import type { DeclaredField, FieldTree, Shape } from '../../fields/declared-field';
+import type { DeclaredField, FieldTree, Shape, StateType } from '../../fields/declared-field';
 import { flattenedName } from '../../fields/field-names';
 import { SchemaError } from '../../registered-schema';
 import { type GroupType, groupTypeOf } from '../groups/group-type';
@@ -46,6 +46,18 @@ export class AvroField implements DeclaredField {
     [this.name, ...this.aliases] = paths.map(flattenedName);
     this.path = paths[0];
     this.shape = shapeOf(type);
+  }
+
+  get stateType(): StateType | undefined {
+    const { shape, branches } = itemsOf(this.type);
+    const isState = ({ kind }: AvroType): boolean => kind === 'boolean' || kind === 'enum' || kind === 'string';
+    if (!branches.some(isState) || !branches.every((branch) => isState(branch) || isNumber(branch))) return undefined;
+    const kind = branches.some((branch) => branch.kind === 'enum' || branch.kind === 'string') ? 'text' : 'boolean';
+    return { shape, kind, symbols: branches.flatMap((branch) => (branch.kind === 'enum' ? branch.symbols : [])) };
+  }
+
+  get isFloat(): boolean {
+    return itemsOf(this.type).branches.some((branch) => branch.kind === 'float');
   }
 
   get typeText(): string {
@@ -91,6 +103,13 @@ function shapeOf(type: AvroType): Shape | undefined {
   if (isNumeric(type)) return 'scalar';
   const branches = nonNullBranchesOf(type);
   return branches.length === 1 && branches[0].kind === 'array' && isNumeric(branches[0].items) ? 'array' : undefined;
+}
+
+/** The types of a field's single values. */
+function itemsOf(type: AvroType): { shape: Shape; branches: AvroType[] } {
+  const branches = nonNullBranchesOf(type);
+  if (branches.length !== 1 || branches[0].kind !== 'array') return { shape: 'scalar', branches };
+  return { shape: 'array', branches: nonNullBranchesOf(branches[0].items) };
 }
 
 function holdsNumbers(type: AvroType, visited = new Set<AvroType>()): boolean {

@@ -1,8 +1,9 @@
+import type { StateNames } from '../../../core/signals/state-names';
 import { type ColumnStore, MARK_SIZE } from '../column-store';
 import { MAX_VALUES } from '../limits';
 import type { ByteCursor } from './byte-cursor';
 import type { AvroType } from '../../avro/types';
-import { readNumber, skipValue } from './values';
+import { readNumber, readState, skipValue } from './values';
 
 /** A step is three integers: one of these and its two operands. */
 export const enum Step {
@@ -30,6 +31,9 @@ export const enum Step {
   MarkStart,
   /** Mark. */
   MarkEnd,
+  /** As `Number` and `Array`, for booleans, symbols and text. */
+  State,
+  States,
 }
 
 /** A table of numbers rather than generated code: 3,000 schemas then share one optimised loop. */
@@ -38,6 +42,7 @@ export interface Program {
   readonly types: readonly AvroType[];
   /** How many scalar slots every record fills. */
   readonly certainScalars: number;
+  readonly stateNames: StateNames;
 }
 
 /** Reads the record between the cursor's position and its end into the store's current row. Throws `Malformed`. */
@@ -94,6 +99,12 @@ export function runProgram(program: Program, cursor: ByteCursor, store: ColumnSt
       case Step.MarkEnd:
         store.marks[first * MARK_SIZE + 1] = cursor.position;
         break;
+      case Step.State:
+        scalars[scalarBase + first] = readState(cursor, types[second], program.stateNames);
+        break;
+      case Step.States:
+        readArray(cursor, types[second], store, first, program.stateNames);
+        break;
     }
   }
 }
@@ -123,12 +134,13 @@ export function copyFloats(view: DataView, start: number, target: Float64Array, 
   for (; index < count; index++) target[at + index] = view.getFloat32(start + 4 * index, true);
 }
 
-function readArray(cursor: ByteCursor, items: AvroType, store: ColumnStore, slot: number): void {
+function readArray(cursor: ByteCursor, items: AvroType, store: ColumnStore, slot: number, names?: StateNames): void {
   const start = store.elementCount;
   for (let count = cursor.readBlockCount(); count > 0; count = cursor.readBlockCount()) {
     const elements = store.roomForElements(count);
     const at = store.elementCount;
-    if (items.kind === 'float') copyFloats(cursor.view, cursor.advance(4 * count), elements, at, count);
+    if (names) for (let index = 0; index < count; index++) elements[at + index] = readState(cursor, items, names);
+    else if (items.kind === 'float') copyFloats(cursor.view, cursor.advance(4 * count), elements, at, count);
     else if (items.kind === 'double') copyDoubles(cursor.view, cursor.advance(8 * count), elements, at, count);
     else if (items.kind === 'union') copyUnions(cursor, items.branches, elements, at, count);
     else for (let index = 0; index < count; index++) elements[at + index] = readNumber(cursor, items);

@@ -1,3 +1,4 @@
+import { FALSE_CODE, TRUE_CODE, type StateNames } from '../../../core/signals/state-names';
 import { POWERS_OF_TEN } from '../decimal-scaling';
 import { MAX_DEPTH, MAX_SCHEMA_PARTS, MAX_VALUES, Malformed, TOO_DEEP } from '../limits';
 import type { ByteCursor } from './byte-cursor';
@@ -94,6 +95,22 @@ export function readNumber(cursor: ByteCursor, type: AvroType): number {
       return readDecimal(cursor, type);
     default:
       return NaN;
+  }
+}
+
+/** As `readNumber`, with the code of a boolean, a symbol or text. */
+export function readState(cursor: ByteCursor, type: AvroType, names: StateNames): number {
+  switch (type.kind) {
+    case 'boolean':
+      return cursor.bytes[cursor.advance(1)] === 0 ? FALSE_CODE : TRUE_CODE;
+    case 'enum':
+      return names.codeOf(type.symbols[cursor.readIndex(type.symbols.length)]);
+    case 'string':
+      return names.codeOf(cursor.bytes.toString('utf8', passBytes(cursor, type), cursor.position));
+    case 'union':
+      return readState(cursor, type.branches[cursor.readIndex(type.branches.length)], names);
+    default:
+      return readNumber(cursor, type);
   }
 }
 

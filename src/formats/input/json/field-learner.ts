@@ -1,5 +1,6 @@
 import type { Fault } from '../../../core/fault';
 import type { FieldCatalog } from '../../fields/field-catalog';
+import { nameClash } from '../../fields/field-checks';
 import { Evidence } from '../../fields/field-slots';
 import type { FieldNote } from '../../fields/selected-fields';
 import type { KeyNode, KeyTree } from './key-tree';
@@ -25,11 +26,11 @@ export class FieldLearner {
   /** Says whether it is a number that some output may want. */
   learn({ node, held, kind, start, end }: Sighting, bytes: Buffer): boolean {
     node.seen |= held;
-    const isNumber = node.isWanted && (held & (Held.Bare | Held.Quoted)) !== 0;
+    const isNumber = node.isWanted && (held & (Held.Bare | Held.Quoted | Held.States)) !== 0;
     if (isNumber && !this.hasSubject) this.giveSlot(node, held);
     if (node.mark >= 0) {
       const twin = this.tree.marked.find((one) => one !== node && one.name === node.name && (one.leaf ?? one.seen));
-      if (twin) this.clash ??= this.catalog.clashOf(node.name, twin.path, node.path);
+      if (twin) this.clash ??= nameClash(this.catalog, node.name, twin.path, node.path);
     }
     const example = bytes.toString('utf8', start, Math.min(end, start + MAX_EXAMPLE_BYTES));
     const note = this.noteOn(node, kind === 'array' ? 'array of other things' : kind);
@@ -45,16 +46,19 @@ export class FieldLearner {
     const known = catalog.slots.find(name);
     const count = isBare ? catalog.numericCount : catalog.quotedCount;
     if (count >= MAX_LEARNT_FIELDS && !(isBare ? known?.isNumeric : known)) return;
-    catalog.addNumeric(name, shape, isBare ? Evidence.Certain : Evidence.Quoted, isBare);
+    if (held & (Held.Bare | Held.Quoted))
+      catalog.addNumeric(name, shape, isBare ? Evidence.Certain : Evidence.Quoted, isBare);
+    if (held & (Held.Boolean | Held.Booleans)) catalog.addStates(name, { shape, kind: 'boolean', symbols: [] });
+    if (held & (Held.Text | Held.Texts)) catalog.addStates(name, { shape, kind: 'text', symbols: [] });
     const holders = this.holders.get(name) ?? [];
     if (holders.length < 2 && !holders.includes(node)) this.holders.set(name, [...holders, node]);
     this.tree.bind(node);
     const [first, second] = this.holders.get(name) ?? [];
-    if (second && node.hasStatistics) this.clash ??= catalog.clashOf(name, first.path, second.path);
+    if (second && node.hasStatistics) this.clash ??= nameClash(catalog, name, first.path, second.path);
   }
 
   private noteOn({ name, seen, isWanted, hasStatistics, scalarSlot }: KeyNode, kind: string): FieldNote {
-    const isBare = (seen & Held.Bare) !== 0;
+    const isBare = (seen & (Held.Bare | Held.States)) !== 0;
     if (isBare && this.hasSubject) return { reason: "not in the subject's schema", unread: 'always' };
     if (hasStatistics && isBare && !(seen & (scalarSlot >= 0 ? Held.Scalar : Held.Array))) {
       const [has, holds] = scalarSlot >= 0 ? ['a single number', 'arrays'] : ['an array', 'single numbers'];

@@ -26,6 +26,8 @@ export class KeyNode {
   isGroup = false;
   /** Some output would measure a number here. */
   isWanted = false;
+  readsBooleans = false;
+  readsText = false;
   isDeclared = false;
   leaf: DeclaredField | undefined = undefined;
   /** The branch names that Avro's JSON encoding may wrap the value in. */
@@ -52,7 +54,7 @@ export class KeyTree {
   private undeclaredCount = 0;
 
   constructor(
-    private readonly catalog: FieldCatalog,
+    readonly catalog: FieldCatalog,
     private readonly schema: FieldTree | undefined,
   ) {
     if (schema) this.declare(this.root, schema);
@@ -112,6 +114,8 @@ export class KeyTree {
     if (node.mark >= 0) node.markedIndex = this.marked.push(node) - 1;
     node.isGroup = this.catalog.isGroup(node.name);
     node.isWanted = this.catalog.isWanted(node.name);
+    node.readsBooleans = this.catalog.readsStates(node.name, 'boolean');
+    node.readsText = this.catalog.readsStates(node.name, 'text');
     if (!this.schema) this.bind(node);
     (parent.children ??= new Map()).set(key, node);
     return node;
@@ -134,8 +138,9 @@ export class KeyTree {
       for (const branch of part.branches) this.declare(node, branch);
     } else if (!node.leaf?.shape) {
       node.leaf = part;
-      if (part.shape === 'scalar') node.scalarSlot = this.catalog.slotOf(node.name, 'scalar');
-      if (part.shape === 'array') node.arraySlot = this.catalog.slotOf(node.name, 'array');
+      const shape = part.shape ?? this.catalog.stateShapeOf(part);
+      if (shape === 'scalar') node.scalarSlot = this.catalog.slotOf(node.name, 'scalar');
+      if (shape === 'array') node.arraySlot = this.catalog.slotOf(node.name, 'array');
     }
   }
 }

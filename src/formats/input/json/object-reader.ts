@@ -1,3 +1,4 @@
+import { FALSE_CODE, TRUE_CODE } from '../../../core/signals/state-names';
 import { type ColumnStore, MARK_SIZE } from '../column-store';
 import { Malformed } from '../limits';
 import type { KeyNode, KeyTree } from './key-tree';
@@ -5,7 +6,8 @@ import { mayBeNumber, quotedNumber } from './quoted-number';
 import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, type JsonScanner, NOT_JSON, QUOTE, type ValueKind } from './scanner';
 import { Held, type Sighting } from './sightings';
 
-const ITEM_WRAPPERS = ['double', 'float', 'int', 'long'];
+const ITEM_WRAPPERS = ['double', 'float', 'int', 'long', 'boolean', 'string'];
+const [SMALL_T, SMALL_F, CASE_BIT] = [0x74, 0x66, 0x20];
 const PLACEHOLDER = /^"(?:n\\?\/?a|null|none|nil|unknown|unavailable|-+)"$/i;
 const LONGEST_PLACEHOLDER_BYTES = 16;
 
@@ -140,6 +142,7 @@ export class ObjectReader {
   private readDeclaredNumber(node: KeyNode, kind: ValueKind, depth: number): void {
     const { scanner } = this;
     if (kind === 'number') return scanner.readNumber(true);
+    if (node.readsBooleans && !node.leaf?.shape && this.readState(node, kind, depth) !== 0) return;
     const start = scanner.position;
     if (kind === 'null') scanner.skipValue(depth);
     const value = kind === 'null' ? NaN : kind === 'string' ? quotedNumber(scanner.readString()) : undefined;
@@ -149,6 +152,25 @@ export class ObjectReader {
       this.reject(node, kind, depth);
     }
     scanner.number = value ?? NaN;
+  }
+
+  /** Leaves the code of a boolean or text that is wanted in `scanner.number`, and gives its bit. Else it gives 0. */
+  private readState(node: KeyNode, kind: ValueKind, depth: number): number {
+    const { scanner } = this;
+    const { bytes, position: start } = scanner;
+    if (kind === 'boolean') {
+      scanner.skipValue(depth);
+      scanner.number = bytes[start] === SMALL_T ? TRUE_CODE : FALSE_CODE;
+      return Held.Boolean;
+    }
+    const initial = bytes[start + 1] | CASE_BIT;
+    if (kind !== 'string' || !(node.readsText || initial === SMALL_T || initial === SMALL_F)) return 0;
+    const text = scanner.readString();
+    const isBoolean = /^(?:true|false)$/i.test(text) && (!node.readsText || node.leaf?.typeText === 'boolean');
+    if (isBoolean) scanner.number = initial === SMALL_T ? TRUE_CODE : FALSE_CODE;
+    else if (node.readsText) scanner.number = this.tree.catalog.stateNames.codeOf(text);
+    else scanner.position = start;
+    return isBoolean ? Held.Boolean : node.readsText ? Held.Text : 0;
   }
 
   /** With no schema to say otherwise, what doesn't fit is a missing value. */
@@ -174,6 +196,8 @@ export class ObjectReader {
   /** Gives bits of `Held` for what is neither a bare number nor null. A quoted one is left in `scanner.number`. */
   private readOther(node: KeyNode, kind: ValueKind, depth: number): number {
     const { scanner } = this;
+    const state = node.readsBooleans ? this.readState(node, kind, depth) : 0;
+    if (state !== 0) return state;
     if (kind !== 'string') return this.skipsNumber(depth) ? Held.NestedNumbers : Held.Other;
     const { bytes, position: start } = scanner;
     const hasEscapes = scanner.skipString();
@@ -208,7 +232,8 @@ export class ObjectReader {
       if (held !== 0 && !(held & Held.Scalar)) misfits++;
       if (isCopied) store.roomForElements(1)[store.elementCount++] = held & Held.Scalar ? scanner.number : NaN;
     }
-    const numbers = items & Held.Number ? Held.Numbers : items & Held.QuotedNumber ? Held.QuotedNumbers : 0;
+    const states = (items & Held.Boolean ? Held.Booleans : 0) | (items & Held.Text ? Held.Texts : 0);
+    const numbers = states | (items & Held.Number ? Held.Numbers : items & Held.QuotedNumber ? Held.QuotedNumbers : 0);
     // Without a number in it, it is one missing value, and doesn't make the window's array longer.
     if (numbers === 0 && misfits > 0) store.elementCount = start;
     else if (isCopied && node.hasStatistics) this.valuesRejected += misfits;

@@ -15,10 +15,16 @@ export const enum Held {
   /** Numbers in a list of objects or of lists. */
   NestedNumbers = 64,
   Other = 128,
+  /** These four only where some output reads them. */
+  Boolean = 256,
+  Text = 512,
+  Booleans = 1024,
+  Texts = 2048,
+  States = Boolean | Text | Booleans | Texts,
   Bare = Number | Numbers,
   Quoted = QuotedNumber | QuotedNumbers,
-  Scalar = Number | QuotedNumber,
-  Array = Numbers | QuotedNumbers,
+  Scalar = Number | QuotedNumber | Boolean | Text,
+  Array = Numbers | QuotedNumbers | Booleans | Texts,
 }
 
 /** A key holds something for the first time. */

@@ -1,13 +1,14 @@
 import { Fault, messageOf } from '../../../core/fault';
-import { operationNamed, splitStatisticName } from '../../../core/statistics/operations';
+import { operationsOf } from '../../../core/signals/signal-settings';
+import { splitStatisticName } from '../../../core/statistics/operations';
 import type { OutputSpec } from '../../../core/output-spec';
 import { describeType } from '../../input/avro/flatten';
 import { type JsonObject, parseSchema, textsOf } from '../../avro/parse-schema';
 import { type AvroType, branchesOf, nonNullBranchesOf } from '../../avro/types';
-import { FieldSelection, placeOf } from '../../fields/field-names';
+import { FieldSelection, placeOf, validName } from '../../fields/field-names';
 import { type GroupType, ONLY_NULL, groupTypeOf, widen } from '../../input/groups/group-type';
-import { type NumberColumn, type OutputColumn, outputColumnsOf } from '../output-columns';
-import { type OutputFields, groupFieldName } from '../../fields/output-fields';
+import { type ValueColumn, type OutputColumn, kindOf, outputColumnsOf } from '../output-columns';
+import type { OutputFields } from '../../fields/output-fields';
 import { recordHeaderOf } from './record-name';
 
 interface PreviousField {
@@ -25,8 +26,8 @@ export function buildOutputSchema(spec: OutputSpec, fields: OutputFields, previo
   return previousText === undefined ? builder.first() : builder.after(previousText);
 }
 
-/** Whether the encoder can write such a number into a field of this type. */
-function takesNumbers(type: AvroType, kind: NumberColumn['kind'], isArray: boolean): boolean {
+/** Whether the encoder can write such a value into a field of this type. */
+function takesNumbers(type: AvroType, kind: ValueColumn['kind'], isArray: boolean): boolean {
   const [branch, ...others] = nonNullBranchesOf(type);
   if (!branch || others.length > 0) return false;
   return isArray ? branch.kind === 'array' && branch.items.kind === kind : branch.kind === kind;
@@ -92,18 +93,12 @@ class SchemaBuilder {
       const type = this.groupJson(name, needsDefault ? widen(column.type, ONLY_NULL) : column.type, undefined);
       return needsDefault ? { type, name, default: null } : { type, name };
     }
-    const { kind, units, sourceAliases } = column;
+    const { kind, units, source } = column;
     if (column.isArray)
-      return {
-        type: { type: 'array', items: kind },
-        name,
-        default: needsDefault ? [] : undefined,
-        units,
-        sourceAliases,
-      };
+      return { type: { type: 'array', items: kind }, name, default: needsDefault ? [] : undefined, units, ...source };
     return needsDefault
-      ? { type: ['null', kind], name, default: null, units, sourceAliases }
-      : { type: kind, name, units, sourceAliases };
+      ? { type: ['null', kind], name, default: null, units, ...source }
+      : { type: kind, name, units, ...source };
   }
 
   /** The field's own JSON if it can stay as it is, and undefined if it goes. */
@@ -112,25 +107,25 @@ class SchemaBuilder {
     if (column?.role === 'group') return this.widened(field, column.type);
     if (column) return this.numberField(field, column);
     // The source versions that had these may come again, and dropping them would make the schema flap.
-    if (this.selection.groupNames.some((name) => groupFieldName(name) === field.name)) {
+    if (this.selection.groupNames.some((name) => this.selection.groupColumnOf(name) === field.name)) {
       return groupTypeOf(field.type) && this.widened(field, ONLY_NULL);
     }
     return this.isStillSelected(field) ? field.json : undefined;
   }
 
-  private numberField(field: PreviousField, column: NumberColumn): JsonObject {
-    const { kind, isArray, units, sourceAliases } = column;
+  private numberField(field: PreviousField, column: ValueColumn): JsonObject {
+    const { kind, isArray, units, source = {} } = column;
     let { json } = field;
     if (!takesNumbers(field.type, kind, isArray)) {
       const promotable = kind === 'long' ? ['int'] : ['int', 'long', 'float'];
-      if (isArray || !promotable.includes(field.type.kind)) {
+      if (isArray || kind === 'string' || !promotable.includes(field.type.kind)) {
         const wanted = isArray ? `array of ${kind}` : kind;
         throw this.refusal(`has ${field.name} as ${describeType(field.type)}, which can't become ${wanted}`);
       }
       json = { ...json, type: kind };
     }
-    if (String(sourceAliases) !== String(json.sourceAliases)) json = { ...json, sourceAliases };
-    return units === undefined || units === json.units ? json : { ...json, units };
+    if (Object.entries(source).some(([key, value]) => String(value) !== String(json[key]))) json = { ...json, ...source };
+    return (units === undefined && !column.hasOwnUnits) || units === json.units ? json : { ...json, units };
   }
 
   private widened(field: PreviousField, needed: GroupType): JsonObject {
@@ -166,10 +161,17 @@ class SchemaBuilder {
   private isStillSelected({ name, type, json }: PreviousField): boolean {
     const statistic = splitStatisticName(name);
     if (!statistic) return false;
-    const { operation, field: source } = statistic;
-    const names = [source, ...textsOf(json.sourceAliases)];
-    if (!this.spec.operations.some((one) => one === operation) || !this.selection.measures(names)) return false;
-    const kind = operationNamed(operation).isCount ? 'long' : 'double';
+    const { selection } = this;
+    const { operation } = statistic;
+    const names = [typeof json.sourceField === 'string' ? json.sourceField : statistic.field, ...textsOf(json.sourceAliases)];
+    const settings = selection.settingsOf(names);
+    if (!operationsOf(settings, this.spec).includes(operation) || !selection.measures(names)) return false;
+    if (json.sourceType === 'text' ? !selection.readsText(names) : json.sourceType && !selection.readsBooleans(names))
+      return false;
+    const stem = `${operation}_${settings.rename ?? names[0]}`;
+    const isShare = settings.states?.some((state) => name === `${stem}_${validName(state)}`) ?? name.startsWith(`${stem}_`);
+    if (operation === 'share' ? !isShare : name !== stem) return false;
+    const kind = kindOf(operation, settings.kind);
     return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
   }
 

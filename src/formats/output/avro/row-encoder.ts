@@ -4,12 +4,14 @@ import type { OutputSpec } from '../../../core/output-spec';
 import { type WindowGrid, gridOf } from '../../../core/time/window-grid';
 import { parseSchema } from '../../avro/parse-schema';
 import { branchesOf } from '../../avro/types';
-import { groupNamesOf } from '../../fields/field-names';
+import { sampleOperationsOf } from '../../../core/signals/signal-settings';
+import { TimelineWriter } from './timeline-writer';
+import { FieldSelection } from '../../fields/field-names';
 import { FRAME_BYTES } from '../../input/framing';
 import type { GroupKey } from '../../input/groups/group-value';
 import { GroupWriter } from './group-writer';
 import { outputColumnsOf } from '../output-columns';
-import { type OutputFields, groupFieldName } from '../../fields/output-fields';
+import type { OutputFields } from '../../fields/output-fields';
 import { SlabWriter } from './slab-writer';
 
 /** A step is four integers: one of these, the byte of its union branch (or -1), a field and an operation. */
@@ -22,6 +24,7 @@ const enum Write {
   WindowSize,
   Count,
   Group,
+  Timeline,
 }
 
 const STEP_SIZE = 4;
@@ -39,10 +42,12 @@ export class RowEncoder {
   /** The measured field of each step that writes an array. */
   private readonly arrayFields: number[] = [];
   private readonly groups = new GroupWriter();
+  private readonly timelines: TimelineWriter[] = [];
+  private readonly stride: number;
 
   /** `schemaText` is what `buildOutputSchema` gave for `spec` and `fields`. */
   constructor(
-    private readonly spec: OutputSpec,
+    spec: OutputSpec,
     fields: OutputFields,
     schemaText: string,
     private readonly schemaId: number,
@@ -51,11 +56,12 @@ export class RowEncoder {
     const record = parseSchema(schemaText);
     if (record.kind !== 'record') throw new Fault('internal', `The schema of ${spec.outputTopic} is not a record.`);
     const columns = outputColumnsOf(spec, fields);
-    const groupNames = groupNamesOf(spec);
+    const selection = new FieldSelection(spec);
+    this.stride = sampleOperationsOf(spec).length;
     const steps = record.fields.flatMap(({ name, type }) => {
       const column = columns.get(name);
-      const position = groupNames.findIndex((one) =>
-        column ? column.role === 'group' && one === column.sourceName : groupFieldName(one) === name,
+      const position = selection.groupNames.findIndex((one) =>
+        column ? column.role === 'group' && one === column.sourceName : selection.groupColumnOf(one) === name,
       );
       if (position >= 0 || column?.role === 'group')
         return [Write.Group, -1, this.groups.addField(name, position, type), 0];
@@ -65,6 +71,12 @@ export class RowEncoder {
       // Without a column it is a statistic of a field that only other versions of the source have.
       const [field, operation] = column ? [column.field, column.operation] : [-1, 0];
       const branch = branchesOf(type)[branchIndex];
+      const { kind } = branch.kind === 'array' ? branch.items : branch;
+      if (kind === 'string' || column?.timelineStride !== undefined) {
+        const names = column && fields.measured[field].signal?.names;
+        this.timelines.push(new TimelineWriter(kind, branch.kind === 'array', column, names));
+        return [Write.Timeline, branchByte, this.timelines.length - 1, 0];
+      }
       if (branch.kind !== 'array')
         return [branch.kind === 'long' ? Write.Long : Write.Double, branchByte, field, operation];
       if (column) this.arrayFields.push(field);
@@ -75,9 +87,8 @@ export class RowEncoder {
 
   /** In Confluent framing. The buffer is a slice of a slab that is never written again. */
   encode(row: WindowRow): Buffer {
-    const { steps } = this;
+    const { steps, stride } = this;
     const { columnStarts, columnCounts, statistics } = row;
-    const stride = this.spec.operations.length;
     writer.begin(this.mostBytesFor(row));
     writer.writeByte(0);
     writer.view.setInt32(writer.position, this.schemaId);
@@ -107,14 +118,16 @@ export class RowEncoder {
     let bytes =
       FRAME_BYTES + (this.steps.length / STEP_SIZE) * MOST_BYTES_PER_STEP + this.groups.mostBytesFor(row.group);
     for (const field of this.arrayFields) bytes += (row.columnCounts[field] ?? 0) * MOST_BYTES_PER_ELEMENT;
+    for (const timeline of this.timelines) bytes += timeline.mostBytesFor(row);
     return bytes;
   }
 
   private writeLeading(step: Write, field: number, row: WindowRow): void {
     const windowSizeMs = this.grid.windowEndMs(row.startMs) - row.startMs;
-    if (step === Write.Time) writer.writeDouble((row.startMs + windowSizeMs / 2) / 1000);
+    if (step === Write.Time) writer.writeDouble((row.startMs - this.grid.shiftMs + windowSizeMs / 2) / 1000);
     else if (step === Write.WindowSize) writer.writeDouble(windowSizeMs / 1000);
     else if (step === Write.Count) writer.writeLong(row.count);
+    else if (step === Write.Timeline) this.timelines[field].write(writer, row);
     else this.groups.write(writer, field, row.group);
   }
 }

@@ -88,6 +88,6 @@ export class OutputChannel {
     const { rowTimestamp } = this.spec;
     if (rowTimestamp === 'write_time') return undefined;
     // To the Kafka client, 0 means now.
-    return Math.max(1, rowTimestamp === 'window_end' ? this.grid.windowEndMs(startMs) : startMs);
+    return Math.max(1, (rowTimestamp === 'window_end' ? this.grid.windowEndMs(startMs) : startMs) - this.grid.shiftMs);
   }
 }
