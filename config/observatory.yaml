@@ -18,12 +18,19 @@ topic_partitions: 1
 # The time of the measurement, in UTC seconds. The mirror may deliver it much later.
 timestamp_field: private_efdStamp
 window_expires: 5s
-excluded_field_names: ['private_*', 'timestamp*']
+excluded_field_names: ['private_*', 'timestamp*', '*Timestamp']
 
 # Many sensors share a topic. A topic that lacks one of these fields ignores that name.
-group_by: [salIndex, sensorName]
-# These arrays hold successive samples of one quantity. Other arrays get statistics per element.
-pooled_field_names: ['acceleration*']
+group_by: [salIndex, sensorName, sensor, Raft, Reb]
+# These arrays hold successive samples of one quantity. Others, such as power spectra, get statistics per element.
+pooled_field_names: [accelerationX, accelerationY, accelerationZ]
+# The plain mean of 358 and 2 degrees is 180.
+fields:
+  - { match: [direction, 'windDirection*'], kind: angle }
+# The mean of a boolean is the share of the readings in which it was true.
+booleans: numeric
+# One reading is its own mean, and has no deviation. The default would give the reading as that too.
+min_sample_size: 1
 
 # The outputs leave lsst.sal., so that consumers of lsst.sal.* don't pick them up.
 rules:

@@ -106,7 +106,9 @@ function settingsOf(keys: readonly Key[]): Record<string, Schema> {
   return Object.fromEntries(
     keys.map((key) => {
       const { doc, format } = definitionOf(key);
-      const collections = { list: ['array'], map: ['array', 'object'], tree: ['array', 'object'], none: [] }[format.collection ?? 'none'];
+      const collections = { list: ['array'], map: ['array', 'object'], tree: ['array', 'object'], none: [] }[
+        format.collection ?? 'none'
+      ];
       const type = ['string', 'number', 'boolean', 'null', ...collections];
       return [key, { description: `${doc} Allowed: ${format.allowed}.`, type }];
     }),

@@ -8,7 +8,7 @@ const BUFFER_MIB = 512;
 /** A held topic is tried again, which must fit beside what its first run has left to the collector. */
 const HELD_FOR_MS = 15_000;
 
-function statusMib(pid: number | undefined, name: string): number {
+export function statusMib(pid: number | undefined, name: string): number {
   const line = readFileSync(`/proc/${pid}/status`, 'utf8').match(new RegExp(`^${name}:\\s*(\\d+)`, 'm'));
   return Number(line?.[1]) / 1024;
 }

@@ -27,6 +27,8 @@ export function heapGuard(maxBufferBytes: number): () => void {
     if (!isTight && bytes > 0.35 * maxBufferBytes + BASE_BYTES) {
       isTight = true;
       setFlagsFromString('--heap-growing-percent=25');
+      // On a busy machine, the thread that frees arrays can fall behind the one that allocates them.
+      setFlagsFromString('--no-concurrent-array-buffer-sweeping');
     }
     if (bytes < Math.max(0.85 * maxBufferBytes + BASE_BYTES, liveBytes + LEAST_GARBAGE_BYTES)) return;
     collect();

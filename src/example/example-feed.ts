@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExampleSettings } from '../settings/settings';
-import { exampleFieldNames } from './example-topics';
+import { ANGLE_FIELD, COUNTER_FIELD, exampleFieldNames } from './example-topics';
 
 export interface ExampleTarget {
   readonly topic: string;
@@ -43,6 +43,12 @@ function sampleOf(timeS: number, phase: number): number {
   return 0.5 + 0.3 * Math.sin((2 * Math.PI * timeS) / WAVE_PERIOD_S + phase) + 0.4 * (Math.random() - 0.5);
 }
 
+/** A meter that gains about 2 a second and restarts each minute, a wind from around north, and waves. */
+function valueOf(name: string, timeS: number, phase: number): number {
+  if (name === COUNTER_FIELD) return 2 * (timeS % WAVE_PERIOD_S);
+  return name === ANGLE_FIELD ? (330 + 60 * sampleOf(timeS, phase)) % 360 : sampleOf(timeS, phase);
+}
+
 /** An Avro record of doubles is those doubles, one after the other. */
 function framedAvro(schemaId: number, values: readonly number[]): Buffer {
   const bytes = Buffer.allocUnsafe(FRAME_HEADER_BYTES + 8 * values.length);
@@ -61,13 +67,13 @@ function json(names: readonly string[], values: readonly number[]): Buffer {
  * after the first, however long sending takes. So nothing drifts, and each whole window holds the same count.
  */
 export async function feedExample(
-  example: Pick<ExampleSettings, 'fieldCount' | 'frequencyHz' | 'maxMessages'>,
+  example: Pick<ExampleSettings, 'fieldCount' | 'frequencyHz' | 'maxMessages' | 'hasSignals'>,
   targets: readonly ExampleTarget[],
   send: Send,
   signal: AbortSignal,
   clock = WALL_CLOCK,
 ): Promise<number> {
-  const names = exampleFieldNames(example.fieldCount);
+  const names = exampleFieldNames(example.fieldCount, example.hasSignals);
   const tickLimit = example.maxMessages < 1 ? Infinity : example.maxMessages;
   let startMs = clock.nowMs();
   let restedAtMs = startMs;
@@ -83,7 +89,7 @@ export async function feedExample(
     } else {
       const timeS = timestampMs / 1000;
       for (const [index, { topic, partitionCount, schemaId }] of targets.entries()) {
-        const values = names.map((_, field) => (field === 0 ? timeS : sampleOf(timeS, index + field)));
+        const values = names.map((name, field) => (field === 0 ? timeS : valueOf(name, timeS, index + field)));
         const value = schemaId === undefined ? json(names, values) : framedAvro(schemaId, values);
         await send({ topic, partition: tick % partitionCount, value, timestampMs });
       }

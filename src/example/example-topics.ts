@@ -2,21 +2,28 @@ import type { Cluster } from '../ports/cluster';
 import type { SchemaStore } from '../ports/registry';
 import type { ExampleSettings } from '../settings/settings';
 
+export const [COUNTER_FIELD, ANGLE_FIELD] = ['kwh', 'wind'];
+
 export function exampleTopicNames({ topicPrefix, topicCount }: ExampleSettings): string[] {
   return Array.from({ length: topicCount }, (_, index) => `${topicPrefix}-${String(index).padStart(3, '0')}`);
 }
 
-export function exampleFieldNames(fieldCount: number): string[] {
-  return ['time', ...Array.from({ length: fieldCount }, (_, index) => `value${index}`)];
+/** With `hasSignals` a counter and an angle come first. */
+export function exampleFieldNames(fieldCount: number, hasSignals = false): string[] {
+  return [
+    'time',
+    ...(hasSignals ? [COUNTER_FIELD, ANGLE_FIELD] : []),
+    ...Array.from({ length: fieldCount }, (_, index) => `value${index}`),
+  ];
 }
 
 /** Equal to kafka-aggregator's, so that a registry which has that one gains no version. */
-export function exampleSchemaText(topic: string, fieldCount: number): string {
+export function exampleSchemaText(topic: string, fieldCount: number, hasSignals = false): string {
   return JSON.stringify({
     type: 'record',
     name: topic.replace(/\W/g, '_').replace(/^\d/, '_$&'),
     doc: 'Source topic with raw values.',
-    fields: exampleFieldNames(fieldCount).map((name) => ({ name, type: 'double' })),
+    fields: exampleFieldNames(fieldCount, hasSignals).map((name) => ({ name, type: 'double' })),
   });
 }
 
@@ -27,7 +34,10 @@ export async function registerExampleSchemas(
 ): Promise<Map<string, number>> {
   const schemaIds = new Map<string, number>();
   for (const topic of exampleTopicNames(example)) {
-    schemaIds.set(topic, await registry.register(`${topic}-value`, exampleSchemaText(topic, example.fieldCount)));
+    schemaIds.set(
+      topic,
+      await registry.register(`${topic}-value`, exampleSchemaText(topic, example.fieldCount, example.hasSignals)),
+    );
   }
   return schemaIds;
 }

@@ -1,4 +1,5 @@
 import { SHORTEST_SAVED_WINDOW_MS } from '../core/output-spec';
+import { MOST_KEPT_SAMPLES } from '../core/signals/track';
 import { CHUNK_BYTES } from '../storage/snapshots/chunk-codec';
 
 export const MB = 1024 * 1024;
@@ -14,6 +15,8 @@ export const LIMITS = {
   shortestSavedWindowMs: SHORTEST_SAVED_WINDOW_MS,
   /** More state per series than this goes to the snapshot topic. */
   checkpointSeriesBytes: 4000,
+  /** Of a series' samples that are more than `window_expires` old. */
+  mostKeptSamples: MOST_KEPT_SAMPLES,
   chunkBytes: CHUNK_BYTES,
   snapshotBytesPerCommit: 4 * MB,
 };

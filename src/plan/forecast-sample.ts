@@ -60,7 +60,9 @@ export class SampleTally {
     const { measured } = this.decoder.fieldsOf(outputIndex);
     const valuesOf = (fields: readonly MeasuredField[]): number =>
       fields
-        .map(({ shape, slot }) => (shape === 'scalar' || decodedCount === 0 ? 1 : (this.elementsBySlot[slot] ?? 0) / decodedCount))
+        .map(({ shape, slot }) =>
+          shape === 'scalar' || decodedCount === 0 ? 1 : (this.elementsBySlot[slot] ?? 0) / decodedCount,
+        )
         .reduce((sum, values) => sum + values, 0);
     const valuesPerMessage = valuesOf(measured);
     const { stored, tracked } = new FieldLayout(measured, 'moments');

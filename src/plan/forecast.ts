@@ -96,8 +96,11 @@ export function forecastOutput(
     return { spec, fields, sample, reductionFactor: undefined, expectedBytes: undefined, warnings };
   }
   const groups = Math.max(1, sample.groupCount);
-  const counts = fields.measured.flatMap(({ isWritten, signal }) => (isWritten ? (signal ?? spec).operations.length : []));
-  const operationCount = counts.length > 0 ? counts.reduce((sum, count) => sum + count) / counts.length : spec.operations.length;
+  const counts = fields.measured.flatMap(({ isWritten, signal }) =>
+    isWritten ? (signal ?? spec).operations.length : [],
+  );
+  const operationCount =
+    counts.length > 0 ? counts.reduce((sum, count) => sum + count) / counts.length : spec.operations.length;
   const reductionFactor = ((spec.windowSizeMs / 1000) * messagesPerSecond) / operationCount;
   const rowsPerWindowSize = (groups * spec.windowSizeMs) / spec.windowStepMs;
   if (rounded(reductionFactor) < 1) {
@@ -115,7 +118,10 @@ export function forecastOutput(
   const { sampleValues: valuesPerMessage = sample.valuesPerMessage, timelineValues } = sample;
   const load = { messagesPerSecond, valuesPerMessage, timelineValues, groups, partitions };
   const expectedBytes = estimateBufferBytes(spec, load);
-  const snapshotBytes = spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS || closesByGroup(spec) ? estimateSnapshotBytes(spec, load) : undefined;
+  const snapshotBytes =
+    spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS || closesByGroup(spec)
+      ? estimateSnapshotBytes(spec, load)
+      : undefined;
   if (expectedBytes > maxBufferBytes) {
     const keepsSamples = storageFor(spec) === 'samples';
     warnings.push(

@@ -79,7 +79,12 @@ function alignedMs(timeMs: number, outputs: readonly OutputSpec[]): number {
 }
 
 /** An output that carries values from window to window reads further back, as one does that is added to a running topic. */
-async function withLookBack(fresh: TaskProgress, { plan, partitionCount }: LiveTopic, startMs: number, { cluster }: ResetPorts): Promise<TaskProgress> {
+async function withLookBack(
+  fresh: TaskProgress,
+  { plan, partitionCount }: LiveTopic,
+  startMs: number,
+  { cluster }: ResetPorts,
+): Promise<TaskProgress> {
   const places = partitionsOfTopic(plan.topic, partitionCount);
   const startsByOutput: (number[] | undefined)[] = [];
   for (const spec of plan.outputs) {

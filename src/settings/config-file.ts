@@ -74,7 +74,8 @@ class ConfigReader {
       if (raw === undefined) continue;
       const undoesTopLevel = isRule && value !== null && definitionOf(key).emptyIsNone === 'in_rules';
       const originOf = (inner: Path): string => this.originOf(path, inner);
-      if (counts(key, raw) || undoesTopLevel) layer.set(key, { raw: isEmpty(raw) ? '' : raw, origin: originOf([]), originOf });
+      if (counts(key, raw) || undoesTopLevel)
+        layer.set(key, { raw: isEmpty(raw) ? '' : raw, origin: originOf([]), originOf });
     }
     return layer;
   }

@@ -1,5 +1,12 @@
 import { durationText } from '../core/time/duration';
-import { groupNamesOf, literalsOf, placeholdersOf, SOURCE_TOPIC_NAME, WINDOW_SIZE, windowSizeText } from '../plan/rename';
+import {
+  groupNamesOf,
+  literalsOf,
+  placeholdersOf,
+  SOURCE_TOPIC_NAME,
+  WINDOW_SIZE,
+  windowSizeText,
+} from '../plan/rename';
 import type { Rule } from '../plan/rule';
 import { spellsOneTopic } from './value-formats/python-regex';
 import type { Layer } from './given';

@@ -61,6 +61,8 @@ export interface ExampleSettings {
   readonly topicPrefix: string;
   readonly topicCount: number;
   readonly fieldCount: number;
+  /** The demo adds a counter and an angle when asked. */
+  readonly hasSignals?: boolean;
   readonly topicPartitions: number;
   readonly frequencyHz: number;
   /** Below 1: endless. */

@@ -49,15 +49,25 @@ export function checkSignals(rule: Rule, values: Values, whose: string): void {
   if (misfit) values.refuse('operations', misfit);
   if ((calendar?.months ?? calendar?.timeZone) && rule.windowStepMs !== rule.windowSizeMs) {
     const cure = calendar.months ? 'give window_size in days' : 'time_zone';
-    values.refuse('window_step', `The calendar windows${whose} differ in length, and can't hop. Take it out, or ${cure}.`);
+    values.refuse(
+      'window_step',
+      `The calendar windows${whose} differ in length, and can't hop. Take it out, or ${cure}.`,
+    );
   }
   if (signals?.emptyWindows && rule.minSampleAction === 'skip') {
-    values.refuse('empty_windows', `min_sample_action${whose} is skip, which would drop every such row. Change one of them.`);
+    values.refuse(
+      'empty_windows',
+      `min_sample_action${whose} is skip, which would drop every such row. Change one of them.`,
+    );
   }
   if (closesByGroup(rule) && rule.groupBy.length === 0 && values.areSound('group_by')) {
     values.refuse('close_by', `There is no group_by${whose}. Name the field that tells the devices apart there.`);
   }
-  if (values.isSet('max_lateness') && values.rankOf('max_lateness') >= values.rankOf('topic_regex') && !closesByGroup(rule)) {
+  if (
+    values.isSet('max_lateness') &&
+    values.rankOf('max_lateness') >= values.rankOf('topic_regex') &&
+    !closesByGroup(rule)
+  ) {
     values.doubts.set('max_lateness', `${values.describe('max_lateness')}: It has no effect without close_by: group.`);
   }
   for (const name of values.areSound('fields') ? rule.pooledFieldNames : []) {

@@ -84,7 +84,8 @@ export class Values {
       if (doubt !== undefined) this.doubts.set(key, `${this.describe(key)}: ${doubt}`);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (error instanceof NestedRefusal) for (const { path, message } of error.problems) this.refuseAt(key, path, message);
+      if (error instanceof NestedRefusal)
+        for (const { path, message } of error.problems) this.refuseAt(key, path, message);
       else this.refuse(key, `${error.message} Allowed: ${format.allowed}.`.trim());
       if (fallback !== undefined) this.parsed.set(key, format.parse(fallback));
     }

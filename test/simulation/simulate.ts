@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { BackfillJob } from '../../src/services/backfill/backfill-job';
 import { decodeCheckpoint, encodeCheckpoint } from '../../src/storage/checkpoints/checkpoint-codec';
 import type { OutputProgress } from '../../src/core/aggregation/progress';
 import type { Rule } from '../../src/plan/rule';
-import { fakeCluster } from './fake-cluster';
+import { runBackfill } from './backfills';
+import { simulateSignals } from './signals';
 import { simulateRollouts } from './rollouts';
 import {
   asOlderReleaseSees,
@@ -13,20 +13,27 @@ import {
   tinySnapshots,
   trimSource,
 } from './snapshot-faults';
-import { comeToRest, SETTLING_LIMIT_MS, strike, troubleCommits } from './storm';
+import { comeToRest, strike, troubleCommits } from './storm';
 import { checkRows, checkTopic } from './verdict';
-import { Process } from './virtual-time';
 import { randomRules, Workload } from './workload';
-import { plannerOf, SNAPSHOT_TOPIC, START_MS, World, type RunningWorker, type WorkerSetup } from './world';
+import { plannerOf, SNAPSHOT_TOPIC, START_MS, World, type RunningWorker } from './world';
 
 const STORM_MS = 20_000;
 
 /** A safeguard to take out, to show that the simulation would notice. */
 export type Sabotage =
-  'no-fencing' | 'no-skipping-of-closed-windows' | 'no-parking' | 'no-marks' | 'no-snapshots' | 'no-partly-closed';
+  | 'no-fencing'
+  | 'no-skipping-of-closed-windows'
+  | 'no-parking'
+  | 'no-marks'
+  | 'no-snapshots'
+  | 'no-partly-closed'
+  | 'no-series';
 
 export interface SimulationOptions {
   readonly sabotage?: Sabotage;
+  /** Counters, angles and states, in place of gauges. */
+  readonly signals?: boolean;
   readonly trace?: (line: string) => void;
 }
 
@@ -97,7 +104,7 @@ async function simulateLive(world: World, rules: readonly Rule[], sabotage?: Sab
 }
 
 async function simulateBackfill(world: World, rules: readonly Rule[]): Promise<void> {
-  const { dice, time } = world;
+  const { dice } = world;
   const firstMs = START_MS - 200_000;
   const workloads = Array.from(
     { length: dice.between(1, 2) },
@@ -105,31 +112,12 @@ async function simulateBackfill(world: World, rules: readonly Rule[]): Promise<v
   );
   for (const workload of workloads) workload.writeBacklog(firstMs, firstMs + 40_000);
   const range = { fromMs: firstMs + dice.between(-3000, 15_000), toMs: firstMs + dice.between(25_000, 45_000) };
-  let job: BackfillJob | undefined;
-  const surveyor = new Process(time);
-  void BackfillJob.survey(range, plannerOf(rules), fakeCluster(world.kafka, surveyor, dice), surveyor).then(
-    (each) => (job = each),
+  await runBackfill(
+    world,
+    { rules, limits: dice.chance(0.3) ? tinyCommits(dice) : undefined },
+    range,
+    workloads.length,
   );
-  await time.runUntil(() => job !== undefined, SETTLING_LIMIT_MS);
-  const limits = dice.chance(0.3) ? tinyCommits(dice) : undefined;
-  const setup: WorkerSetup = {
-    rules,
-    limits,
-    shardCount: 1,
-    backfill: job,
-    maxBufferBytes: dice.pick([1 << 20, 64 << 20]),
-  };
-  troubleCommits(world, Infinity);
-  for (let attempts = dice.between(0, 4); attempts > 0; attempts--) {
-    world.startWorker(setup);
-    await time.runFor(dice.between(500, 2500));
-    world.killAll();
-  }
-  const isDone = await time.runUntil(() => {
-    const { worker } = world.workers.at(0) ?? world.startWorker(setup);
-    return job?.progressOf(worker).topicsDone === workloads.length;
-  }, SETTLING_LIMIT_MS);
-  assert(isDone, 'the backfill did not end');
   const plans = plannerOf(rules)(workloads.map(({ source }) => source.topic));
   for (const { source } of workloads) {
     for (const spec of plans.get(source.topic)?.outputs ?? []) checkRows(world, source.sent, spec, range);
@@ -137,19 +125,20 @@ async function simulateBackfill(world: World, rules: readonly Rule[]): Promise<v
 }
 
 /** Throws if a row is missing, repeated or wrong, or a ledger is. The seed decides everything. */
-export async function simulate(seed: number, { sabotage, trace }: SimulationOptions = {}): Promise<World> {
+export async function simulate(seed: number, { sabotage, signals, trace }: SimulationOptions = {}): Promise<World> {
   const world = new World(seed);
   if (trace) world.trace = (line) => trace(`${String(world.time.nowMs() - START_MS).padStart(7)} ${line}`);
   world.kafka.isFencing = sabotage !== 'no-fencing';
   if (sabotage === 'no-skipping-of-closed-windows') world.kafka.tamper = forgetting({ openFromMs: undefined });
   if (sabotage === 'no-partly-closed') world.kafka.tamper = forgetting({ partlyClosed: undefined });
+  if (sabotage === 'no-series') world.kafka.tamper = forgetting({ series: undefined });
   if (sabotage === 'no-parking') world.kafka.tamper = forgetParkedOutputs;
   if (sabotage === 'no-marks') world.kafka.keepsMarks = false;
   const rules = randomRules(world.dice);
-  world.trace(JSON.stringify(rules));
+  if (!signals) world.trace(JSON.stringify(rules));
   const scenario: typeof simulateLive =
     seed % 10 === 0 ? simulateBackfill : seed % 2 === 0 ? simulateLive : simulateRollouts;
-  await scenario(world, rules, sabotage);
+  await (signals ? simulateSignals(world) : scenario(world, rules, sabotage));
   assert.equal(world.failures.length, 0, String(world.failures[0]));
   const bugs = world.logs.filter((entry) => entry.details?.code === 'internal');
   assert.equal(bugs.length, 0, bugs[0]?.message);

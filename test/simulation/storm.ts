@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { SESSION_TIMEOUT_MS } from './fake-group';
-import type { Workload } from './workload';
+import type { Workload as GaugeWorkload } from './workload';
 import { START_MS, type World } from './world';
+
+type Workload = Pick<GaugeWorkload, 'source' | 'mayHaveLateRecords' | 'addPartition'>;
 
 export const SETTLING_LIMIT_MS = 600_000;
 

@@ -163,8 +163,8 @@ export function checkRows(world: World, accepted: readonly Sent[], spec: OutputS
 
 export function checkLedgers(checkpoints: readonly Checkpoint[]): void {
   for (const { ledger } of checkpoints.flatMap((each) => each.partitions).flatMap((entry) => entry.outputs)) {
-    const { read, aggregated, skipped, pending, dropped } = ledger;
-    const fates = Object.values(dropped).reduce((sum, count) => sum + count, aggregated + skipped + pending);
+    const { read, aggregated, skipped, filtered, pending, dropped } = ledger;
+    const fates = Object.values(dropped).reduce((sum, count) => sum + count, aggregated + skipped + filtered + pending);
     if (fates !== read) assert.fail(`a ledger does not balance: ${JSON.stringify(ledger)}`);
   }
 }

@@ -10,7 +10,7 @@ import { openReader } from '../../adapters/kafka/reader/open-reader';
 import { EmbeddedRegistry } from '../../example/embedded-registry';
 import { feedExample } from '../../example/example-feed';
 import { createExampleTopics, exampleTopicNames, registerExampleSchemas } from '../../example/example-topics';
-import { demoOutputs, demoSettings, runTogether } from '../../services/demo';
+import { demoOutputs, demoSettings, runTogether, withSignals } from '../../services/demo';
 import { followRows } from '../../services/tail';
 import type { Settings } from '../../settings/settings';
 import type { Command, Invocation } from '../command';
@@ -20,8 +20,10 @@ import { runWorker } from './worker';
 
 export const demoCommand: Command = {
   summary: 'Run a worker on the example, with an embedded broker and registries, and show its rows.',
+  options: { signals: { type: 'boolean', help: 'Add a counter and an angle, and show those.' } },
   async run(invocation) {
-    const { settings: given, print, own } = invocation;
+    const { options, print, own } = invocation;
+    const given = options.signals ? withSignals(invocation.settings) : invocation.settings;
     const topics = demoOutputs(exampleTopicNames(given.example), given);
     const log = warningLog(given);
     const broker = await EmbeddedBroker.start(log);
@@ -46,7 +48,7 @@ export const demoCommand: Command = {
     const writer = own(await ExampleWriter.open({ ...settings.kafka, properties: EMBEDDED_FEED_PROPERTIES }, log));
     const reader = own(await openReader(settings.reader, settings.kafka, `${settings.groupId}-demo-display`, log));
 
-    const display = new DemoDisplay(print);
+    const display = new DemoDisplay(print, options.signals ? 2 : 1);
     const logTo = { write: (line: string) => showLogLine(line, settings) };
     const kafka = { clock: wiring.clock, cluster, reader, log };
     await runTogether(invocation.signal, [

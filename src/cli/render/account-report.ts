@@ -35,7 +35,11 @@ function ledgerLines(ledgers: readonly OutputLedger[]): string[] {
     balanced ? 'yes' : 'NO',
   ]);
   const header = ['output', 'read', 'aggregated', 'skipped', 'filtered', 'pending', ...LEDGER_REASONS, 'balanced'];
-  return section('ledger of all runs: read = aggregated + skipped + filtered + pending + dropped, by reason', header, rows);
+  return section(
+    'ledger of all runs: read = aggregated + skipped + filtered + pending + dropped, by reason',
+    header,
+    rows,
+  );
 }
 
 export function accountLines(account: TopicAccount): string[] {

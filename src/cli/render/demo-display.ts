@@ -5,14 +5,17 @@ import type { Row } from '../../services/tail';
 const ROWS_PER_HEADING = 20;
 const NUMBER_WIDTH = 9;
 
-/** Prints one line for each row, with the statistics of its first field. Every heading repeats the page's address. */
+/** Prints one line for each row, with the statistics of its first fields. Every heading repeats the page's address. */
 export class DemoDisplay {
   private header = '';
   private rowsSinceHeading = 0;
   private topicWidth = 0;
   private pageUrl: string | undefined;
 
-  constructor(private readonly print: (line: string) => void) {}
+  constructor(
+    private readonly print: (line: string) => void,
+    private readonly fieldCount = 1,
+  ) {}
 
   readonly showPage = (url: string): void => {
     this.pageUrl = url;
@@ -25,12 +28,12 @@ export class DemoDisplay {
       const statistic = splitStatisticName(name);
       return statistic ? [{ ...statistic, value: row[name] }] : [];
     });
-    const field = statistics.at(0)?.field;
-    const shown = statistics.filter((each) => each.field === field);
+    const fields = [...new Set(statistics.map((each) => each.field))].slice(0, this.fieldCount);
+    const shown = statistics.filter((each) => fields.includes(each.field));
     this.topicWidth = Math.max(this.topicWidth, topic.length);
     const header = this.lineOf('topic', 'time (UTC)', 'count', ...shown.map((each) => each.operation));
     if (header !== this.header || this.rowsSinceHeading === ROWS_PER_HEADING) {
-      this.print(`\nStatistics of ${field}. Every field is on the status page: ${this.pageUrl}`);
+      this.print(`\nStatistics of ${fields.join(' and ')}. Every field is on the status page: ${this.pageUrl}`);
       this.print(header);
       [this.header, this.rowsSinceHeading] = [header, 0];
     }

@@ -43,7 +43,12 @@ function outputJson({
     operations: spec.operations,
     group_by: fields.groups.map((group) => group.sourceName),
     sampled_groups: sample.groupCount,
-    fields: writtenOf(fields).map(({ name, shape, units, signal }) => ({ name, shape, units: units ?? null, ...(signal && { kind: signal.kind, operations: signal.operations, rename: signal.rename ?? null }) })),
+    fields: writtenOf(fields).map(({ name, shape, units, signal }) => ({
+      name,
+      shape,
+      units: units ?? null,
+      ...(signal && { kind: signal.kind, operations: signal.operations, rename: signal.rename ?? null }),
+    })),
     skipped_fields: fields.skipped.map(({ name, reason }) => ({ name, reason })),
     values_per_message: sample.valuesPerMessage,
     reduction_factor: reductionFactor ?? null,

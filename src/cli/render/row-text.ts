@@ -11,7 +11,10 @@ export function withFields(row: Row, patterns: readonly string[]): Row {
     const statistic = splitStatisticName(name);
     if (statistic?.operation !== 'share') return !statistic || fitsAnyGlob(patterns, statistic.field);
     // Its name goes on with the state.
-    return fitsAnyGlob(patterns.flatMap((pattern) => [pattern, `${pattern}_*`]), statistic.field);
+    return fitsAnyGlob(
+      patterns.flatMap((pattern) => [pattern, `${pattern}_*`]),
+      statistic.field,
+    );
   };
   return Object.fromEntries(Object.entries(row).filter(isKept));
 }

@@ -67,7 +67,12 @@ export class Admission {
       const isTimely = timeMs >= 0 && timeMs <= boundMs + maxFutureSkewMs;
       let paneStartMs = NaN;
       if (!isDecoded || !isTimely) this.refuseUnusable(state, batch, index, statuses[row], timeMs);
-      else if (timeMs >= store.nextStartMs && timeMs >= floorMs && timeMs < toMs && !groupCloser?.isLate(group, timeMs)) {
+      else if (
+        timeMs >= store.nextStartMs &&
+        timeMs >= floorMs &&
+        timeMs < toMs &&
+        !groupCloser?.isLate(group, timeMs)
+      ) {
         paneStartMs = store.add(timeMs, partition, group, columns, row);
         replayLog.noteAccepted(offsets[index], timeMs, paneStartMs);
       } else this.refuseClosed(state, slice, row, timeMs, nowMs);

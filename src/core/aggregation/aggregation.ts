@@ -28,6 +28,7 @@ export interface AggregationOptions extends RowSink, ReplayOptions {
   readonly progress: ReadonlyMap<number, OutputProgress>;
   readonly range: TimeRange | undefined;
   readonly counter: ByteCounter;
+  readonly mostKeptSamples?: number;
   /** `index` is the record's place in its batch. */
   readonly onDrop: (index: number, reason: DropReason) => void;
 }
@@ -67,7 +68,9 @@ export class Aggregation {
     const hasSeries = lookBackMsOf(spec) > 0 || closesByGroup(spec) || [...progress.values()].some((one) => one.series);
     this.series = hasSeries ? new SeriesTable(spec, grid, counter) : undefined;
     const isTracked = hasTimelines(spec) || spec.signals?.emptyWindows !== undefined;
-    const tracking = isTracked ? new Tracking((latestMs) => this.foldableBeforeMs(latestMs)) : undefined;
+    const tracking = isTracked
+      ? new Tracking((latestMs) => this.foldableBeforeMs(latestMs), options.mostKeptSamples)
+      : undefined;
     this.store = new WindowStore(spec, grid, grid.paneStartMs(openFromMs), counter, tracking, this.series);
     this.conversion = new Conversion(options.outputIndex);
     this.filter = filterOf(spec);

@@ -53,7 +53,8 @@ export class RecordChecks {
   ofRows({ rowCount, smallRowCount }: Evidence, nowMs: number, operations = this.spec.operations): Finding[] {
     const { outputTopic, minSampleSize, mutedNotices } = this.spec;
     const [rows, small] = this.rows.update([rowCount, smallRowCount], nowMs);
-    const effect = rows >= LEAST_ROWS && small > rows / 2 ? effectOfSmallSample({ ...this.spec, operations }) : undefined;
+    const effect =
+      rows >= LEAST_ROWS && small > rows / 2 ? effectOfSmallSample({ ...this.spec, operations }) : undefined;
     if (effect === undefined) return [];
     const message =
       `${small} of the last ${rows} windows of ${outputTopic} hold fewer messages than min_sample_size ` +
@@ -68,7 +69,9 @@ export class RecordChecks {
       case 'late':
         return (
           `${one}, timed ${timeText(example.timeMs)}, when its window had closed. ` +
-          (closesByGroup(this.spec) ? "A group's records must come within window_expires of its latest, and max_lateness of the topic's. " : '') +
+          (closesByGroup(this.spec)
+            ? "A group's records must come within window_expires of its latest, and max_lateness of the topic's. "
+            : '') +
           (!closesByGroup(this.spec) && neededExpiresMs > windowExpiresMs && Number.isFinite(neededExpiresMs)
             ? `window_expires: ${roughDurationText(neededExpiresMs)} would have kept them. `
             : '') +

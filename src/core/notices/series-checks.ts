@@ -10,7 +10,9 @@ const LEAST_RESETS = 3;
 /** What the timelines of an output's rows have shown. */
 export function seriesFindings({ outputTopic }: OutputSpec, { counterSteps, disorderedRowCount }: Evidence): Finding[] {
   const findings: Finding[] = [];
-  const falling = [...counterSteps].filter(([, { steps, resets }]) => resets >= LEAST_RESETS && resets > MOST_RESET_SHARE * steps);
+  const falling = [...counterSteps].filter(
+    ([, { steps, resets }]) => resets >= LEAST_RESETS && resets > MOST_RESET_SHARE * steps,
+  );
   if (falling.length > 0) {
     const [[, { steps, resets }]] = falling;
     findings.push({

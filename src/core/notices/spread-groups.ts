@@ -29,8 +29,8 @@ export function spreadGroup(spec: OutputSpec, group: string, where: string): Fin
         `Those of the partition that is read later can be dropped as late, and be missing from ${spec.outputTopic}. ` +
         'Key the records by their group, or add $partition to group_by.'
       : `Under max_concurrency a group must stay in one partition, but ${shortened(group)} has records in ${where}. ` +
-      `So ${spec.outputTopic} can get several partial rows for one window. Give every record a key and partition ` +
-      'by it, add $partition to group_by, or set max_concurrency to 1.',
+        `So ${spec.outputTopic} can get several partial rows for one window. Give every record a key and partition ` +
+        'by it, add $partition to group_by, or set max_concurrency to 1.',
   };
 }
 

@@ -26,7 +26,8 @@ class FieldConversion {
     for (let at = from; at < to; at++) {
       let value = values[at];
       const isText = hasCodes && isCode(value);
-      if (isText && kind !== 'state') value = !readsBooleans ? NaN : value === TRUE_CODE ? 1 : value === FALSE_CODE ? 0 : NaN;
+      if (isText && kind !== 'state')
+        value = !readsBooleans ? NaN : value === TRUE_CODE ? 1 : value === FALSE_CODE ? 0 : NaN;
       const isOutside = !(isText && kind === 'state') && (value < this.low || value > this.high);
       const isRejected = isOutside || (this.missing.length > 0 && this.missing.includes(value));
       if (isRejected) rejectedCount++;
@@ -59,7 +60,9 @@ export class Conversion {
   constructor(private readonly outputIndex: number) {}
 
   setFields(fields: readonly MeasuredField[]): void {
-    const all = fields.flatMap((one) => (one.signal && needsConversion(one.signal) ? new FieldConversion(one, one.signal) : []));
+    const all = fields.flatMap((one) =>
+      one.signal && needsConversion(one.signal) ? new FieldConversion(one, one.signal) : [],
+    );
     this.scalars = all.filter(({ field }) => field.shape === 'scalar');
     this.arrays = all.filter(({ field }) => field.shape !== 'scalar');
   }

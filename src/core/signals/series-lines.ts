@@ -32,7 +32,8 @@ export class SeriesLines {
   load(line: string, isWanted: (partition: number) => boolean): GroupState | undefined {
     const { table } = this;
     const [partition, label, lastMs, closed, ...fields] = line.split('\t');
-    if (closed === undefined || Number.isNaN(Number(partition) + Number(lastMs))) throw new Error('a line is cut short');
+    if (closed === undefined || Number.isNaN(Number(partition) + Number(lastMs)))
+      throw new Error('a line is cut short');
     if (!isWanted(Number(partition))) return undefined;
     const group = label === '' ? undefined : this.groupOf(label);
     const older = table.find(group);
@@ -51,7 +52,8 @@ export class SeriesLines {
         .slice(field.indexOf('=') + 1)
         .split(',')
         .map((cell) => (cell[0] === 't' ? this.names.codeOf(Buffer.from(cell.slice(1), 'base64').toString()) : +cell));
-      for (let at = 0; at < cells.length; at += SAMPLE_CELLS) table.carry(state, keyIndex, at / SAMPLE_CELLS, cells, at);
+      for (let at = 0; at < cells.length; at += SAMPLE_CELLS)
+        table.carry(state, keyIndex, at / SAMPLE_CELLS, cells, at);
     }
     return state;
   }

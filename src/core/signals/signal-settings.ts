@@ -93,7 +93,9 @@ export function sampleOperationsOf(settings: Pick<Settings, 'operations' | 'sign
 }
 
 export function hasTimelines(settings: Pick<Settings, 'operations' | 'signals'>): boolean {
-  return allFieldsOf(settings).some((field) => operationsOf(field, settings).some((one) => isOfTimeline(one, field.kind)));
+  return allFieldsOf(settings).some((field) =>
+    operationsOf(field, settings).some((one) => isOfTimeline(one, field.kind)),
+  );
 }
 
 export function maxGapMsOf(settings: Settings, field = PLAIN_GAUGE): number {

@@ -26,11 +26,15 @@ export interface TimelineStatistic {
 export function timelineStatisticsOf({ operations, kind, states }: Signal): TimelineStatistic[] {
   return operations
     .filter((operation) => isOfTimeline(operation, kind))
-    .flatMap<TimelineStatistic>((operation) => (operation === 'share' ? states.map((state) => ({ operation, state })) : { operation }));
+    .flatMap<TimelineStatistic>((operation) =>
+      operation === 'share' ? states.map((state) => ({ operation, state })) : { operation },
+    );
 }
 
 /** The operations that some of the fields have of their unordered samples. */
 export function sampleOperationsIn(fields: readonly { signal?: Signal }[], ofRule: readonly Operation[]): Operation[] {
-  const lists = fields.map(({ signal }) => signal?.operations.filter((one) => !isOfTimeline(one, signal.kind)) ?? ofRule);
+  const lists = fields.map(
+    ({ signal }) => signal?.operations.filter((one) => !isOfTimeline(one, signal.kind)) ?? ofRule,
+  );
   return [...new Set([...new Set(lists)].flat())];
 }

@@ -11,7 +11,6 @@ export const BYTES_PER_SAMPLE = 1.5 * 8 * SAMPLE_CELLS;
 export const TIMELINE_BYTES = 160 + FIRST_CAPACITY * BYTES_PER_SAMPLE;
 export const SUMMARY_BYTES = 500;
 const BYTES_PER_STATE = 80;
-export const FEWEST_KEPT_SAMPLES = 8;
 
 /** Says how much of a timeline may be folded. */
 export interface Folding {

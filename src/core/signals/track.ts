@@ -2,10 +2,11 @@ import type { ByteCounter } from '../byte-counter';
 import type { Columns, MeasuredField } from '../columns';
 import type { Signal } from './signal';
 import { needsCarry } from './signal-settings';
-import { FEWEST_KEPT_SAMPLES, Timeline, type Folding } from './timeline';
+import { Timeline, type Folding } from './timeline';
 
 export const TRACK_BYTES = 200;
-const MOST_KEPT_SAMPLES = 4096;
+const FEWEST_KEPT_SAMPLES = 8;
+export const MOST_KEPT_SAMPLES = 4096;
 /** What an output's timelines keep between them, before each is cut down towards the fewest. */
 const KEPT_SAMPLES_PER_OUTPUT = 1 << 18;
 
@@ -27,9 +28,9 @@ export class TrackedField {
   }
 }
 
-export function keptSamplesFor(timelineCount: number): number {
+export function keptSamplesFor(timelineCount: number, mostSamples = MOST_KEPT_SAMPLES): number {
   const share = Math.floor(KEPT_SAMPLES_PER_OUTPUT / Math.max(1, timelineCount));
-  return Math.max(FEWEST_KEPT_SAMPLES, Math.min(MOST_KEPT_SAMPLES, share));
+  return Math.min(mostSamples, Math.max(FEWEST_KEPT_SAMPLES, share));
 }
 
 /** What the tracks of one output share. */
@@ -37,10 +38,13 @@ export class Tracking implements Folding {
   fields: readonly TrackedField[] = [];
   timelineCount = 0;
 
-  constructor(readonly horizonMs: Folding['horizonMs']) {}
+  constructor(
+    readonly horizonMs: Folding['horizonMs'],
+    private readonly mostKeptSamples?: number,
+  ) {}
 
   get keptSamples(): number {
-    return keptSamplesFor(this.timelineCount);
+    return keptSamplesFor(this.timelineCount, this.mostKeptSamples);
   }
 }
 

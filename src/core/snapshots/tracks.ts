@@ -15,7 +15,11 @@ export function* partsOfTrack(track: Track, fields: readonly TrackedField[]): Ge
       // The last element is saved even without a sample, since it gives the array's length.
       if (!timeline && element < elements.length - 1) continue;
       const { numbers = [], texts = [] } = timeline?.save(fields[index].signal) ?? {};
-      yield { kind: PartKind.Timeline, text: JSON.stringify([fields[index].key, ...texts]), numbers: [[element], numbers] };
+      yield {
+        kind: PartKind.Timeline,
+        text: JSON.stringify([fields[index].key, ...texts]),
+        numbers: [[element], numbers],
+      };
     }
   }
   track.isSaved = true;

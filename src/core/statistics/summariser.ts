@@ -39,7 +39,10 @@ export class Summariser {
   private ranks: number[] = [];
   private locatedCount = 0;
 
-  constructor(private readonly settings: StatisticsSettings, readonly storage = storageFor(settings)) {
+  constructor(
+    private readonly settings: StatisticsSettings,
+    readonly storage = storageFor(settings),
+  ) {
     // Where only moments are kept, the places of quantiles are filled with what no row shows.
     const definitions = sampleOperationsOf(settings).map((name) =>
       operationNamed(storage === 'moments' && isQuantile(name) ? 'count' : name),

@@ -58,7 +58,10 @@ export class Accumulator {
   /** Takes in all of an accumulator of a later pane. */
   absorb(other: Accumulator): void {
     this.count += other.count;
-    other.blocks.forEach((block, index) => block && block !== NO_SCALARS && this.blockAt(index, block.chunks[0].width, block.storage).absorb(block));
+    other.blocks.forEach(
+      (block, index) =>
+        block && block !== NO_SCALARS && this.blockAt(index, block.chunks[0].width, block.storage).absorb(block),
+    );
   }
 
   add(timeMs: number, columns: Columns, row: number, layout: FieldLayout): void {

@@ -48,7 +48,9 @@ export class FieldLayout {
     this.arrayStorages = this.arrayIndexes.map((index) => stored[index]?.storage ?? storage);
     this.tracked = fields.flatMap((field, index) => {
       const { signal } = field;
-      return signal?.operations.some((one) => isOfTimeline(one, signal.kind)) ? new TrackedField(field, signal, index) : [];
+      return signal?.operations.some((one) => isOfTimeline(one, signal.kind))
+        ? new TrackedField(field, signal, index)
+        : [];
     });
   }
 }

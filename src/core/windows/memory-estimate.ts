@@ -29,7 +29,8 @@ function accumulatorBytes(settings: AggregationSettings, rows: number, width: nu
   const keptCells = (storage === 'samples' ? rows : Math.min(rows, ROWS_PER_FOLD)) * (width + 1);
   const labelBytes = settings.groupBy.length > 0 ? GROUP_OVERHEAD_BYTES : 0;
   let bytes = isInMemory ? ACCUMULATOR_OVERHEAD_BYTES + BLOCK_OVERHEAD_BYTES + labelBytes : SERIES_OVERHEAD_BYTES;
-  bytes += !isInMemory || keptCells > LARGEST_ROUNDED_CELLS ? BYTES_PER_CELL * keptCells : bytesFor(Math.ceil(keptCells));
+  bytes +=
+    !isInMemory || keptCells > LARGEST_ROUNDED_CELLS ? BYTES_PER_CELL * keptCells : bytesFor(Math.ceil(keptCells));
   if (width === 0) return isInMemory ? ACCUMULATOR_OVERHEAD_BYTES + labelBytes : SERIES_OVERHEAD_BYTES;
   if (storage === 'samples' || rows <= ROWS_PER_FOLD) return bytes;
   bytes += 8 * FOLDED_CELLS * width;
@@ -67,7 +68,9 @@ function panesBytes(settings: AggregationSettings, load: Load, lengthMs: number,
     const messages = (load.messagesPerSecond * spanMs) / 1000;
     if (messages <= 0) return 0;
     const accumulators = Math.min(messages, Math.max(1, load.groups) * Math.max(1, load.partitions));
-    const bytes = tracksBytes(load, messages) + accumulators * accumulatorBytes(settings, messages / accumulators, load.valuesPerMessage, isInMemory);
+    const bytes =
+      tracksBytes(load, messages) +
+      accumulators * accumulatorBytes(settings, messages / accumulators, load.valuesPerMessage, isInMemory);
     return isInMemory ? bytes + Math.min(1, messages) * PANE_OVERHEAD_BYTES : bytes;
   };
   const openMs = settings.windowSizeMs + settings.windowExpiresMs;

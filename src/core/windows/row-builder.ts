@@ -82,11 +82,17 @@ export class RowBuilder {
     const row = sharedRow;
     const length = row.layOut(startMs, isIncomplete, parts, layout) * operationCount;
     if (length > row.statistics.length) row.statistics = new Float64Array(Math.ceil(1.25 * length));
-    if (layout.scalarSlots.length > 0) summariser.summarise(scalarBlocksOf(parts), layout.scalarSlots.length, row.statistics, 0);
+    if (layout.scalarSlots.length > 0)
+      summariser.summarise(scalarBlocksOf(parts), layout.scalarSlots.length, row.statistics, 0);
     for (let index = 0; index < layout.arrayIndexes.length; index++) {
       const field = layout.arrayIndexes[index];
       const at = row.columnStarts[field] * operationCount;
-      this.summariserOf(layout, index).summarise(arrayBlocksOf(parts, index), row.columnCounts[field], row.statistics, at);
+      this.summariserOf(layout, index).summarise(
+        arrayBlocksOf(parts, index),
+        row.columnCounts[field],
+        row.statistics,
+        at,
+      );
     }
     return this.withTimelines(row, parts);
   }

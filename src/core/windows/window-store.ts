@@ -42,9 +42,10 @@ export class WindowStore {
   ) {
     this.counter = new ByteCounter(parent);
     this.storage = storageFor(spec);
-    this.merged = !tracking && !series && MergedPanes.suit(this.storage, spec.windowSizeMs / spec.windowStepMs)
-      ? new MergedPanes(spec.windowStepMs, this.panes, this.storage, this.counter)
-      : undefined;
+    this.merged =
+      !tracking && !series && MergedPanes.suit(this.storage, spec.windowSizeMs / spec.windowStepMs)
+        ? new MergedPanes(spec.windowStepMs, this.panes, this.storage, this.counter)
+        : undefined;
   }
 
   setFields(fields: readonly MeasuredField[]): void {

@@ -49,7 +49,9 @@ export class FieldCatalog implements FieldBindings {
     }
     const payloadGroups = [...this.groupTypes.keys()].filter((name) => !name.startsWith('$'));
     this.testedNames = outputs.flatMap((spec) => spec.signals?.where ?? []).map(({ field }) => validName(field));
-    this.markedNames = [...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups, ...this.testedNames])];
+    this.markedNames = [
+      ...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups, ...this.testedNames]),
+    ];
   }
 
   get markCount(): number {
@@ -215,7 +217,18 @@ export class FieldCatalog implements FieldBindings {
 
   /** Before any record. Fields that no output wants any more are left out. */
   restore({ numeric, groups }: SavedFields): void {
-    for (const { name, shape, units, evidence, isNumeric, aliases, isFloat, hasBooleans, hasText, symbols } of numeric) {
+    for (const {
+      name,
+      shape,
+      units,
+      evidence,
+      isNumeric,
+      aliases,
+      isFloat,
+      hasBooleans,
+      hasText,
+      symbols,
+    } of numeric) {
       if (!this.selections.some((selection) => selection.measures([name, ...aliases]))) continue;
       if (aliases.length > 0) this.slots.noteWritten(name, shape, aliases);
       const field = this.addNumeric(name, shape, evidence, isNumeric);
@@ -252,7 +265,11 @@ export class FieldCatalog implements FieldBindings {
     const measured = output.measured();
     const skipped = output.skipped([...this.schemaNotes, ...this.messageNotes]);
     const groups = selection.groupNames
-      .map((name) => ({ name: selection.groupColumnOf(name), sourceName: name, type: this.groupTypes.get(name) ?? NO_TYPE }))
+      .map((name) => ({
+        name: selection.groupColumnOf(name),
+        sourceName: name,
+        type: this.groupTypes.get(name) ?? NO_TYPE,
+      }))
       .filter((group) => group.type.branches.length > 0);
     return { measured, hasStatistics: measured.some((field) => field.isWritten), groups, skipped };
   }

@@ -38,7 +38,10 @@ export class SelectedFields {
   }
 
   private readsCodes({ hasBooleans, hasText }: SlotField, names: readonly string[]): boolean {
-    return (hasBooleans === true && this.selection.readsBooleans(names)) || (hasText === true && this.selection.readsText(names));
+    return (
+      (hasBooleans === true && this.selection.readsBooleans(names)) ||
+      (hasText === true && this.selection.readsText(names))
+    );
   }
 
   private signalOf(field: SlotField): Signal | undefined {
@@ -74,7 +77,15 @@ export class SelectedFields {
       const units = signal?.units ?? ((signal?.scale ?? signal?.offset) === undefined ? field.units : undefined);
       const sourceType = field.isNumeric || !hasCodes(field) ? undefined : field.hasText ? 'text' : 'boolean';
       const aliases = slots.aliases.namesOf(name).filter((one) => one !== name);
-      return { name, shape, slot, units, isWritten: this.writes(field), aliases, ...(signal && { signal, sourceType }) };
+      return {
+        name,
+        shape,
+        slot,
+        units,
+        isWritten: this.writes(field),
+        aliases,
+        ...(signal && { signal, sourceType }),
+      };
     });
   }
 
@@ -95,7 +106,11 @@ export class SelectedFields {
     for (const field of this.shapes.keys()) {
       const signal = selection.spec.signals && this.writes(field) ? this.signalOf(field) : undefined;
       if (!signal?.operations.includes('share') || signal.states.length > 0) continue;
-      skipped.set(field.name, { name: field.name, reason: 'no share, since fields gives no states', isUnreadNumber: false });
+      skipped.set(field.name, {
+        name: field.name,
+        reason: 'no share, since fields gives no states',
+        isUnreadNumber: false,
+      });
     }
     return [...skipped.values()];
   }

@@ -30,7 +30,9 @@ function predicateOf(test: ValueTest): Predicate {
   }
   const texts = new Set(test.values);
   const numbers = test.values.map(numberOf);
-  const truths = [/^(?:false|no|off|0)$/i, /^(?:true|yes|on|1)$/i].map((word) => test.values.some((one) => word.test(one)));
+  const truths = [/^(?:false|no|off|0)$/i, /^(?:true|yes|on|1)$/i].map((word) =>
+    test.values.some((one) => word.test(one)),
+  );
   return (value) => {
     if (typeof value === 'boolean') return truths[Number(value)];
     if (typeof value === 'number') return numbers.some((written) => isSameNumber(value, written));

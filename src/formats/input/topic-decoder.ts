@@ -88,7 +88,9 @@ export class TopicDecoder {
       }
       return this.labellers[lists.indexOf(groupNames.join())].column;
     });
-    const filters = outputs.map(({ signals }, index) => signals?.where && new RecordFilter(signals.where, catalog, store.passColumn(index)));
+    const filters = outputs.map(
+      ({ signals }, index) => signals?.where && new RecordFilter(signals.where, catalog, store.passColumn(index)),
+    );
     this.filters = filters.filter((filter) => filter !== undefined);
     const passes = filters.map((filter) => filter?.column);
     const { statuses, scalars, arrayStarts, arrayLengths, elements } = store;

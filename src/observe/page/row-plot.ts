@@ -37,7 +37,8 @@ function tracesOf({ operations, points }: RowSeries): Trace[] {
   const valuesOf = (operation: string): number[] => points.map(({ values }) => Number(values[operation] ?? NaN));
   const band = BANDS.find((pair) => pair.every((operation) => operations.includes(operation)));
   // A sum or a deviation is on another scale than the band.
-  const line = ['mean', 'twmean', 'median'].find((operation) => operations.includes(operation)) ?? (band ? '' : operations[0]);
+  const line =
+    ['mean', 'twmean', 'median'].find((operation) => operations.includes(operation)) ?? (band ? '' : operations[0]);
   const traces: Trace[] = [];
   if (band) {
     traces.push({

@@ -43,7 +43,8 @@ function measuredFields(fields: readonly SchemaField[], spec: OutputSpec): Map<s
   for (const { name, type, units } of fields) {
     const [word] = name.split('_');
     const isOfKind = name !== word && isOperation(word) && (spec.signals !== undefined || needsOrder(word));
-    const operation = longestFirst.find((candidate) => name.startsWith(`${candidate}_`)) ?? (isOfKind ? word : undefined);
+    const operation =
+      longestFirst.find((candidate) => name.startsWith(`${candidate}_`)) ?? (isOfKind ? word : undefined);
     if (operation === undefined || groups.includes(name) || JSON.stringify(type ?? '').includes('"string"')) continue;
     const field = found.get(name.slice(operation.length + 1)) ?? { operations: [], units: null };
     field.operations.push(operation);

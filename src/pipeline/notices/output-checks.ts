@@ -80,7 +80,11 @@ export class OutputChecks {
     if (fields.hasStatistics) {
       const positionOf = (id: number): number => task.partitions.find((each) => each.id === id)?.position ?? 0;
       findings.push(
-        ...this.records.ofRows(aggregation.evidence, nowMs, spec.signals && sampleOperationsIn(fields.measured, spec.operations)),
+        ...this.records.ofRows(
+          aggregation.evidence,
+          nowMs,
+          spec.signals && sampleOperationsIn(fields.measured, spec.operations),
+        ),
         ...seriesFindings(spec, aggregation.evidence),
         look.isBackfill ? undefined : this.laggards.check(aggregation.laggard(nowMs), positionOf, nowMs),
         this.checkGroups(look),

@@ -1,7 +1,7 @@
 import { isSameTimeField, type OutputSpec } from '../../core/output-spec';
 import { Fault } from '../../core/fault';
 import { freshProgress, windowingOf, type OutputProgress } from '../../core/aggregation/progress';
-import { lookBackMsOf } from '../../core/signals/signal-settings';
+import { closingDelayMsOf, lookBackMsOf } from '../../core/signals/signal-settings';
 import { gridOf, nextWindowMs } from '../../core/time/window-grid';
 import type { ParkedOutput, PartitionCheckpoint, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
@@ -85,7 +85,7 @@ async function place(
   const oldestMs = left.reduce(
     (lowestMs, { progress, timeField: field }) =>
       Math.min(lowestMs, isSameTimeField(field, timeField) ? (progress.openFromMs ?? -Infinity) : -Infinity),
-    lowestNextMs(peerProgress) - spec.windowExpiresMs,
+    lowestNextMs(peerProgress) - closingDelayMsOf(spec),
   );
   const fromMs = grid.firstWindowMs(oldestMs);
   const searchFromMs = earliestStampOf(spec, fromMs);
@@ -94,7 +94,9 @@ async function place(
   const found = allAnswered(topic, await findOffsets(places, searchFromMs > 0 ? searchFromMs : 'earliest'));
   const carryFromMs = searchFromMs - lookBackMsOf(spec) - grid.shiftMs;
   const starts =
-    lookBackMsOf(spec) > 0 ? allAnswered(topic, await findOffsets(places, carryFromMs > 0 ? carryFromMs : 'earliest')) : found;
+    lookBackMsOf(spec) > 0
+      ? allAnswered(topic, await findOffsets(places, carryFromMs > 0 ? carryFromMs : 'earliest'))
+      : found;
   const logStarts = allAnswered(topic, await findOffsets(places, 'earliest'));
   observer.log({
     level: 'info',

@@ -54,7 +54,9 @@ export class Run {
     if (seriesLogs.every((log) => log === undefined)) return true;
     const ids = task.partitions.map((partition) => partition.id);
     let isStored = false;
-    task.guarded(() => (isStored = seriesLogs.every((log) => log?.store(ids, shard, layout.generation, outbox) ?? true)));
+    task.guarded(
+      () => (isStored = seriesLogs.every((log) => log?.store(ids, shard, layout.generation, outbox) ?? true)),
+    );
     return isStored;
   }
 

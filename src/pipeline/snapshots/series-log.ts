@@ -64,7 +64,9 @@ export class SeriesLog {
   async load(isWanted: () => boolean): Promise<void> {
     const { sourceTopic, outputTopic } = this.spec;
     this.forgetMisfits();
-    const addresses = new Map([...this.stored.values()].flatMap(({ address }) => (address ? [[address.id, address]] : [])));
+    const addresses = new Map(
+      [...this.stored.values()].flatMap(({ address }) => (address ? [[address.id, address]] : [])),
+    );
     try {
       for (const address of addresses.values()) {
         const isOwn = (partition: number): boolean => this.stored.get(partition)?.address?.id === address.id;
@@ -178,7 +180,8 @@ export class SeriesLog {
   private append(place: SnapshotPlace, generation: number, isGone: boolean, outbox: Outbox): void {
     const { table, context } = this;
     const lineCount = (this.chain?.lineCount ?? Infinity) + table.changed.size + LINES_PER_CHUNK;
-    const chain = isGone || lineCount > MOST_LINES_PER_GROUP * (table.groups.size + LINES_PER_CHUNK) ? undefined : this.chain;
+    const chain =
+      isGone || lineCount > MOST_LINES_PER_GROUP * (table.groups.size + LINES_PER_CHUNK) ? undefined : this.chain;
     const { id, partition, fromOffset } = chain?.address ?? {
       id: (context.bounds ? BACKFILL_ID_PREFIX : '') + randomBytes(8).toString('hex'),
       partition: place.partition,
@@ -188,7 +191,12 @@ export class SeriesLog {
     const parts = this.partsOf(chain ? table.changed : table.groups.values(), chain === undefined);
     for (const payload of payloadsOf(parts, context.limits.chunkBytes)) {
       const key = chunkKey({ topic: this.spec.sourceTopic, id, index: chunkCount++ });
-      outbox.add({ topic: context.snapshots.topic, partition, key: Buffer.from(key), value: encodeChunk(key, payload) });
+      outbox.add({
+        topic: context.snapshots.topic,
+        partition,
+        key: Buffer.from(key),
+        value: encodeChunk(key, payload),
+      });
     }
     const address = { id, partition, fromOffset, chunkCount, generation, takenAtMs: context.clock.nowMs() };
     this.chain = { address, topicId: place.topicId, lineCount: chain ? lineCount : table.groups.size };

@@ -84,7 +84,8 @@ export class SnapshotSweeper {
         if (!name || !value) return void chunks.delete(key);
         if (chunks.size >= MAX_KEYS) return;
         chunks.set(key, name);
-        if (nowMs - timestampMs < (name.id.startsWith(BACKFILL_ID_PREFIX) ? BACKFILL_GRACE_MS : GRACE_MS)) recentIds.add(name.id);
+        if (nowMs - timestampMs < (name.id.startsWith(BACKFILL_ID_PREFIX) ? BACKFILL_GRACE_MS : GRACE_MS))
+          recentIds.add(name.id);
       },
     });
     const idsByTopic = new Map<string, Set<string> | undefined>();

@@ -85,6 +85,7 @@ export class Processor {
           onRow: (row): void => this.channels[outputIndex].write(row),
           isFull: (): boolean => this.isBackedUp || context.pacer.isTurnOver,
           largeWindowBytes: context.limits.largeWindowBytes,
+          mostKeptSamples: context.limits.mostKeptSamples,
           onDrop: (index, reason): void => this.drops.note(index, reason, spec),
           onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),
@@ -105,7 +106,9 @@ export class Processor {
 
   /** Whether anything has to be loaded before a record is read. */
   get hasStoredState(): boolean {
-    return this.aggregations.some((each, index) => each.state.addresses.length > 0 || this.seriesLogs[index]?.stored.size);
+    return this.aggregations.some(
+      (each, index) => each.state.addresses.length > 0 || this.seriesLogs[index]?.stored.size,
+    );
   }
 
   /** Whether its rows have to be committed before it makes more. */

@@ -75,10 +75,17 @@ export class SampleChecks {
     const findings = [...nearMisses(spec, nameFits), unreadNumbers(spec, fields)];
     findings.push(...checks.ofRecords(evidence, spec.timeField && decoder.oversizedTimeOf(spec.timeField), nowMs));
     if (fields.hasStatistics) {
-      findings.push(...checks.ofRows(this.aggregate(outputIndex, wholeRangeOf(partitions, spec)), nowMs, sampleOperationsIn(fields.measured, spec.operations)));
+      findings.push(
+        ...checks.ofRows(
+          this.aggregate(outputIndex, wholeRangeOf(partitions, spec)),
+          nowMs,
+          sampleOperationsIn(fields.measured, spec.operations),
+        ),
+      );
       findings.push(...seriesFindings(spec, evidence), ...this.hints(outputIndex));
       findings.push(this.heldBack(partitions, spec));
-      const spread = closesByGroup(spec) || (plan.maxConcurrency > 1 && reliesOnKeys(spec)) ? evidence.spreadGroup : undefined;
+      const spread =
+        closesByGroup(spec) || (plan.maxConcurrency > 1 && reliesOnKeys(spec)) ? evidence.spreadGroup : undefined;
       findings.push(spread && spreadGroup(spec, spread.group.id, `partitions ${spread.partitions.join(' and ')}`));
     }
     const oldestMs = Math.min(...partitions.map(({ timesMs }) => Math.min(...timesMs)));
@@ -87,7 +94,11 @@ export class SampleChecks {
   }
 
   private hints(outputIndex: number): Finding[] {
-    const hints = new SignalHints(this.plan.outputs[outputIndex], outputIndex, this.tally.decoder.fieldsOf(outputIndex));
+    const hints = new SignalHints(
+      this.plan.outputs[outputIndex],
+      outputIndex,
+      this.tally.decoder.fieldsOf(outputIndex),
+    );
     for (const { record } of this.arrivals) {
       const columns = this.tally.columnsOf(record);
       if (columns) hints.add(columns);
@@ -112,7 +123,12 @@ export class SampleChecks {
     const ignore = (): void => undefined;
     const aggregation = new Aggregation({
       // Only the fates of the records matter here. Too many groups have a warning of their own.
-      spec: { ...spec, maxGroups: Infinity, maxPartitionDelayMs: undefined, signals: spec.signals && { ...spec.signals, emptyWindows: undefined } },
+      spec: {
+        ...spec,
+        maxGroups: Infinity,
+        maxPartitionDelayMs: undefined,
+        signals: spec.signals && { ...spec.signals, emptyWindows: undefined },
+      },
       outputIndex,
       timeFields: tally.timeFields,
       progress: new Map(this.partitions.map(({ records }) => [records[0].partition, freshProgress(0)])),

@@ -87,7 +87,8 @@ export class SignalHints {
         });
       }
       const hasEntry = signal !== undefined && signal.match.length > 0;
-      if (!hasEntry && steps >= LEAST_STEPS && rises >= LEAST_RISES && falls === 0 && !isClock(course)) counters.push(shortened(name));
+      if (!hasEntry && steps >= LEAST_STEPS && rises >= LEAST_RISES && falls === 0 && !isClock(course))
+        counters.push(shortened(name));
     }
     if (counters.length === 0) return findings;
     const message =

@@ -41,7 +41,8 @@ function hasClosedRange({ outputs, partitions }: Checkpoint, plan: TopicPlan, { 
     const index = outputs.findIndex((output) => output.topic === spec.outputTopic);
     const grid = gridOf(spec);
     return (
-      index < 0 || partitions.every((each) => grid.windowEndMs(each.outputs[index].openFromMs ?? -Infinity) - grid.shiftMs > toMs)
+      index < 0 ||
+      partitions.every((each) => grid.windowEndMs(each.outputs[index].openFromMs ?? -Infinity) - grid.shiftMs > toMs)
     );
   });
 }

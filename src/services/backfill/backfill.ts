@@ -47,7 +47,11 @@ export function checkRange({ fromMs, toMs }: TimeRange, { rules }: Settings, now
       `--to must be at least window_expires in the past (${new Date(latestMs).toISOString()} or earlier), or its last windows could be partial.`,
     );
   }
-  if (rules.map(gridOf).every((grid) => grid.windowEndMs(wholeWindowsOf(grid, { fromMs, toMs }).fromMs) - grid.shiftMs > toMs)) {
+  if (
+    rules
+      .map(gridOf)
+      .every((grid) => grid.windowEndMs(wholeWindowsOf(grid, { fromMs, toMs }).fromMs) - grid.shiftMs > toMs)
+  ) {
     throw new UsageError('No whole window lies between --from and --to. Widen the range.');
   }
 }
@@ -94,7 +98,12 @@ export async function backfill(
 
 /** Leaves out the settings that cure a fault, such as limits, so that changing them resumes the same job. */
 function jobIdOf({ fromMs, toMs }: TimeRange, { rules }: Settings): string {
-  const outputs = rules.map((rule) => [rule.topicRenameFormat, rule.windowSizeMs, rule.windowStepMs, ...(rule.calendar ? [rule.calendar] : [])]);
+  const outputs = rules.map((rule) => [
+    rule.topicRenameFormat,
+    rule.windowSizeMs,
+    rule.windowStepMs,
+    ...(rule.calendar ? [rule.calendar] : []),
+  ]);
   return createHash('sha256')
     .update(JSON.stringify([fromMs, toMs, outputs]))
     .digest('hex')

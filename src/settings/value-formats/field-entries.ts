@@ -76,7 +76,8 @@ function checkEntry(entry: FieldSettings, paths: ReadonlyMap<string, Path>, read
   const refuse = (key: string, message: string): undefined => reader.refuse(paths.get(key) ?? [], message);
   for (const key of paths.keys()) {
     const kinds = KEYS[key][2];
-    if (kinds && !kinds.includes(kind)) refuse(key, `It has no meaning for kind ${kind}, only for ${kinds.join(', ')}.`);
+    if (kinds && !kinds.includes(kind))
+      refuse(key, `It has no meaning for kind ${kind}, only for ${kinds.join(', ')}.`);
   }
   if (entry.match.length === 0) refuse('match', 'It names no field.');
   const misfit = operations && misfitOfOperations(operations, kind);

@@ -1,6 +1,12 @@
 import { imbalanceOf, type Ledger } from '../../core/ledger';
 import type { TimeField } from '../../core/output-spec';
-import type { OutputProgress, PartlyClosed, SnapshotAddress, SnapshotPointer, StoredSeries } from '../../core/aggregation/progress';
+import type {
+  OutputProgress,
+  PartlyClosed,
+  SnapshotAddress,
+  SnapshotPointer,
+  StoredSeries,
+} from '../../core/aggregation/progress';
 import type { OffsetRange, ParkedOutput, PartitionCheckpoint } from './checkpoint';
 import {
   finite,
@@ -114,7 +120,14 @@ function progressFrom(
   const [read, done, pending, late, future, undecodable, tombstone, untimed, lost] = counts;
   const { skipped = 0, filtered = 0, imbalance = 0, gap } = extra;
   const dropped = { late, future, undecodable, tombstone, no_timestamp: untimed, lost };
-  const ledger: Ledger = { read: read - imbalance, aggregated: done - skipped - filtered, skipped, filtered, pending, dropped };
+  const ledger: Ledger = {
+    read: read - imbalance,
+    aggregated: done - skipped - filtered,
+    skipped,
+    filtered,
+    pending,
+    dropped,
+  };
   if (imbalanceOf(ledger) !== imbalance || skipped + filtered > done) throw new Error('a ledger does not add up');
   if (
     Math.max(replayOffset, extra.snapshot?.offset ?? 0) > (extra.position ?? position) ||

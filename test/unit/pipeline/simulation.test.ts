@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import type { Sabotage } from '../../simulation/simulate';
 
-const SEEDS = 500;
+const [SEEDS, SIGNAL_SEEDS] = [500, 60];
 const TIME_LIMIT_MS = 600_000;
 
 jest.setTimeout(TIME_LIMIT_MS);
@@ -23,6 +23,14 @@ function simulate(...flags: string[]): Promise<string> {
 // A failure is replayed with `npm run simulate -- --seed N`.
 test(`${SEEDS} seeds lose nothing and repeat nothing`, async () => {
   expect(await simulate('--seeds', String(SEEDS))).toBe(`${SEEDS} passed, 0 failed\n`);
+});
+
+test(`${SIGNAL_SEEDS} seeds give the right counters, angles and states`, async () => {
+  expect(await simulate('--signals', '--seeds', String(SIGNAL_SEEDS))).toBe(`${SIGNAL_SEEDS} passed, 0 failed\n`);
+});
+
+test('without the state per series it finds a wrong row', async () => {
+  expect(await simulate('--signals', '--sabotage', 'no-series', '--until', ', not ')).toContain(', not ');
 });
 
 test('one seed always gives one history', async () => {

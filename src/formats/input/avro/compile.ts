@@ -22,7 +22,12 @@ class Compiler {
 
   finish(): Program {
     this.add(Step.End);
-    return { steps: Int32Array.from(this.steps), types: [...this.types.keys()], certainScalars: this.certainScalars, stateNames: this.bindings.stateNames };
+    return {
+      steps: Int32Array.from(this.steps),
+      types: [...this.types.keys()],
+      certainScalars: this.certainScalars,
+      stateNames: this.bindings.stateNames,
+    };
   }
 
   addPart(part: Part): void {

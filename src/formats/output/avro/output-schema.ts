@@ -124,7 +124,8 @@ class SchemaBuilder {
       }
       json = { ...json, type: kind };
     }
-    if (Object.entries(source).some(([key, value]) => String(value) !== String(json[key]))) json = { ...json, ...source };
+    if (Object.entries(source).some(([key, value]) => String(value) !== String(json[key])))
+      json = { ...json, ...source };
     return (units === undefined && !column.hasOwnUnits) || units === json.units ? json : { ...json, units };
   }
 
@@ -163,13 +164,17 @@ class SchemaBuilder {
     if (!statistic) return false;
     const { selection } = this;
     const { operation } = statistic;
-    const names = [typeof json.sourceField === 'string' ? json.sourceField : statistic.field, ...textsOf(json.sourceAliases)];
+    const names = [
+      typeof json.sourceField === 'string' ? json.sourceField : statistic.field,
+      ...textsOf(json.sourceAliases),
+    ];
     const settings = selection.settingsOf(names);
     if (!operationsOf(settings, this.spec).includes(operation) || !selection.measures(names)) return false;
     if (json.sourceType === 'text' ? !selection.readsText(names) : json.sourceType && !selection.readsBooleans(names))
       return false;
     const stem = `${operation}_${settings.rename ?? names[0]}`;
-    const isShare = settings.states?.some((state) => name === `${stem}_${validName(state)}`) ?? name.startsWith(`${stem}_`);
+    const isShare =
+      settings.states?.some((state) => name === `${stem}_${validName(state)}`) ?? name.startsWith(`${stem}_`);
     if (operation === 'share' ? !isShare : name !== stem) return false;
     const kind = kindOf(operation, settings.kind);
     return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
