@@ -18,6 +18,7 @@ export class SampleTally {
   private readonly elementsBySlot: number[] = [];
   private readonly groupIds: Set<string>[];
   private readonly untimedCounts: number[];
+  private readonly passedCounts: number[] = [];
   private readonly timedOutputs: readonly OutputSpec[];
 
   constructor(
@@ -35,7 +36,7 @@ export class SampleTally {
   add(record: RecordBatch): DecodeNeed | undefined {
     const need = this.decoder.decode(record, 0, 1, liveFates(this.unknownIds), 0);
     if (need) return need;
-    const { statuses, arraySlots, arrayLengths, groups, timesMs } = this.decoder.columns;
+    const { statuses, arraySlots, arrayLengths, groups, timesMs, passes } = this.decoder.columns;
     if (statuses[0] === UNDECODABLE) {
       this.undecodableCount++;
       this.firstProblem ??= this.decoder.problemAt(record, 0);
@@ -45,6 +46,9 @@ export class SampleTally {
         this.elementsBySlot[slot] = (this.elementsBySlot[slot] ?? 0) + arrayLengths[slot];
       }
       groups.forEach((labels, output) => this.groupIds[output].add(labels?.[0].id ?? ''));
+      passes?.forEach((column, output) => {
+        if (column) this.passedCounts[output] = (this.passedCounts[output] ?? 0) + column[0];
+      });
       timesMs.forEach((times, index) => (this.untimedCounts[index] += Number(Number.isNaN(times[0]))));
     }
     return undefined;
@@ -71,6 +75,13 @@ export class SampleTally {
       timelineValues: valuesOf(tracked.map(({ field }) => field)),
     };
     const untimedCount = this.untimedCounts[this.timedOutputs.indexOf(this.outputs[outputIndex])] ?? 0;
-    return { decodedCount, valuesPerMessage, groupCount: this.groupIds[outputIndex].size, untimedCount, ...split };
+    return {
+      decodedCount,
+      valuesPerMessage,
+      groupCount: this.groupIds[outputIndex].size,
+      untimedCount,
+      passedCount: this.passedCounts[outputIndex],
+      ...split,
+    };
   }
 }

@@ -33,6 +33,8 @@ export interface OutputSample {
   readonly groupCount: number;
   /** Decoded messages without a usable `timestamp_field`. */
   readonly untimedCount: number;
+  /** Those that pass `where`, if there is one. */
+  readonly passedCount?: number;
 }
 
 export interface OutputForecast {
@@ -142,6 +144,11 @@ function sampleWarnings(spec: OutputSpec, fields: OutputFields, sample: OutputSa
     warnings.push(
       `${sample.untimedCount} of ${sample.decodedCount} sampled messages have no usable ${spec.timeField.name}, ` +
         'and would be dropped as no_timestamp. Check timestamp_field and timestamp_unit.',
+    );
+  }
+  if (sample.passedCount === 0) {
+    warnings.push(
+      `None of the ${sample.decodedCount} sampled messages passes where. Check its names, values and letter case.`,
     );
   }
   if (sample.groupCount > spec.maxGroups) {

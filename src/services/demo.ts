@@ -1,5 +1,3 @@
-import type { FieldSettings } from '../core/signals/signal-settings';
-import { ANGLE_FIELD, COUNTER_FIELD } from '../example/example-topics';
 import type { Settings } from '../settings/settings';
 import { plannerFor } from './source-topics';
 import { UsageError } from './usage-error';
@@ -25,19 +23,6 @@ export function demoSettings(given: Settings, servers: EmbeddedServers): Setting
     httpPort: servers.httpPort,
     example: { ...given.example, maxMessages: 0 },
   };
-}
-
-/** Adds a counter and an angle to the example, and tells the rules of them. The user's own entries come first. */
-export function withSignals(given: Settings): Settings {
-  const entries: FieldSettings[] = [
-    { match: [COUNTER_FIELD], kind: 'counter' },
-    { match: [ANGLE_FIELD], kind: 'angle' },
-  ];
-  const rules = given.rules.map((rule) => ({
-    ...rule,
-    signals: { ...rule.signals, fields: [...(rule.signals?.fields ?? []), ...entries] },
-  }));
-  return { ...given, rules, example: { ...given.example, hasSignals: true } };
 }
 
 /** Throws if the rules would give no row from the example's topics. */

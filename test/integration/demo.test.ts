@@ -26,6 +26,17 @@ test('the demo shows rows and its page though the port is taken, and Ctrl-C ends
   }
 });
 
+test('with --signals the demo shows the rate of a counter, and a wind from around north', async () => {
+  const demo = new ProductProcess(['demo', '--signals'], { HTTP_PORT: 0, NTOPICS: 1 });
+  try {
+    const line = await demo.untilLogged(/^example-000-aggregated +\S+ +10 +2(?:\.0000)? +2(?:\.0000)? /);
+    expect(Math.cos((Number(line.split(/ +/)[5]) * Math.PI) / 180)).toBeGreaterThan(0.8);
+    expect(demo.stdout).toMatch(/ count +increase +rate +mean +stdev$/m);
+  } finally {
+    await demo.kill();
+  }
+});
+
 test('the demo refuses settings that select none of its topics', async () => {
   const demo = new ProductProcess(['demo'], { TOPIC_REGEX: '^other' });
   expect(await demo.exited).toBe(2);

@@ -70,6 +70,7 @@ test.concurrent(
     expect(plain).toContain('{match: wind, kind: angle, range: [0, 360]}');
     expect(plain).toContain('looks_like_counter: rain');
     expect(plain).toContain('"Rain" in fields fits no field');
+    expect(await plan({ WHERE: '{ok: false}' })).toContain('None of the 60 sampled messages passes where');
     const cured = await plan({
       FIELDS: '[{match: rain, kind: counter}, {match: wind, kind: angle}]',
       WHERE: '{ok: true}',

@@ -114,6 +114,9 @@ function remarksOn(entry: StatusEntry): string[] {
     ...lossRemarks(entry),
     ...(notice ? [notice] : []),
     ...(skipped > 0 ? [`${skipped} messages skipped: there was nothing in them to aggregate.`] : []),
+    ...ledgers
+      .filter(({ filtered, aggregated, pending }) => filtered > 0 && aggregated + pending === 0)
+      .map(({ output, filtered }) => `No message has passed the where of ${output}, and ${filtered} have failed it.`),
   ].map((remark) => `${topic}: ${remark}`);
 }
 

@@ -43,7 +43,7 @@ export function optionalDuration(min: string, max: string): Format<number | unde
 function doubtOfDuration(text: string): string | undefined {
   const number = /^(.*\d\.?)\s*M$/.exec(text.trim())?.[1];
   if (number === undefined) return undefined;
-  return `M means minutes here, not months. Write ${number}min for minutes. Months are mo, in window_size only.`;
+  return `M means minutes here, not months. Write ${number}m for minutes. Months are mo, in window_size only.`;
 }
 
 function numberWithin(text: string, min: number, max: number): number {

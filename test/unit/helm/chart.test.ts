@@ -298,3 +298,14 @@ test.each([
 ])('%j is refused', (values, message) => {
   expect(() => new Release(values)).toThrow(message);
 });
+
+test('fields and where reach the worker whole, at the top level and in a rule', () => {
+  const fields = [{ match: ['a', 'b'], missing_values: [-9999], valid_range: [0, 10_000_000], scale: 0.1 }];
+  const given = { fields, where: { ok: true, level: { not: [1, 2] } } };
+  const { signals } = loadSettings({ env: { FIELDS: JSON.stringify(fields), WHERE: JSON.stringify(given.where) } })
+    .rules[0];
+  expect(signals?.fields).toHaveLength(1);
+  for (const values of [{ env: given }, { rules: [{ topic_regex: 'a', ...given }] }]) {
+    expect(settingsOf(new Release(values)).rules[0].signals).toEqual(signals);
+  }
+});

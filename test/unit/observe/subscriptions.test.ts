@@ -37,7 +37,15 @@ test('a subscription has every field, and numbers follow the names', async () =>
     },
     ledgers: [
       {
-        ...{ output: 'b-aggregated', read: 4000, aggregated: 3948, skipped: 0, pending: 40, balanced: true },
+        ...{
+          output: 'b-aggregated',
+          read: 4000,
+          aggregated: 3948,
+          skipped: 0,
+          filtered: 0,
+          pending: 40,
+          balanced: true,
+        },
         dropped: { late: 12, future: 0, undecodable: 0, tombstone: 0, no_timestamp: 0, lost: 0 },
       },
     ],

@@ -103,7 +103,7 @@ test('skipped messages balance a ledger, and one too many unbalances it everywhe
   expect(await text('/metrics')).toContain('ledger_unbalanced{topic="a"} 1');
   const { statusText, reportText } = await commands(worker);
   expect(statusText).toMatch(/ unbalanced [^]*a-aggregated does not balance/);
-  expect(reportText).toMatch(/does not balance[^]* 1000 +0 +991 +10 .* NO/);
+  expect(reportText).toMatch(/does not balance[^]* 1000 +0 +991 +0 +10 .* NO/);
 });
 
 describe('losses', () => {

@@ -19,6 +19,7 @@ const nothing = {
   read: 0,
   aggregated: 0,
   skipped: 0,
+  filtered: 0,
   pending: 0,
   dropped: { late: 0, future: 0, undecodable: 0, tombstone: 0, no_timestamp: 0, lost: 0 },
 };
@@ -39,6 +40,7 @@ const CHECKPOINT: Checkpoint = {
             read: 158,
             aggregated: 120,
             skipped: 0,
+            filtered: 0,
             pending: 17,
             dropped: { late: 1, future: 2, undecodable: 3, tombstone: 4, no_timestamp: 5, lost: 6 },
           },
