@@ -26,7 +26,7 @@ test.concurrent(
       return (await rig.rows(output)).map((row) => row.increase_kwh);
     };
     const each = (...values: number[]) => values.flatMap((value) => Array<number>(METERS).fill(value));
-    rig.configure(SETTINGS);
+    rig.configure({ ...SETTINGS, TOPIC_REGEX: `^${topic}$` });
     await send(50);
     await send(70);
     const first = await rig.worker();
