@@ -73,9 +73,13 @@ class ConfigReader {
       const raw = this.rawOf(key, value, path);
       if (raw === undefined) continue;
       const undoesTopLevel = isRule && value !== null && definitionOf(key).emptyIsNone === 'in_rules';
-      const originOf = (inner: Path): string => this.originOf(path, inner);
-      if (counts(key, raw) || undoesTopLevel)
-        layer.set(key, { raw: isEmpty(raw) ? '' : raw, origin: originOf([]), originOf });
+      if (!counts(key, raw) && !undoesTopLevel) continue;
+      layer.set(key, {
+        raw: isEmpty(raw) ? '' : raw,
+        origin: this.originOf(path),
+        rule: isRule ? `rules[${parent[1]}]` : undefined,
+        placeOf: (inner) => this.placeOf([...path, ...inner]),
+      });
     }
     return layer;
   }
@@ -109,9 +113,13 @@ class ConfigReader {
     return undefined;
   }
 
-  private originOf(path: Path, inner: Path = []): string {
+  private originOf(path: Path): string {
     const rule = path.length > 2 ? `rules[${path[1]}] in ` : '';
-    return `${rule}${this.fileName}, line ${this.document.lineOf([...path, ...inner])}`;
+    return rule + this.placeOf(path);
+  }
+
+  private placeOf(path: Path): string {
+    return `${this.fileName}, line ${this.document.lineOf(path)}`;
   }
 
   private refuse(name: string, path: Path, problem: string): void {

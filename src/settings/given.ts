@@ -7,8 +7,9 @@ export interface Given {
   readonly raw: Raw;
   /** Such as `variable WINDOW_SIZE` or `config.yaml, line 3`. */
   readonly origin: string;
-  /** For a nested value in a file: the origin of a part of it. */
-  readonly originOf?: (path: Path) => string;
+  /** For a nested value in a file: the rule that it is in, and the place of a part of it. */
+  readonly rule?: string;
+  readonly placeOf?: (path: Path) => string;
 }
 
 /** The values of one source: the flags, the environment, the file or a rule in it. */

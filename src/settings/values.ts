@@ -56,10 +56,12 @@ export class Values {
 
   /** For a part of a nested value, as in `fields[1].kind`. */
   refuseAt(key: Key, path: Path, problem: string): void {
-    const { origin, originOf } = this.givenFor(key);
+    const { origin, rule, placeOf } = this.givenFor(key);
     const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${shownName(step)}`));
     this.faulty.add(key);
-    this.findings.faults.add(`${key}${steps.join('')} (${originOf?.(path) ?? origin}): ${problem}`);
+    this.findings.faults.add(
+      `${rule ? `${rule}.` : ''}${key}${steps.join('')} (${placeOf?.(path) ?? origin}): ${problem}`,
+    );
   }
 
   private givenFor(key: Key): Given {

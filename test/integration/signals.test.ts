@@ -42,7 +42,7 @@ test.concurrent(
     expect((await rig.command(['backfill', '--from', from, '--to', to], again)).code).toBe(0);
     expect(await increases(`again-${topic}`, METERS)).toEqual(each(20));
 
-    expect((await rig.command(['reset', topic, '--to', from])).code).toBe(0);
+    expect((await rig.command(['reset', topic, '--to', from, '--yes'])).code).toBe(0);
     await rig.worker();
     expect(await increases(`${topic}-aggregated`, 3 * METERS)).toEqual(each(0, 20, 20));
   }),

@@ -35,10 +35,10 @@ test('every wrong entry is named with its path and line', () => {
   ];
   const more = ['        scael: 2', '      - {kind: angle}', '    where:', '      q: {min: x}'];
   expect(faultsOf(sourcesOf([...lines, ...more].join('\n')))).toEqual([
-    expect.stringMatching(/^fields\[0\]\.kind \(rules\[0\] in .*site\.yaml, line 5\): Did you mean counter/),
-    expect.stringMatching(/^fields\[1\]\.scael \(.*line 7\): There is no such key\. Did you mean scale/),
-    expect.stringMatching(/^fields\[2\] \(.*line 8\): Each entry needs a match/),
-    expect.stringMatching(/^where\.q\.min \(.*line 10\): Allowed: a number/),
+    expect.stringMatching(/^rules\[0\]\.fields\[0\]\.kind \(.*site\.yaml, line 5\): Did you mean counter/),
+    expect.stringMatching(/^rules\[0\]\.fields\[1\]\.scael \(.*line 7\): There is no such key\. Did you mean scale/),
+    expect.stringMatching(/^rules\[0\]\.fields\[2\] \(.*line 8\): Each entry needs a match/),
+    expect.stringMatching(/^rules\[0\]\.where\.q\.min \(.*line 10\): Allowed: a number/),
   ]);
 });
 
