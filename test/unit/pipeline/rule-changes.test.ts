@@ -230,3 +230,13 @@ describe('a rule that is added to a running topic begins with a whole window', (
     expect([scene.rows('out-10'), scene.kafka.committedRecords('dead').length]).toEqual([['0: 10'], 1]);
   });
 });
+
+test('an added output writes no window of which records expired before anybody read them', async () => {
+  const scene = new Scene();
+  scene.fill(0, 10);
+  await scene.runAndStop([sized(2)]);
+  scene.fill(10, 35);
+  scene.kafka.deleteBefore(scene.source.logs[0], 15);
+  await scene.run([sized(2), sized(10)]);
+  expect(scene.rows('out-10')).toEqual(['20: 10']);
+});

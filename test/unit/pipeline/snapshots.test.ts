@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Rule } from '../../../src/plan/rule';
 import { parseChunkKey } from '../../../src/storage/snapshots/chunk-codec';
+import { runBackfill } from '../../simulation/backfills';
 import { Dice } from '../../simulation/dice';
 import { rowsOf } from '../../simulation/verdict';
-import { CHECKPOINT_TOPIC, SNAPSHOT_TOPIC } from '../../simulation/world';
+import { CHECKPOINT_TOPIC, ruleWith, SNAPSHOT_TOPIC } from '../../simulation/world';
 import { PAST_MS, Scene, sized } from './scene';
 
 const MINUTE = [sized(60, { snapshotIntervalMs: 1000 })];
@@ -260,6 +261,19 @@ test('the sweep deletes old chunks to which nothing points, and no others', asyn
   put('source-0/young/0', scene.world.time.nowMs());
   await scene.run(rules, 620_000);
   expect(liveChunks(scene)).toEqual([used, 'source-0/young/0']);
+});
+
+test("a long backfill, which doesn't see the workers' checkpoints, deletes no chunk", async () => {
+  const scene = new Scene();
+  scene.fill(0, 30);
+  scene.kafka.createTopic(SNAPSHOT_TOPIC, 1);
+  const record = { key: Buffer.from('source-0/live/0'), value: Buffer.of(1), timestampMs: PAST_MS - 1 };
+  scene.kafka.topics.get(SNAPSHOT_TOPIC)?.logs[0].push({ record });
+  await runBackfill(scene.world, { rules: [ruleWith()] }, { fromMs: PAST_MS, toMs: PAST_MS + 20_000 }, 1);
+  scene.world.mishap = () => undefined;
+  await scene.world.time.runFor(620_000);
+  expect(scene.world.workers).toHaveLength(1);
+  expect(liveChunks(scene)).toEqual(['source-0/live/0']);
 });
 
 test("a quiet topic's last window closes although restarts are more frequent than it", async () => {
