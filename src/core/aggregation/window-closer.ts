@@ -107,7 +107,7 @@ export class WindowCloser {
     if (!this.isOverdue || this.isSuspended) return false;
     const before = store.nextStartMs;
     let hasStepped = groups?.closeDue() ?? false;
-    while (!groups?.hasDue) {
+    while (!groups?.hasDue && store.nextStartMs < this.dueBeforeMs) {
       const startMs = store.firstStartMs;
       if (startMs === undefined || startMs >= this.dueBeforeMs) {
         store.nextStartMs = Math.max(store.nextStartMs, this.dueBeforeMs);

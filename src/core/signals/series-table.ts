@@ -95,7 +95,19 @@ export class SeriesTable {
 
   /** Whether the window, if it is empty, gets a row for a group whose last record was then. */
   fills(startMs: number, lastMs = this.latestMs): boolean {
-    return startMs - this.grid.shiftMs - lastMs < this.fillsForMs && lastMs > -Infinity;
+    return startMs - this.grid.shiftMs - lastMs < this.fillsForMs && lastMs > -Infinity && startMs > -Infinity;
+  }
+
+  /** The start of the first window from `fromMs` on that some group would have filled, or infinity. */
+  firstFillMs(fromMs: number): number {
+    if (!this.hasOwnTimes || this.fillsForMs < 0) return this.fills(fromMs) ? fromMs : Infinity;
+    // Groups may be any way ahead of the topic.
+    let firstMs = Infinity;
+    for (const { closedToMs, lastMs } of this.groups.values()) {
+      const startMs = Math.max(fromMs, closedToMs);
+      if (startMs < firstMs && this.fills(startMs, lastMs)) firstMs = startMs;
+    }
+    return firstMs;
   }
 
   /** Takes the last samples of a track that lies before every window which the group has open. */

@@ -56,9 +56,9 @@ export class WindowStore {
 
   /** The start of the first window that holds data, or is to be filled. */
   get firstStartMs(): number | undefined {
-    if (this.series?.fills(this.nextStartMs)) return this.nextStartMs;
-    const oldest = this.panes.at(0);
-    return oldest && Math.max(this.nextStartMs, this.grid.firstWindowMs(oldest.startMs));
+    const oldestMs = Math.max(this.nextStartMs, this.grid.firstWindowMs(this.panes.at(0)?.startMs ?? Infinity));
+    const startMs = Math.min(oldestMs, this.series?.firstFillMs(this.nextStartMs) ?? Infinity);
+    return startMs === Infinity ? undefined : startMs;
   }
 
   /** The start of the last window that holds data. */

@@ -9,12 +9,14 @@ const PUBLISH_INTERVAL_MS = 1000;
 const PUBLISHED_OFFSETS_PER_SECOND = 1000;
 /** The offsets of topics that a consumer group doesn't subscribe to expire after seven days, even while it is active. */
 const REPUBLISH_MS = 3_600_000;
+/** During a regrouping, a partition's former task may publish after its new one. */
+const FIRST_REPUBLISH_MS = 30_000;
 
 interface Published {
   readonly checkpoint: Checkpoint;
   /** The offsets of partitions beyond this count were left out, since the catalog didn't know them yet. */
   readonly partitionCount: number;
-  readonly atMs: number;
+  readonly untilMs: number;
 }
 
 /** Commits the checkpointed positions as the consumer group's offsets. They are for lag tools: no row depends on them. */
@@ -46,7 +48,7 @@ export class OffsetPublisher {
     for (const supervisor of supervisors) {
       const { committed: checkpoint, topic } = supervisor;
       const [last, entry] = [this.published.get(supervisor), catalog.entries.get(topic)];
-      const isCurrent = last && atMs - last.atMs < REPUBLISH_MS && last.partitionCount === entry?.partitionCount;
+      const isCurrent = last && atMs < last.untilMs && last.partitionCount === entry?.partitionCount;
       const known = isCurrent ? last : undefined;
       if (!checkpoint || checkpoint === known?.checkpoint) continue;
       if (entry?.presence !== 'present' || entry.id !== checkpoint.topicId) continue;
@@ -55,7 +57,8 @@ export class OffsetPublisher {
         const isSame = before?.[index]?.partition === partition && before[index].position === position;
         if (!isSame && partition < entry.partitionCount) offsets.push({ topic, partition, offset: position });
       });
-      sent.set(supervisor, { checkpoint, partitionCount: entry.partitionCount, atMs: known?.atMs ?? atMs });
+      const untilMs = known?.untilMs ?? atMs + (last ? REPUBLISH_MS : FIRST_REPUBLISH_MS);
+      sent.set(supervisor, { checkpoint, partitionCount: entry.partitionCount, untilMs });
     }
     this.publishAtMs = atMs + Math.max(PUBLISH_INTERVAL_MS, (1000 * offsets.length) / PUBLISHED_OFFSETS_PER_SECOND);
     if (offsets.length > 0 && !(await this.membership.publishOffsets(offsets))) return;

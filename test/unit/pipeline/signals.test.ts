@@ -150,6 +150,14 @@ test('what a group has closed stays closed under close_by: topic, and other wind
   expect(isBalanced(scene.ledger())).toBe(true);
 });
 
+test('under close_by: group, a jump of the time by years fills only what is within max_gap', async () => {
+  const scene = sceneOf();
+  send(scene, [-1e8, { id: 'a', v: 1 }], [-1e8 + 5, { id: 'a', v: 1 }], [0, { id: 'a', v: 1 }], [5, { id: 'a', v: 1 }]);
+  const signals = { maxLatenessMs: 600_000, maxGapMs: 2500, emptyWindows: 'fill' } as const;
+  await scene.run([rule(1, signals, { groupBy: ['id'] })]);
+  expect(rows(scene, 1).map((row) => row.count)).toEqual([1, 0, 0, 1, 0, 0, 1, 0, 0]);
+});
+
 test('damaged state per series holds the topic, and gives no wrong row', async () => {
   const scene = sceneOf();
   send(scene, [1, 1], [70, 5]);
