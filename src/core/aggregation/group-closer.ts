@@ -33,10 +33,11 @@ export class GroupCloser {
   /** Whether a new record is too late for its group. */
   isLate(group: GroupLabel | undefined, timeMs: number): boolean {
     const state = this.table.hasOwnTimes ? this.table.find(group) : undefined;
-    if (!state || timeMs >= state.dueBeforeMs) return false;
-    // Its fate must not depend on whether the rows had to wait for room.
-    if (timeMs >= state.closedToMs) this.close(state, false);
-    return true;
+    if (!state) return false;
+    // Which of its windows it counts in must not depend on whether their rows had to wait for room.
+    const isWaiting = state.closedToMs < state.dueBeforeMs;
+    if (isWaiting && this.grid.firstWindowMs(timeMs) < state.dueBeforeMs) this.close(state, false);
+    return timeMs < state.dueBeforeMs;
   }
 
   /** A record of the group has been read. Gives whether that made windows due. */
