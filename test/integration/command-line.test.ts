@@ -41,10 +41,11 @@ test('help, the version and wrong settings need no native addon', async () => {
   expect(await run(['worker'])).toMatchObject({ code: 1, stderr: expect.stringContaining('npm run setup') });
 });
 
-test('every command loads, and none has an option that hides a setting', () => {
+test('every command loads, and only tail has an option that hides a setting', () => {
   const options = COMMANDS.flatMap((entry) => Object.keys(entry.load().options ?? {}));
   expect(options).toContain('json');
-  expect(options.filter(keyNamed)).toEqual([]);
+  // `tail --fields` is older than the setting, which `tail` has no use for.
+  expect(options.filter(keyNamed)).toEqual(['fields']);
 });
 
 test('a property that librdkafka does not know is a wrong setting', async () => {

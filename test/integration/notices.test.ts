@@ -11,7 +11,7 @@ test(
     await rig.kafka.createTopic(`${topic}-aggregated`, 1, { 'retention.ms': '600000' });
     for (let n = 0; n < 100; n++) {
       const timeMs = rig.originMs + 100 * n;
-      const value = JSON.stringify({ tags: { host: `h${n % 2}` }, t: timeMs, x: n });
+      const value = JSON.stringify({ tags: { host: `h${n % 2}` }, t: timeMs, x: n % 7 });
       rig.producer.send(topic, 0, Buffer.from(value), undefined, timeMs);
     }
     const wrong = { GROUP_BY: 'host', TIMESTAMP_FIELD: 't', IDLE_TIMEOUT: '1M', POOLED_FIELD_NAMES: 'spectrum' };
