@@ -1,4 +1,5 @@
 import type { MeasuredField } from '../../core/columns';
+import { closesByGroup } from '../../core/signals/signal-settings';
 import { durationText } from '../../core/time/duration';
 import { type OutputForecast, type TopicForecast, megabytes, rounded, totalBytes } from '../../plan/forecast';
 import { distinctNotices, type PlanReport } from '../../services/plan/plan';
@@ -136,7 +137,7 @@ function windowsText({ windowSizeMs, windowStepMs, calendar, signals }: OutputFo
     ...(calendar?.timeZone ? [`in ${calendar.timeZone}`] : []),
     ...(calendar?.includesEnd ? ['with their end'] : []),
     ...(signals?.emptyWindows ? ['filled'] : []),
-    ...(signals?.maxLatenessMs === undefined ? [] : ['closed by group']),
+    ...(closesByGroup({ signals }) ? ['closed by group'] : []),
   ].join(', ');
 }
 

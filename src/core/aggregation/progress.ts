@@ -56,12 +56,17 @@ export interface PartlyClosed {
   readonly windowing: string;
 }
 
+/** Equal for settings that put every record in the same groups. It is stored, so it must never change. */
+export function groupingOf(groupBy: readonly string[]): string {
+  return `group_by [${groupBy.join(', ')}]`;
+}
+
 /** Equal for settings that put every record in the same windows and groups. It is stored, so it must never change. */
 export function windowingOf({ windowSizeMs, windowStepMs, groupBy, calendar = {} }: AggregationSettings): string {
   const { months, timeZone, offsetMs, includesEnd } = calendar;
   return [
     months ? `window_size ${months}mo` : `window_size ${windowSizeMs}ms, window_step ${windowStepMs}ms`,
-    `group_by [${groupBy.join(', ')}]`,
+    groupingOf(groupBy),
     ...(timeZone ? [`time_zone ${timeZone}`] : []),
     ...(offsetMs ? [`windows ${offsetMs}ms off the epoch`] : []),
     ...(includesEnd ? ['window_includes end'] : []),

@@ -1,5 +1,6 @@
 import type { AggregationSettings } from '../output-spec';
 import { needsOrder, type Operation } from '../statistics/operations';
+import { DAY_MS } from '../time/calendar';
 
 export const SIGNAL_KINDS = ['gauge', 'counter', 'angle', 'state'] as const;
 export type SignalKind = (typeof SIGNAL_KINDS)[number];
@@ -48,7 +49,6 @@ export interface SignalSettings {
 
 type Settings = Pick<AggregationSettings, 'operations' | 'signals' | 'windowSizeMs'>;
 
-const DAY_MS = 86_400_000;
 export const PLAIN_GAUGE: FieldSettings = { match: [], kind: 'gauge' };
 const DEFAULT_OPERATIONS = {
   counter: ['increase', 'rate'],

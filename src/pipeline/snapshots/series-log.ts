@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { windowingOf, type SnapshotAddress, type StoredSeries } from '../../core/aggregation/progress';
+import { groupingOf, windowingOf, type SnapshotAddress, type StoredSeries } from '../../core/aggregation/progress';
 import { Fault, messageOf } from '../../core/fault';
 import type { OutputSpec } from '../../core/output-spec';
 import { SeriesLines } from '../../core/signals/series-lines';
@@ -53,11 +53,7 @@ export class SeriesLog {
   ) {
     this.stored = restored;
     this.lines = new SeriesLines(table, catalog.stateNames, savedTextOf, labelOfSavedText);
-    this.grouping = closesByGroup(spec) ? windowingOf(spec) : this.groupsText;
-  }
-
-  private get groupsText(): string {
-    return `group_by [${this.spec.groupBy.join(', ')}]`;
+    this.grouping = closesByGroup(spec) ? windowingOf(spec) : groupingOf(spec.groupBy);
   }
 
   /** Rejects with a `Fault`. */
@@ -119,7 +115,8 @@ export class SeriesLog {
 
   private forgetMisfits(): void {
     const { sourceTopic, outputTopic } = this.spec;
-    const fits = ({ grouping }: StoredSeries): boolean => [this.groupsText, windowingOf(this.spec)].includes(grouping);
+    const fits = ({ grouping }: StoredSeries): boolean =>
+      [groupingOf(this.spec.groupBy), windowingOf(this.spec)].includes(grouping);
     const misfit = [...this.stored.values()].find((one) => !fits(one))?.grouping;
     if (misfit === undefined) return;
     if (!misfit.startsWith('group_by')) {
