@@ -8,11 +8,16 @@ export type TimeUnit = 's' | 'ms' | 'us' | 'ns';
 /** A payload field that holds the event time, by its flattened name. */
 export interface TimeField {
   readonly name: string;
-  readonly unit: TimeUnit;
+  /** `auto` picks the unit by a number's size. */
+  readonly unit: TimeUnit | 'auto';
+  /** A strftime pattern for text. */
+  readonly pattern?: string;
+  /** The zone of times that name none. Absent: UTC. */
+  readonly zone?: string;
 }
 
 export function isSameTimeField(a: TimeField | undefined, b: TimeField | undefined): boolean {
-  return a?.name === b?.name && a?.unit === b?.unit;
+  return a?.name === b?.name && a?.unit === b?.unit && a?.pattern === b?.pattern && a?.zone === b?.zone;
 }
 
 /** What is computed, over which windows. All durations are whole milliseconds. */
@@ -40,6 +45,8 @@ export interface AggregationSettings {
   readonly includedFieldNames: readonly string[];
   readonly excludedFieldNames: readonly string[];
   readonly pooledFieldNames: readonly string[];
+  /** The list or map whose elements are the samples, as the setting spells it. */
+  readonly explode?: string;
   /** Each is absent where all its settings have their defaults. */
   readonly signals?: SignalSettings;
   readonly calendar?: Calendar;
@@ -52,6 +59,10 @@ export const SHORTEST_SAVED_WINDOW_MS = 60_000;
 export interface OutputSettings extends AggregationSettings {
   /** The `schemaType` of an output format. Absent: Avro. */
   readonly format?: string;
+  /** Each is absent where it is false. */
+  readonly hasNullableStatistics?: boolean;
+  readonly hasWindowBounds?: boolean;
+  readonly hasFieldDocs?: boolean;
   readonly topicPartitions: number;
   readonly deadLetterTopic: string | undefined;
   /** For an output topic that has to be created. */

@@ -136,6 +136,11 @@ function outputSpecOf({ rule, source, output }: Route): OutputSpec {
     includedFieldNames: rule.includedFieldNames,
     excludedFieldNames: rule.excludedFieldNames,
     pooledFieldNames: rule.pooledFieldNames,
+    explode: rule.explode,
+    format: rule.format,
+    hasNullableStatistics: rule.hasNullableStatistics,
+    hasWindowBounds: rule.hasWindowBounds,
+    hasFieldDocs: rule.hasFieldDocs,
     signals: rule.signals,
     calendar: rule.calendar,
   };

@@ -13,6 +13,7 @@ import type { Layer } from './given';
 import { RULE_KEYS } from './schema';
 import { closest, didYouMean } from '../core/text/suggest';
 import { Findings } from './settings-error';
+import { formatsOf } from './format-rules';
 import { calendarOf, checkSignals, signalsOf } from './signal-rules';
 import { Values } from './values';
 
@@ -62,7 +63,6 @@ function outputSignatureOf(rule: Rule): string {
 }
 
 function checkedRule(values: Values, name: string | undefined, groupId: string): Rule {
-  const timeFieldName = values.get('timestamp_field');
   const rule: Rule = {
     name,
     topicRegex: values.get('topic_regex'),
@@ -85,7 +85,7 @@ function checkedRule(values: Values, name: string | undefined, groupId: string):
     windowExpiresMs: values.get('window_expires'),
     idleTimeoutMs: values.get('idle_timeout'),
     maxFutureSkewMs: values.get('max_future_skew'),
-    timeField: timeFieldName === undefined ? undefined : { name: timeFieldName, unit: values.get('timestamp_unit') },
+    ...formatsOf(values),
     operations: values.get('operations'),
     quantileMethod: values.get('quantile_method'),
     minSampleSize: Math.max(1, values.get('min_sample_size')),

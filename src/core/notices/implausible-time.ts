@@ -35,11 +35,13 @@ export function implausibleTime(
         'Have the producer stamp its records in epoch milliseconds, or set timestamp_field.',
     );
   }
-  const value = Number.isNaN(timeMs) ? (oversizedTime ?? NaN) : timeMs / MS_PER_UNIT[field.unit];
+  const value = Number.isNaN(timeMs)
+    ? (oversizedTime ?? NaN)
+    : timeMs / (field.unit === 'auto' ? 1000 : MS_PER_UNIT[field.unit]);
   const reading =
     `At ${recordText(record)}, ${field.name} is about ${Math.round(value)}, which with timestamp_unit ` +
     `${field.unit} is ${Number.isNaN(timeMs) ? 'beyond any date' : timeText(timeMs)}.`;
-  const otherUnit = otherUnitText(field, value, nowMs);
+  const otherUnit = field.unit === 'auto' ? undefined : otherUnitText(field, value, nowMs);
   if (otherUnit) return found(`The times seem to be in another unit. ${reading} ${otherUnit}`);
   if (timeMs < YEAR_2000_MS) {
     return found(

@@ -31,6 +31,8 @@ export interface OutputField extends MeasuredField {
   readonly isWritten: boolean;
   /** Present while it has held no number. */
   readonly sourceType?: 'boolean' | 'text';
+  /** What the source's schema says of it. Kept only under `field_docs`. */
+  readonly doc?: string;
   /** Its other names in the source's schemas. */
   readonly aliases: readonly string[];
 }

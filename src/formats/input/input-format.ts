@@ -4,6 +4,7 @@ import type { FieldBindings } from '../fields/field-catalog';
 import type { MarkedFields } from '../fields/marked-fields';
 import type { RegisteredSchema } from '../registered-schema';
 import type { ColumnStore } from './column-store';
+import type { PlainValue } from './plain-value';
 
 /** A format whose messages carry a schema id. It parses a registered schema, and throws `SchemaError`. */
 export type InputFormat = (schema: RegisteredSchema) => SourceSchema;
@@ -14,6 +15,8 @@ export interface SourceSchema {
   readonly root: FieldTree;
   /** Throws `Malformed` unless the body, which is a message without its frame, fits the schema. */
   check(body: Buffer): void;
+  /** For a body that has passed `check`. */
+  toPlain(body: Buffer): PlainValue;
   compile(bindings: FieldBindings): RecordReader;
 }
 

@@ -4,6 +4,7 @@ import type { RegisteredSchema } from '../registered-schema';
 import type { RecordReader, SourceSchema } from './input-format';
 import { sourceSchemaOf } from './input-formats';
 import { type Malformed, misfitIn } from './limits';
+import type { PlainValue } from './plain-value';
 
 const MAX_UNPROVEN_SCHEMAS = 2000;
 
@@ -41,6 +42,11 @@ export class SchemaReaders {
   misfitOf(id: number, body: Buffer): Malformed | undefined {
     const source = this.proven.get(id) ?? this.unproven.get(id);
     return source && misfitIn(() => source.check(body));
+  }
+
+  plainValuesOf(id: number, body: Buffer): PlainValue[] {
+    const source = this.proven.get(id);
+    return source && !this.misfitOf(id, body) ? [source.toPlain(body)] : [];
   }
 
   /** For a message whose id has no reader. On `ask` it waits for `offer`, which may throw. */

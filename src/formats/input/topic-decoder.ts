@@ -16,6 +16,7 @@ import { JsonInput } from './json/json-input';
 import type { JsonSource } from './json/json-source';
 import { JsonScanner, OPEN_OBJECT } from './json/scanner';
 import { MAX_MESSAGE_BYTES, Malformed, TOO_LARGE, misfitIn } from './limits';
+import type { PlainValue } from './plain-value';
 import type { RecordFates } from './record-fates';
 import { RecordFilter } from './record-filter';
 import { SchemaReaders } from './schema-readers';
@@ -282,6 +283,21 @@ export class TopicDecoder {
     });
   }
 
+  /** The objects in a record that has been decoded: one, or those of a JSON array or of JSON lines. Slow. */
+  plainValuesAt(batch: RecordBatch, index: number): PlainValue[] {
+    const id = enterRecord(batch, index);
+    if (id !== JSON_OBJECT) return this.readers.plainValuesOf(id, bodyAt(batch, index));
+    try {
+      return [
+        JSON.parse(
+          batch.bytes.toString('utf8', scanner.position, batch.valueStarts[index] + batch.valueLengths[index]),
+        ) as PlainValue,
+      ];
+    } catch {
+      return [];
+    }
+  }
+
   private bindAgain(): void {
     this.boundAliasRevision = this.catalog.slots.aliases.revision;
     this.readers.compileAgain();
@@ -309,7 +325,8 @@ export class TopicDecoder {
   private readMarkedFields(source: MarkedFields, batch: RecordBatch, index: number, row: number): void {
     const { marks } = store;
     for (const time of this.times) {
-      const { mark, unit, column } = time;
+      const { mark, column } = time;
+      const unit = time.unit === 'auto' ? 's' : time.unit;
       const at = mark * MARK_SIZE;
       column[row] = marks[at] < 0 ? NaN : source.timeMsAt(marks[at], marks[at + 1], marks[at + 2], unit);
       if (marks[at] < 0 || !Number.isNaN(column[row])) continue;

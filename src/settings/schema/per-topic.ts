@@ -6,6 +6,7 @@ import { recordTests } from '../value-formats/where';
 import { scalarFormat } from '../value-formats/format';
 import { topicRegex } from '../value-formats/python-regex';
 import { keyword, optionalFieldName, optionalTopicName, truth } from '../value-formats/words';
+import { timePattern } from '../value-formats/time-pattern';
 import { topicConfig } from '../value-formats/topic-config';
 import type { Definitions } from './definition';
 
@@ -37,6 +38,26 @@ export const TOPIC_SETTINGS = {
     doc: 'Kafka settings for the output topics that it creates, such as `retention.ms`. Existing topics are never altered.',
     format: topicConfig,
     emptyIsNone: 'in_rules',
+  },
+  output_format: {
+    doc: 'How rows are written: as Avro in Confluent framing, or as plain JSON objects.',
+    format: keyword(['avro', 'json']),
+    default: 'avro',
+  },
+  nullable_statistics: {
+    doc: 'Avro rows hold null where they would hold NaN, which spoils an average in SQL.',
+    format: truth,
+    default: 'false',
+  },
+  window_bounds: {
+    doc: 'Adds `window_start` and `window_end` to each row.',
+    format: truth,
+    default: 'false',
+  },
+  field_docs: {
+    doc: "Copies a field's `doc` or `description` to its statistics.",
+    format: truth,
+    default: 'false',
   },
   row_timestamp: {
     doc: "The Kafka timestamp of a row, from which the output's retention counts.",
@@ -140,9 +161,21 @@ export const WINDOW_SETTINGS = {
     emptyIsNone: 'in_rules',
   },
   timestamp_unit: {
-    doc: 'The unit of a plain number in `timestamp_field`. Avro timestamps and ISO 8601 strings carry their own.',
-    format: keyword(['s', 'ms', 'us', 'ns']),
+    doc: 'The unit of a plain number in `timestamp_field`. `auto` picks it by the size. Typed timestamps and dates in text carry their own.',
+    format: keyword(['s', 'ms', 'us', 'ns', 'auto']),
     default: 's',
+  },
+  timestamp_format: {
+    doc: 'How the text in `timestamp_field` is laid out.',
+    format: timePattern,
+    defaultText: 'ISO 8601',
+    emptyIsNone: 'in_rules',
+  },
+  timestamp_zone: {
+    doc: 'The zone of the times in `timestamp_field` that name none.',
+    format: timeZone,
+    defaultText: 'UTC',
+    emptyIsNone: 'in_rules',
   },
   max_future_skew: {
     doc: 'A record that is further ahead of the clock than this is dropped as `future`.',
@@ -161,6 +194,11 @@ export const STATISTICS_SETTINGS = {
     doc: 'The statistics of each numeric field, in the order of the output.',
     format: operationList,
     default: 'min, q1, mean, median, stdev, q3, max',
+  },
+  explode: {
+    doc: 'A list of records or a map, each element of which is a sample.',
+    format: optionalFieldName,
+    emptyIsNone: 'in_rules',
   },
   fields: {
     doc: 'Settings per field: its kind, operations, missing values, scale and name. The first entry that fits applies.',

@@ -14,6 +14,7 @@ import { ByteCursor } from './byte-cursor';
 import { compile } from './compile';
 import { FixedLayout } from './fixed-layout';
 import { CLOCK_UNITS, flatten } from './flatten';
+import { readPlain } from './plain';
 import { type Program, runProgram } from './program';
 import { checkRecord, decimalText, passBytes, readNumber } from './values';
 
@@ -27,10 +28,12 @@ export function parseAvro({ text, references }: RegisteredSchema): SourceSchema 
     fields,
     compile: (bindings) => new AvroReader(compile(root, bindings)),
     check(body) {
-      cursor.bytes = body;
-      cursor.position = 0;
-      cursor.end = body.length;
+      cursor.enter(body);
       checkRecord(cursor, type);
+    },
+    toPlain(body) {
+      cursor.enter(body);
+      return readPlain(cursor, type);
     },
   };
 }

@@ -17,6 +17,15 @@ export class ByteCursor {
   high = 0;
   low = 0;
 
+  /** For the slow paths, which are given a body of its own. */
+  enter(body: Buffer): void {
+    this.bytes = body;
+    this.view = new DataView(body.buffer, body.byteOffset, body.length);
+    this.position = 0;
+    this.end = body.length;
+    this.valuesLeft = MAX_VALUES;
+  }
+
   /** Gives the position before the move. */
   advance(byteCount: number): number {
     const start = this.position;
@@ -65,6 +74,10 @@ export class ByteCursor {
     const length = this.readLong();
     if (length < 0 || length > this.end - this.position) throw BAD_LENGTH;
     return length;
+  }
+
+  readText(): string {
+    return this.bytes.toString('utf8', this.advance(this.readLength()), this.position);
   }
 
   readIndex(count: number): number {
