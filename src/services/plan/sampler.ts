@@ -1,4 +1,7 @@
+import { Fault } from '../../core/fault';
 import type { RecordBatch } from '../../core/record-batch';
+import { partitionsOfTopic } from '../../pipeline/restore/start-offsets';
+import type { Cluster } from '../../ports/cluster';
 import type { ReadTarget } from '../../ports/reader';
 import { type Arrivals, type PartitionTail, arrivalsIn, ratePerSecond } from '../../plan/forecast';
 import type { KafkaAccess } from '../kafka-access';
@@ -24,11 +27,46 @@ export interface TopicSample {
   readonly problem: Error | undefined;
 }
 
+export interface TopicLog {
+  readonly partitionCount: number;
+  readonly ranges: readonly PartitionRange[];
+  readonly problem: Error | undefined;
+}
+
+/** Where the partitions of each topic begin and end. */
+export async function logsOf(topics: readonly string[], cluster: Cluster): Promise<TopicLog[]> {
+  const descriptions = await cluster.describeTopics(topics);
+  const targetLists = topics.map((topic) => {
+    const description = descriptions.get(topic);
+    if (typeof description !== 'object') return [];
+    return partitionsOfTopic(topic, description.partitionCount).map((each) => ({ ...each, topicId: description.id }));
+  });
+  const targets = targetLists.flat();
+  const [starts, ends] = await Promise.all([cluster.offsets(targets, 'earliest'), cluster.offsets(targets, 'stable')]);
+  let position = 0;
+  return targetLists.map((own, index) => {
+    const ranges = own.flatMap((target) => {
+      const [startOffset, endOffset] = [starts[position], ends[position++]];
+      return startOffset === undefined || endOffset === undefined ? [] : [{ target, startOffset, endOffset }];
+    });
+    const topic = topics[index];
+    let problem: Error | undefined;
+    if (descriptions.get(topic) === 'denied') {
+      problem = new Fault('not_authorized', `Topic ${topic} may not be read. Grant Describe and Read on it.`);
+    } else if (own.length === 0 || ranges.length < own.length) {
+      problem = new Error('The broker gave no offsets for some of its partitions, so the rate is unknown.');
+    }
+    return { partitionCount: own.length, ranges, problem };
+  });
+}
+
 function copyOf(batch: RecordBatch, index: number): RecordBatch {
   const [keyLength, valueLength] = [batch.keyLengths[index], batch.valueLengths[index]];
   const part = (start: number, length: number): Buffer => batch.bytes.subarray(start, start + Math.max(0, length));
   const key = part(batch.keyStarts[index], keyLength);
   const bytes = Buffer.concat([key, part(batch.valueStarts[index], valueLength)]);
+  // A schema's id may be in a header.
+  const headers = batch.headersAt(index);
   return {
     partition: batch.partition,
     count: 1,
@@ -41,28 +79,59 @@ function copyOf(batch: RecordBatch, index: number): RecordBatch {
     keyLengths: Int32Array.of(keyLength),
     valueStarts: Int32Array.of(key.length),
     valueLengths: Int32Array.of(valueLength),
-    headersAt: () => [],
+    headersAt: () => headers,
   };
+}
+
+function isFilled(range: PartitionRange): boolean {
+  return range.endOffset > range.startOffset;
+}
+
+function shareOf(recordCount: number, filled: readonly PartitionRange[]): number {
+  return Math.max(MIN_RECORDS_PER_PARTITION, Math.ceil(recordCount / filled.length));
+}
+
+/** The part of a sample that `Sampler.sample` gives for a smaller count, and its usual bytes. */
+export function endOfSample(sample: TopicSample, ranges: readonly PartitionRange[], recordCount: number): TopicSample {
+  const filled = ranges.filter(isFilled);
+  const share = shareOf(recordCount, filled);
+  const records = filled.flatMap(({ target, endOffset }) => {
+    const own = sample.records.filter(
+      (each) => each.partition === target.partition && each.offsets[0] >= endOffset - share,
+    );
+    let first = own.length;
+    for (let bytes = 0; first > 0 && bytes < SAMPLED_BYTES_PER_TOPIC / filled.length;)
+      bytes += own[--first].bytes.length;
+    return own.slice(first);
+  });
+  return { ...sample, records };
 }
 
 /** Reads the last messages of topics, and measures their rate from the messages' own timestamps. */
 export class Sampler {
   constructor(private readonly ports: KafkaAccess & { readonly signal: AbortSignal }) {}
 
-  async sample(ranges: readonly PartitionRange[], recordCount: number): Promise<TopicSample> {
-    const filled = ranges.filter((range) => range.endOffset > range.startOffset);
-    const share = Math.max(MIN_RECORDS_PER_PARTITION, Math.ceil(recordCount / filled.length));
-    const records: RecordBatch[] = [];
+  /** Keeps the newest records that fit in `maxBytes`, so a smaller sample is the end of a larger one. */
+  async sample(
+    ranges: readonly PartitionRange[],
+    recordCount: number,
+    maxBytes = SAMPLED_BYTES_PER_TOPIC,
+  ): Promise<TopicSample> {
+    const filled = ranges.filter(isFilled);
+    const share = shareOf(recordCount, filled);
+    const kept = filled.map((): RecordBatch[] => []);
     let problem: Error | undefined;
     let sampledOffsets = 0;
     const tails = await Promise.all(
-      filled.map(async (range): Promise<PartitionTail> => {
+      filled.map(async (range, position): Promise<PartitionTail> => {
         const startOffset = Math.max(range.startOffset, range.endOffset - share);
         const timestampsMs: number[] = [];
-        let bytesLeft = SAMPLED_BYTES_PER_TOPIC / filled.length;
+        const own = kept[position];
+        let bytes = 0;
         const failure = await this.read({ ...range, startOffset }, (batch, index) => {
           timestampsMs.push(batch.timestampsMs[index]);
-          if (bytesLeft > 0) bytesLeft -= records[records.push(copyOf(batch, index)) - 1].bytes.length;
+          bytes += own[own.push(copyOf(batch, index)) - 1].bytes.length;
+          while (bytes - own[0].bytes.length >= maxBytes / filled.length) bytes -= own.splice(0, 1)[0].bytes.length;
           return true;
         });
         problem ??= failure;
@@ -76,7 +145,7 @@ export class Sampler {
       const density = tails.reduce((sum, tail) => sum + tail.timestampsMs.length, 0) / sampledOffsets;
       arrivals = (await this.arrivalsByOffsets(filled, arrivals.toMs, density)) ?? arrivals;
     }
-    return { records, messagesPerSecond: problem ? undefined : ratePerSecond(arrivals), problem };
+    return { records: kept.flat(), messagesPerSecond: problem ? undefined : ratePerSecond(arrivals), problem };
   }
 
   /** Estimates a fast topic's arrivals from the offsets that its last minute spans. */
