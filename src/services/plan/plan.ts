@@ -2,9 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { Fault, asFault } from '../../core/fault';
 import type { Notice } from '../../core/notices/notice';
 import { outputFormatOf } from '../../formats/output/output-formats';
-import { partitionsOfTopic } from '../../pipeline/restore/start-offsets';
 import { SubjectFinder } from '../../pipeline/task/schemas/subject-finder';
-import type { Cluster } from '../../ports/cluster';
 import type { SchemaSource } from '../../ports/registry';
 import { type TopicForecast, forecastOutput, overallWarnings } from '../../plan/forecast';
 import { SampleTally } from '../../plan/forecast-sample';
@@ -14,7 +12,7 @@ import type { KafkaAccess } from '../kafka-access';
 import { plannerFor, topicPatternsOf } from '../source-topics';
 import { UsageError } from '../usage-error';
 import { type KnownRetentions, retentionsOf, sampleNotices, withRuleNotices } from './notices';
-import { type PartitionRange, Sampler, type TopicSample } from './sampler';
+import { logsOf, Sampler, type TopicLog, type TopicSample } from './sampler';
 
 const SAMPLED_RECORDS = 200;
 /** Counting the groups takes a larger sample. */
@@ -62,10 +60,16 @@ export async function makePlan(
   for (let first = 0; first < plans.length; first += TOPICS_PER_BATCH) {
     const batch = plans.slice(first, first + TOPICS_PER_BATCH);
     const [logs, retentions] = await Promise.all([
-      logsOf(batch, cluster),
+      logsOf(
+        batch.map((plan) => plan.topic),
+        cluster,
+      ),
       retentionsOf(batch, existingTopics, groupId, cluster),
     ]);
-    const pending = batch.map((plan, index) => forecastTopic(plan, logs[index], retentions, maxBufferBytes, ports));
+    const pending = batch.map(async (plan, index) => {
+      const sample = await new Sampler(ports).sample(logs[index].ranges, sampledRecordsFor(plan));
+      return forecastSample(plan, logs[index], sample, retentions, maxBufferBytes, ports);
+    });
     forecasts.push(...(await Promise.all(pending)));
     if (signal.aborted) throw new Error('The plan was interrupted.');
   }
@@ -104,49 +108,21 @@ function noMatchAdvice(settings: Settings, names: readonly string[]): string {
   return `No source topic matches topic_regex ${topicPatternsOf(settings)}. ${cure}`;
 }
 
-interface TopicLog {
-  readonly partitionCount: number;
-  readonly ranges: readonly PartitionRange[];
-  readonly problem: Error | undefined;
+export function sampledRecordsFor({ outputs }: TopicPlan): number {
+  return outputs.some((output) => output.groupBy.length > 0) ? SAMPLED_RECORDS_WITH_GROUPS : SAMPLED_RECORDS;
 }
 
-async function logsOf(plans: readonly TopicPlan[], cluster: Cluster): Promise<TopicLog[]> {
-  const descriptions = await cluster.describeTopics(plans.map((plan) => plan.topic));
-  const targetLists = plans.map(({ topic }) => {
-    const description = descriptions.get(topic);
-    if (typeof description !== 'object') return [];
-    return partitionsOfTopic(topic, description.partitionCount).map((each) => ({ ...each, topicId: description.id }));
-  });
-  const targets = targetLists.flat();
-  const [starts, ends] = await Promise.all([cluster.offsets(targets, 'earliest'), cluster.offsets(targets, 'stable')]);
-  let position = 0;
-  return targetLists.map((own, index) => {
-    const ranges = own.flatMap((target) => {
-      const [startOffset, endOffset] = [starts[position], ends[position++]];
-      return startOffset === undefined || endOffset === undefined ? [] : [{ target, startOffset, endOffset }];
-    });
-    const { topic } = plans[index];
-    let problem: Error | undefined;
-    if (descriptions.get(topic) === 'denied') {
-      problem = new Fault('not_authorized', `Topic ${topic} may not be read. Grant Describe and Read on it.`);
-    } else if (own.length === 0 || ranges.length < own.length) {
-      problem = new Error('The broker gave no offsets for some of its partitions, so the rate is unknown.');
-    }
-    return { partitionCount: own.length, ranges, problem };
-  });
-}
-
-async function forecastTopic(
+/** What a worker would make of one topic, as far as its sample shows. */
+export async function forecastSample(
   plan: TopicPlan,
   log: TopicLog,
+  sample: TopicSample,
   retentions: KnownRetentions,
   maxBufferBytes: number,
   ports: PlanPorts,
 ): Promise<TopicForecast> {
   const { topic, outputs } = plan;
   const faults: Fault[] = plan.fault ? [plan.fault] : [];
-  const hasGroups = outputs.some((output) => output.groupBy.length > 0);
-  const sample = await new Sampler(ports).sample(log.ranges, hasGroups ? SAMPLED_RECORDS_WITH_GROUPS : SAMPLED_RECORDS);
   const tally = new SampleTally(topic, outputs);
   let warnings: string[] = [];
   try {
@@ -186,7 +162,7 @@ async function forecastTopic(
 }
 
 /** Falls back to the topic's subject where no message shows the fields. Gives warnings, and throws faults. */
-async function decodeSample(
+export async function decodeSample(
   sample: TopicSample,
   tally: SampleTally,
   subjects: SubjectFinder,
