@@ -11,19 +11,21 @@ const typescript: Config = {
   modulePathIgnorePatterns: ['<rootDir>/dist'],
 };
 
+const withKafka: Config = {
+  ...typescript,
+  globalSetup: '<rootDir>/test/support/global-setup.ts',
+  globalTeardown: '<rootDir>/test/support/global-teardown.ts',
+};
+
 const config: Config = {
   testTimeout: 240_000,
   // In band: the Kafka addon loads once a process, and the integration tests share one broker.
   maxWorkers: 1,
   projects: [
     { ...typescript, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
-    {
-      ...typescript,
-      displayName: 'integration',
-      testMatch: ['<rootDir>/test/integration/**/*.test.ts'],
-      globalSetup: '<rootDir>/test/support/global-setup.ts',
-      globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-    },
+    { ...withKafka, displayName: 'integration', testMatch: ['<rootDir>/test/integration/**/*.test.ts'] },
+    // Their programs take too long to install for `npm test`.
+    { ...withKafka, displayName: 'neighbours', testMatch: ['<rootDir>/test/neighbours/**/*.test.ts'] },
   ],
 };
 
