@@ -116,7 +116,7 @@ export function operandsFor(name: string, command: Command, given: readonly stri
   if (given.length > expected.length) {
     // The surplus isn't quoted: it may be the second half of a password with a space in it.
     const takes = expected.length === 0 ? 'no operands' : `only ${expected.join(' ')}`;
-    throw new UsageError(`${name} takes ${takes}, but got ${given.length}. Put a value with spaces in quotes.`);
+    throw new UsageError(`${name} takes ${takes}, but got ${given.length}. Put a value with spaces or a * in quotes.`);
   }
   return given;
 }

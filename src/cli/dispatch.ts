@@ -12,6 +12,7 @@ import type { Closable, Command, Invocation } from './command';
 import { UsageError } from '../services/usage-error';
 import { type CommandEntry, commandNamed, COMMANDS } from './commands';
 import { commandHelp, overviewHelp, settingsHelp } from './render/help';
+import { printable } from './render/text';
 
 /** The process, as a command line sees it. */
 export interface Terminal {
@@ -44,9 +45,10 @@ export class Dispatch {
     }
   }
 
-  /** Prints to standard error, without secrets. */
+  /** Prints to standard error, without secrets. The text may quote a message or a schema. */
   complain(text: string): void {
-    this.terminal.printError(`kafkaaggregator: ${redact(text, this.secrets)}`);
+    const lines = redact(text, this.secrets).split('\n');
+    this.terminal.printError(`kafkaaggregator: ${lines.map(printable).join('\n')}`);
   }
 
   private async dispatch(argv: readonly string[]): Promise<void> {

@@ -2,10 +2,20 @@ import { SPAN_NAMES } from '../../core/traffic';
 import { droppedIn } from '../../services/status/accounts';
 import type { Losses, OutputLedger } from '../../services/status/api';
 import { WORST_FIRST } from '../../services/status/health';
-import type { Status, StatusEntry } from '../../services/status/status';
-import { formatTable, printable, type Cell } from './text';
+import { hasProblem, passesNothing, type Status, type StatusEntry } from '../../services/status/status';
+import { remarkLines, type Remark } from './remarks';
+import { counted, formatTable, printable, type Cell } from './text';
 
 const UNKNOWN = '-';
+const MOST_ROWS = 50;
+
+export interface StatusView {
+  /** The first subscription in full, in place of the list. */
+  readonly isDetailed?: boolean;
+  readonly onlyProblems?: boolean;
+  /** However long the lists are. */
+  readonly showsAll?: boolean;
+}
 
 function durationText(seconds: number): string {
   if (seconds < 120) return `${Math.max(0, Math.round(seconds))}s`;
@@ -22,9 +32,9 @@ function averageCell(value: number | undefined): Cell {
   return value >= 100 ? Math.round(value) : Number(value.toPrecision(3));
 }
 
-function listLines({ subscriptions, time }: Status): string[] {
-  const rows = subscriptions
-    .toSorted((a, b) => WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health))
+function listLines(entries: readonly StatusEntry[], time: string, showsAll: boolean): string[] {
+  const rows = entries
+    .slice(0, showsAll ? undefined : MOST_ROWS)
     .map((entry) => [
       entry.number,
       entry.topic,
@@ -41,8 +51,11 @@ function listLines({ subscriptions, time }: Status): string[] {
   const header = ['#', 'topic', 'health', 'state', 'owner', 'worker', 'lag', 'dropped'];
   return [
     ...formatTable([...header, 'input/s', 'processed/s', 'rates taken'], rows),
+    ...(rows.length < entries.length
+      ? [`${entries.length - rows.length} more, none of them worse. Name a topic or a glob, or add --all.`]
+      : []),
     '',
-    'Lag is as of now. Rates are the 5-minute averages that the owner last wrote.',
+    'Lag is as of now. Rates are the averages that the owner last wrote, over 5 minutes or its run so far.',
   ];
 }
 
@@ -104,33 +117,53 @@ export function lossRemarks({ offsets_lost, offsets_truncated, replay_offsets_lo
   ].filter((remark) => typeof remark === 'string');
 }
 
-function remarksOn(entry: StatusEntry): string[] {
+function remarksOn(entry: StatusEntry): Remark[] {
   const { topic, error, notice, notices, ledgers, health } = entry;
   const skipped = Math.max(0, ...ledgers.map((ledger) => ledger.skipped));
-  return [
-    ...[...(error ? [error] : []), ...notices].map(({ code, message }) => `${code}: ${message}`),
+  const coded = [...(error ? [error] : []), ...notices];
+  const texts = [
     ...(health === 'unknown' ? ["Its owner has not reported on it lately. Look at that worker's log."] : []),
     ...imbalanceRemarks(ledgers),
     ...lossRemarks(entry),
     ...(notice ? [notice] : []),
     ...(skipped > 0 ? [`${skipped} messages skipped: there was nothing in them to aggregate.`] : []),
     ...ledgers
-      .filter(({ filtered, aggregated, pending }) => filtered > 0 && aggregated + pending === 0)
+      .filter(passesNothing)
       .map(({ output, filtered }) => `No message has passed the where of ${output}, and ${filtered} have failed it.`),
-  ].map((remark) => `${topic}: ${remark}`);
+  ];
+  return [
+    ...coded.map(({ code, message }) => ({ topic, text: `${code}: ${message}`, kind: code })),
+    ...texts.map((text) => ({ topic, text })),
+  ];
 }
 
-export function statusLines(status: Status, isDetailed: boolean): string[] {
-  const { subscriptions, members, other_topics: others } = status;
+function totalsLine(entries: readonly StatusEntry[]): string {
+  const counts = WORST_FIRST.flatMap((health) => {
+    const count = entries.filter((entry) => entry.health === health).length;
+    return count > 0 ? `${count} ${health}` : [];
+  });
+  const troubled = entries.filter(hasProblem).length;
+  return `${counted(entries.length, 'topic')}: ${counts.join(', ')}. ${troubled || 'None'} with a problem.`;
+}
+
+function worstFirst(a: StatusEntry, b: StatusEntry): number {
+  const byProblem = Number(hasProblem(b)) - Number(hasProblem(a));
+  return byProblem || WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health);
+}
+
+export function statusLines(status: Status, { isDetailed, onlyProblems, showsAll = false }: StatusView = {}): string[] {
+  const { subscriptions, members, other_topics: others, time } = status;
   const workers = members.map(({ worker, host, shards }) => `${worker} (${host}, ${shards.length} shards)`);
-  const heading = `Group ${status.group_id} at ${status.time}. Workers: ${workers.join(', ') || 'none running'}.`;
+  const heading = `Group ${status.group_id} at ${time}. Workers: ${workers.join(', ') || 'none running'}.`;
   if (subscriptions.length === 0) {
     return [printable(heading), 'No topic matches and none has a checkpoint. Check GROUP_ID and TOPIC_REGEX.'];
   }
-  const remarks = subscriptions.flatMap(remarksOn);
+  const shown = subscriptions.filter((entry) => !onlyProblems || hasProblem(entry)).sort(worstFirst);
+  const remarks = remarkLines(shown.flatMap(remarksOn), showsAll);
   if (others.length > 0 && !isDetailed) {
     remarks.push(`Topics with a checkpoint that are gone or don't match: ${others.length}. See the command report.`);
   }
-  const body = isDetailed ? detailLines(subscriptions[0], status.time) : listLines(status);
-  return [heading, '', ...body, ...(remarks.length > 0 ? ['', ...remarks] : [])].map(printable);
+  const body = shown.length === 0 ? [] : isDetailed ? detailLines(shown[0], time) : listLines(shown, time, showsAll);
+  const totals = isDetailed && shown.length > 0 ? [] : [totalsLine(subscriptions)];
+  return [heading, ...[body, remarks, totals].flatMap((part) => (part.length > 0 ? ['', ...part] : []))].map(printable);
 }

@@ -1,4 +1,5 @@
-import { UsageError } from '../usage-error';
+import { fitsGlob } from '../../core/text/glob';
+import { namesFitting } from '../name-choice';
 import { ledgersOf, lossesOf, runsOf } from './accounts';
 import type { GroupRuns, Losses, Member, OutputLedger, PartitionGroup, Subscription } from './api';
 import type { ConsumerGroupState } from './consumer-group';
@@ -25,17 +26,31 @@ export interface TopicAccount extends Losses {
   readonly unreadable: readonly string[];
 }
 
-/** What the command `status` shows, of all topics or of one. */
-export function statusOf(known: ConsumerGroupState, only?: string): Status {
-  const subscriptions = describeSubscriptions(known)
-    .filter(({ subscription }) => only === undefined || subscription.topic === only)
-    .map(({ subscription, tasks }) => ({ ...subscription, partition_groups: tasks }));
-  if (only !== undefined && subscriptions.length === 0) {
-    throw new UsageError(
-      `The group ${known.settings.groupId} has no subscription to ${only}. ` +
-        'Run status without a topic to list them, and check GROUP_ID and TOPIC_REGEX.',
+/** Whether someone should look at it. A topic that is only starting or changing hands needs nobody. */
+export function hasProblem(entry: Subscription): boolean {
+  const { health, offsets_lost, offsets_truncated, replay_offsets_lost, ledgers } = entry;
+  const hasLosses = Boolean(offsets_lost || offsets_truncated || replay_offsets_lost);
+  return !['ok', 'starting', 'changing'].includes(health) || hasLosses || ledgers.some(passesNothing);
+}
+
+export function passesNothing({ filtered, aggregated, pending }: OutputLedger): boolean {
+  return filtered > 0 && aggregated + pending === 0;
+}
+
+/** What the command `status` shows, of all topics or of those that a name or glob fits. */
+export function statusOf(known: ConsumerGroupState, pattern?: string): Status {
+  if (pattern !== undefined) {
+    namesFitting(
+      pattern,
+      [...known.topics.keys()],
+      `The group ${known.settings.groupId} has no subscription to ${pattern}.`,
+      'Run status without a topic to list them, and check GROUP_ID and TOPIC_REGEX.',
     );
   }
+  const isChosen = (topic: string): boolean => fitsGlob(pattern ?? '*', topic);
+  const subscriptions = describeSubscriptions(known)
+    .filter(({ subscription }) => isChosen(subscription.topic))
+    .map(({ subscription, tasks }) => ({ ...subscription, partition_groups: tasks }));
   return {
     time: isoTime(known.nowMs),
     group_id: known.settings.groupId,
@@ -45,16 +60,19 @@ export function statusOf(known: ConsumerGroupState, only?: string): Status {
   };
 }
 
-/** What the command `report` shows, of all topics that have a checkpoint or of one. */
-export function accountsOf(known: ConsumerGroupState, only?: string): TopicAccount[] {
+/** What the command `report` shows, of all topics that have a checkpoint or of those that a name or glob fits. */
+export function accountsOf(known: ConsumerGroupState, pattern?: string): TopicAccount[] {
   const { stored, settings } = known;
-  const topics = (stored?.topics() ?? []).filter((topic) => only === undefined || topic === only).sort();
-  if (only !== undefined && topics.length === 0) {
-    throw new UsageError(
-      `The group ${settings.groupId} has no checkpoint of ${only}. ` +
-        'Name a source topic, or run report without one to see them all. Check GROUP_ID too.',
-    );
-  }
+  const all = (stored?.topics() ?? []).sort();
+  const topics =
+    pattern === undefined
+      ? all
+      : namesFitting(
+          pattern,
+          all,
+          `The group ${settings.groupId} has no checkpoint of ${pattern}.`,
+          'Name a source topic, or run report without one to see them all. Check GROUP_ID too.',
+        );
   const current = new Map(describeSubscriptions(known).map(({ subscription }) => [subscription.topic, subscription]));
   return topics.map((topic) => {
     const tasks = factsOf(topic, { settings, stored, topics: new Map() });

@@ -40,7 +40,7 @@ async function commands(worker: StagedWorker) {
   const kafka = { cluster, clock: worker.clock, reader: worker } as unknown as KafkaAccess;
   const survey = await readConsumerGroup(kafka, worker.settings);
   const [status, [account]] = [statusOf(survey), accountsOf(survey)];
-  const [statusText, reportText] = [statusLines(status, false).join('\n'), accountLines(account).join('\n')];
+  const [statusText, reportText] = [statusLines(status).join('\n'), accountLines(account).join('\n')];
   return { status: status.subscriptions[0], account, statusText, reportText };
 }
 
