@@ -20,9 +20,11 @@ export function outputRecognizerOf(rule: Rule): OutputRecognizer {
   if (placeholders.includes(SOURCE_TOPIC_NAME)) {
     return (topic) => {
       const source = shape.exec(topic)?.groups?.[SOURCE_TOPIC_NAME];
-      return source !== undefined && rule.topicRegex.test(source);
+      return source !== undefined && rule.topicRegex.test(source) && (rule.renameRegex?.test(source) ?? true);
     };
   }
+  // An override's constant name, such as `wind`, is no mark either: its source is known while it exists.
+  if (rule.renameRegex && placeholders.length === 0) return () => false;
   // Named groups don't give the source's name back. A word that the topic's own regex spells out is no mark:
   // under `lsst\.sal\.(?<rest>.+)` and `lsst.{rest}`, every source has the shape of an output.
   return (topic, askedForBy) =>
@@ -33,7 +35,7 @@ export function outputRecognizerOf(rule: Rule): OutputRecognizer {
 
 function shapeOf(literals: readonly string[], placeholders: readonly string[]): RegExp {
   const patterns = placeholders.map((name, index) => {
-    if (name === WINDOW_SIZE) return '\\d+(?:\\.\\d+)?';
+    if (name === WINDOW_SIZE) return '\\d+(?:\\.\\d+|mo)?';
     if (placeholders.indexOf(name) < index) return `\\k<${name}>`;
     // Lazy, so that a window size after it keeps all its digits.
     return `(?<${name}>.+?)`;

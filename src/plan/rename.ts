@@ -32,6 +32,6 @@ export function outputNameOf(rule: Rule, topic: string): string | undefined {
   return rule.topicRenameFormat.replace(PLACEHOLDER, (_, name: string) => {
     if (name === SOURCE_TOPIC_NAME) return topic;
     if (name === WINDOW_SIZE) return windowSizeText(rule);
-    return match.groups?.[name] ?? '';
+    return rule.renameRegex?.exec(topic)?.groups?.[name] ?? match.groups?.[name] ?? '';
   });
 }

@@ -1,7 +1,7 @@
 import { Fault } from '../core/fault';
-import { fitsAnyGlob } from '../core/text/glob';
-import type { OutputSpec } from '../core/output-spec';
+import type { PlannedOutput } from './effective-settings';
 import { outputRecognizerOf } from './former-outputs';
+import { overridesOf, rulesFor, unusedOverridesOf, withVariants } from './overrides';
 import { outputNameOf } from './rename';
 import type { Rule, TopicPlan } from './rule';
 import { isInternalTopic, isLegalTopicName, TOPIC_NAME_RULE } from './topic-name';
@@ -19,7 +19,8 @@ export function planTopics(
   rules: readonly Rule[],
   reservedTopics: readonly string[],
 ): Map<string, TopicPlan> {
-  const reserved = new Set([...reservedTopics, ...rules.flatMap((rule) => rule.deadLetterTopic ?? [])]);
+  const deadLetterTopics = [...rules, ...overridesOf(rules)].flatMap((entry) => entry.deadLetterTopic ?? []);
+  const reserved = new Set([...reservedTopics, ...deadLetterTopics]);
   const isReserved = (topic: string): boolean => reserved.has(topic) || isInternalTopic(topic);
 
   const candidates = [...new Set(topicNames)]
@@ -27,7 +28,7 @@ export function planTopics(
     .map((topic) => routesFrom(topic, rules))
     .filter((routes) => routes.length > 0);
   const { outputs, circular } = traceOutputs(candidates.flat(), rules);
-  const recognizers = rules.map(outputRecognizerOf);
+  const recognizers = withVariants(rules, ['topic_rename_format']).map(outputRecognizerOf);
   const sources = candidates.filter((routes) => {
     const topic = routes[0].source;
     const regexes = routes.map((route) => route.rule.topicRegex);
@@ -43,16 +44,15 @@ export function planTopics(
     const rival = writers.get(route.output)?.find((other) => other !== route);
     return rival && `and so would ${nameOf(rival.rule)} for ${rival.source}`;
   };
-  return new Map(sources.map((routes) => [routes[0].source, planOf(routes, problemOf)]));
+  const plans = new Map(sources.map((routes) => [routes[0].source, planOf(routes, problemOf)]));
+  for (const [topic, unusedOverrides] of unusedOverridesOf([...plans.keys()], rules)) {
+    plans.set(topic, { ...(plans.get(topic) as TopicPlan), unusedOverrides });
+  }
+  return plans;
 }
 
 function routesFrom(source: string, rules: readonly Rule[]): Route[] {
-  const routes: Route[] = [];
-  for (const rule of rules) {
-    const output = outputNameOf(rule, source);
-    if (output !== undefined && !fitsAnyGlob(rule.excludedTopics, source)) routes.push({ rule, source, output });
-  }
-  return routes;
+  return rulesFor(source, rules).map((rule) => ({ rule, source, output: outputNameOf(rule, source) ?? '' }));
 }
 
 /**
@@ -84,27 +84,38 @@ function groupByOutput(routes: readonly Route[]): Map<string, Route[]> {
 }
 
 function planOf(routes: readonly Route[], problemOf: (route: Route) => string | undefined): TopicPlan {
-  const faulty = routes.find((route) => problemOf(route) !== undefined);
   return {
     topic: routes[0].source,
     outputs: routes.map(outputSpecOf),
     startFrom: routes.some((route) => route.rule.startFrom === 'earliest') ? 'earliest' : 'latest',
     maxConcurrency: Math.min(...routes.map((route) => route.rule.maxConcurrency)),
-    fault:
-      faulty &&
-      new Fault(
-        'bad_rule',
-        `For ${faulty.source}, ${nameOf(faulty.rule)} would write to "${faulty.output}", ${problemOf(faulty)}. ` +
-          'Change topic_rename_format or topic_regex, or add the topic to excluded_topics.',
-      ),
+    fault: faultOf(routes, problemOf),
   };
 }
 
-function nameOf(rule: Rule): string {
-  return rule.name ?? 'topic_rename_format';
+function faultOf(routes: readonly Route[], problemOf: (route: Route) => string | undefined): Fault | undefined {
+  const conflict = routes.find((route) => route.rule.conflict !== undefined)?.rule.conflict;
+  if (conflict !== undefined) return new Fault('bad_rule', `For ${routes[0].source}, ${conflict}`);
+  const faulty = routes.find((route) => problemOf(route) !== undefined);
+  return (
+    faulty &&
+    new Fault(
+      'bad_rule',
+      `For ${faulty.source}, ${nameOf(faulty.rule)} would write to "${faulty.output}", ${problemOf(faulty)}. ` +
+        'Change topic_rename_format or topic_regex, or add the topic to excluded_topics.',
+    )
+  );
 }
 
-function outputSpecOf({ rule, source, output }: Route): OutputSpec {
+function nameOf(rule: Rule): string {
+  const naming = (rule.effectiveSettings ?? []).filter(
+    ({ key, source }) => ['topic_rename_format', 'window_size'].includes(key) && source.startsWith('overrides'),
+  );
+  const overrides = [...new Set(naming.map(({ source }) => source))].join(' and ');
+  return `${rule.name ?? 'topic_rename_format'}${overrides && ` under ${overrides}`}`;
+}
+
+function outputSpecOf({ rule, source, output }: Route): PlannedOutput {
   return {
     sourceTopic: source,
     outputTopic: output,
@@ -119,6 +130,8 @@ function outputSpecOf({ rule, source, output }: Route): OutputSpec {
     mutedNotices: rule.mutedNotices,
     ambiguities: rule.ambiguities,
     inheritedSettings: rule.inheritedSettings,
+    effectiveSettings: rule.effectiveSettings,
+    overrideOfField: rule.overrideOfField,
     maxPartitionDelayMs: rule.maxPartitionDelayMs,
     ignoresKafkaTimestamp: rule.ignoresKafkaTimestamp,
     windowSizeMs: rule.windowSizeMs,

@@ -10,9 +10,12 @@ import { parseYaml, type YamlDocument, type YamlValue } from './yaml-document';
 export interface ConfigFile {
   readonly top: Layer;
   readonly rules: readonly Layer[];
+  readonly overrides: readonly Layer[];
 }
 
-export const NO_CONFIG_FILE: ConfigFile = { top: new Map(), rules: [] };
+export const NO_CONFIG_FILE: ConfigFile = { top: new Map(), rules: [], overrides: [] };
+
+const LISTS = ['rules', 'overrides'];
 
 /** `origin` says what named the file. Absent when the file can't be read at all, which is then a fault. */
 export function readConfigFile(path: string, origin: string, findings: Findings): ConfigFile | undefined {
@@ -40,22 +43,27 @@ class ConfigReader {
     }
     if (!isYamlMap(root)) throw new Refusal('It must hold settings as key: value, with a space after the colon.');
     const entries = entriesOf(root);
-    const [rules, again] = entries.filter(([name]) => squeezed(name) === 'rules');
-    if (again) this.refuse('rules', [again[0]], 'It is given twice.');
-    const others = entries.filter(([name]) => squeezed(name) !== 'rules');
-    return { top: this.layerOf(others, []), rules: rules ? this.rulesOf(...rules) : [] };
+    const others = entries.filter(([name]) => !LISTS.includes(squeezed(name)));
+    return {
+      top: this.layerOf(others, []),
+      rules: this.listOf('rules', entries),
+      overrides: this.listOf('overrides', entries),
+    };
   }
 
-  private rulesOf(name: string, value: YamlValue): Layer[] {
+  private listOf(list: 'rules' | 'overrides', top: readonly (readonly [string, YamlValue])[]): Layer[] {
+    const [[name, value] = [list, null], again] = top.filter(([written]) => squeezed(written) === list);
+    if (again) this.refuse(list, [again[0]], 'It is given twice.');
     if (value === null || value === '') return [];
     if (!isYamlList(value)) {
-      this.refuse('rules', [name], 'Allowed: a list, in which each entry begins with "- topic_regex:".');
+      this.refuse(list, [name], 'Allowed: a list, in which each entry begins with "- topic_regex:".');
       return [];
     }
     return value.map((entry, index) => {
       const entries = isYamlMap(entry) ? entriesOf(entry) : [];
       const layer = this.layerOf(entries, [name, index]);
-      if (!layer.has('topic_regex')) this.refuse(`rules[${index}]`, [name, index], 'Each rule needs a topic_regex.');
+      if (!layer.has('topic_regex'))
+        this.refuse(`${list}[${index}]`, [name, index], `Each ${list.slice(0, -1)} needs a topic_regex.`);
       return layer;
     });
   }
@@ -77,7 +85,8 @@ class ConfigReader {
       layer.set(key, {
         raw: isEmpty(raw) ? '' : raw,
         origin: this.originOf(path),
-        rule: isRule ? `rules[${parent[1]}]` : undefined,
+        source: isRule ? entryNameOf(parent) : 'file',
+        rule: isRule ? entryNameOf(parent) : undefined,
         placeOf: (inner) => this.placeOf([...path, ...inner]),
       });
     }
@@ -86,10 +95,12 @@ class ConfigReader {
 
   private keyAt(name: string, path: Path, isRule: boolean): Key | undefined {
     const key = keyNamed(name);
-    if (key === undefined) {
+    if (isRule && LISTS.includes(squeezed(name))) {
+      this.refuse(name, path, 'It belongs at the top level. Take its indentation away.');
+    } else if (key === undefined) {
       // Its value is left out: under a misspelt key it may still be a secret.
       const shown = shownName(name);
-      const advice = didYouMean(keyLike(shown) ?? closest(shown, isRule ? [] : ['rules']));
+      const advice = didYouMean(keyLike(shown) ?? closest(shown, isRule ? [] : LISTS));
       this.refuse(shown, path, `There is no such setting.${advice || ' "kafkaaggregator help settings" lists them.'}`);
     } else if (isRule && !(RULE_KEYS as readonly Key[]).includes(key)) {
       this.refuse(key, path, 'It applies to the whole worker, so it belongs at the top level.');
@@ -114,7 +125,7 @@ class ConfigReader {
   }
 
   private originOf(path: Path): string {
-    const rule = path.length > 2 ? `rules[${path[1]}] in ` : '';
+    const rule = path.length > 2 ? `${entryNameOf(path)} in ` : '';
     return rule + this.placeOf(path);
   }
 
@@ -125,6 +136,10 @@ class ConfigReader {
   private refuse(name: string, path: Path, problem: string): void {
     this.findings.faults.add(`${name} (${this.originOf(path)}): ${problem}`);
   }
+}
+
+function entryNameOf([list, index]: Path): string {
+  return `${squeezed(String(list))}[${index}]`;
 }
 
 function asTree(value: YamlValue): Raw {

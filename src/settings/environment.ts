@@ -9,7 +9,7 @@ const VARIABLES = new Set([...KEYS.flatMap(variablesOf), 'CONFIG_FILE']);
 /** What Kubernetes puts in `<SERVICE>_PORT` for every Service of the namespace. */
 const SERVICE_LINK = /^(?:tcp|udp|sctp):\/\//;
 const SECURITY_VARIABLE = /^(?:KAFKA_(?:SASL|SSL)|(?:INTERNAL_)?SCHEMA_REGISTRY_(?:SSL|BASIC|BEARER))_/;
-const RULES_ARE_FILE_ONLY = 'Rules can be given only in a file. Name it with CONFIG_FILE or --config.';
+const RULES_ARE_FILE_ONLY = 'Rules and overrides can be given only in a file. Name it with CONFIG_FILE or --config.';
 
 export function environmentLayer(env: Environment, findings: Findings): Layer {
   const layer = new Map<Key, Given>();
@@ -17,7 +17,7 @@ export function environmentLayer(env: Environment, findings: Findings): Layer {
     for (const variable of variablesOf(key)) {
       const raw = env[variable];
       if (raw === undefined || !counts(key, raw)) continue;
-      const given = { raw, origin: `variable ${variable}` };
+      const given = { raw, source: 'variable', origin: `variable ${variable}` };
       if (variable.endsWith('_PORT') && SERVICE_LINK.test(raw)) {
         findings.faults.add(
           `${describeGiven(key, given)}: Kubernetes set this for a Service of the same name. ` +
@@ -29,6 +29,9 @@ export function environmentLayer(env: Environment, findings: Findings): Layer {
     }
   }
   if (env.RULES?.trim()) findings.faults.add(`rules (variable RULES): ${RULES_ARE_FILE_ONLY}`);
+  // Other programs may have a variable of this name, so only what looks like ours is refused.
+  if (env.OVERRIDES?.includes('topic_regex'))
+    findings.faults.add(`overrides (variable OVERRIDES): ${RULES_ARE_FILE_ONLY}`);
   noticeStrayVariables(env, findings);
   return layer;
 }
@@ -41,10 +44,12 @@ export function flagLayer(flags: Readonly<Record<string, string>>, findings: Fin
     if (key === undefined) {
       const like = keyLike(name);
       const problem =
-        name === 'rules' ? RULES_ARE_FILE_ONLY : `There is no such flag.${didYouMean(like && flagOf(like))}`;
+        name === 'rules' || name === 'overrides'
+          ? RULES_ARE_FILE_ONLY
+          : `There is no such flag.${didYouMean(like && flagOf(like))}`;
       findings.faults.add(`--${shownName(name)}: ${problem}`);
     } else if (counts(key, raw)) {
-      put(layer, key, { raw, origin: `flag ${flagOf(key)}` }, findings);
+      put(layer, key, { raw, source: 'flag', origin: `flag ${flagOf(key)}` }, findings);
     }
   }
   return layer;

@@ -29,6 +29,7 @@ function readValue(values: Values, key: FileBackedKey, path: string): unknown {
   const { format } = definitionOf(key);
   try {
     const text = readTextFile(path);
+    values.fileTexts.set(`${key}_file`, text);
     if (text.trim() === '' && format.collection === undefined) throw new Refusal('The file is empty.');
     if (isGarbled(text) && !text.includes('-----BEGIN')) throw new Refusal('The file is not text in UTF-8 or UTF-16.');
     return format.parse(text);

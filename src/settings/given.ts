@@ -5,6 +5,8 @@ import { definitionOf, type Key } from './schema';
 /** A value as someone wrote it, and where. */
 export interface Given {
   readonly raw: Raw;
+  /** `default`, `flag`, `variable`, `file`, or the entry that it is in, such as `rules[0]`. */
+  readonly source: string;
   /** Such as `variable WINDOW_SIZE` or `config.yaml, line 3`. */
   readonly origin: string;
   /** For a nested value in a file: the rule that it is in, and the place of a part of it. */
@@ -36,13 +38,19 @@ export function shownName(name: string): string {
   return /^[\w.-]{0,80}/.exec(name.trim())?.[0] || '?';
 }
 
-function shownValue(key: Key, raw: Raw): string {
+/** The value on one line, without secrets, and cut to a length. */
+export function valueText(key: Key, raw: Raw, maxLength: number): string {
   const { sensitive, format } = definitionOf(key);
   const text = [raw].flat().join(', ');
   if (sensitive || text.includes('-----BEGIN')) return MASK;
   const masked = redact(format.mask?.(text) ?? text, []);
-  const shown = masked.length > MAX_SHOWN_LENGTH ? `${masked.slice(0, MAX_SHOWN_LENGTH)}...` : masked;
+  const shown = masked.length > maxLength ? `${masked.slice(0, maxLength)}...` : masked;
   // Not JSON: doubled backslashes would misquote a regex.
-  const printable = shown.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-  return typeof raw === 'string' ? `"${printable}"` : `[${printable}]`;
+  return shown.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+function shownValue(key: Key, raw: Raw): string {
+  const text = valueText(key, raw, MAX_SHOWN_LENGTH);
+  if (text === MASK) return MASK;
+  return typeof raw === 'string' ? `"${text}"` : `[${text}]`;
 }

@@ -1,9 +1,8 @@
 import { NO_CONFIG_FILE, readConfigFile } from './config-file';
 import { type Environment, environmentLayer, flagLayer } from './environment';
-import { fingerprintOf } from './fingerprint';
 import { buildKafka } from './kafka';
 import { buildRegistries } from './registry';
-import { buildRules, defaultRule } from './rules';
+import { buildRules } from './rules';
 import { IGNORED_KEYS, KEYS } from './schema';
 import type { Settings } from './settings';
 import { Findings, SettingsError } from './settings-error';
@@ -37,7 +36,7 @@ export function loadSettings(sources: SettingsSources): Settings {
   // Without the file's values, the checks across settings would report faults that aren't there.
   if (file === undefined) throw new SettingsError([...findings.faults]);
 
-  const rules = buildRules(values, layers, file.rules);
+  const { rules, fingerprint } = buildRules(values, layers, file);
   const kafka = buildKafka(values);
   const registries = buildRegistries(values);
   if (findings.faults.size > 0) throw new SettingsError([...findings.faults]);
@@ -47,7 +46,7 @@ export function loadSettings(sources: SettingsSources): Settings {
     sourceRegistry: registries.source,
     internalRegistry: registries.internal,
     rules,
-    rulesFingerprint: fingerprintOf(rules, defaultRule()),
+    rulesFingerprint: fingerprint,
     groupId: values.get('group_id'),
     shards: values.get('shards'),
     processingGuarantee: values.get('processing_guarantee'),

@@ -1,8 +1,15 @@
-import { closesByGroup, operationsOf, PLAIN_GAUGE, type SignalSettings } from '../core/signals/signal-settings';
+import {
+  closesByGroup,
+  operationsOf,
+  PLAIN_GAUGE,
+  type FieldSettings,
+  type SignalSettings,
+} from '../core/signals/signal-settings';
 import { needsOrder } from '../core/statistics/operations';
 import { fitsAnyGlob } from '../core/text/glob';
 import { DAY_MS, followsZone, type Calendar } from '../core/time/calendar';
 import type { Rule } from '../plan/rule';
+import type { WindowSize } from './value-formats/calendar';
 import { misfitOfOperations } from './value-formats/field-entries';
 import type { Values } from './values';
 
@@ -15,8 +22,7 @@ function unlessEmpty<T extends object>(settings: T): T | undefined {
   return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
 }
 
-export function calendarOf(values: Values): Calendar | undefined {
-  const { ms, months, isInWeeks } = values.get('window_size');
+export function calendarOf(values: Values, { ms, months, isInWeeks }: WindowSize): Calendar | undefined {
   const timeZone = values.get('time_zone');
   if (timeZone !== undefined && !followsZone(ms) && ms > DAY_MS / 24) {
     const doubt = 'Windows of this size fit no local day, so they ignore it. Choose whole days, or a divisor of one.';
@@ -30,10 +36,11 @@ export function calendarOf(values: Values): Calendar | undefined {
   });
 }
 
-export function signalsOf(values: Values): SignalSettings | undefined {
-  const [fields, where, emptyWindows] = [values.get('fields'), values.get('where'), values.get('empty_windows')];
+export function signalsOf(values: Values, fieldsBefore: readonly FieldSettings[]): SignalSettings | undefined {
+  const fields = [...fieldsBefore, ...(values.get('fields') ?? [])];
+  const [where, emptyWindows] = [values.get('where'), values.get('empty_windows')];
   return unlessEmpty<SignalSettings>({
-    fields: fields?.length ? fields : undefined,
+    fields: fields.length > 0 ? fields : undefined,
     where: where?.length ? where : undefined,
     readsBooleans: values.get('booleans') === 'numeric' || undefined,
     maxGapMs: values.get('max_gap'),

@@ -9,6 +9,8 @@ export class Values {
   private readonly parsed = new Map<Key, unknown>();
   /** By key, what may be misunderstood in a value that is accepted. */
   readonly doubts = new Map<Key, string>();
+  /** By the key of a `_file` form, what was read from the file. */
+  readonly fileTexts = new Map<Key, string>();
   private readonly faulty = new Set<Key>();
 
   /** Later layers override earlier ones. */
@@ -64,8 +66,14 @@ export class Values {
     );
   }
 
-  private givenFor(key: Key): Given {
-    return this.layers[this.rankOf(key)]?.get(key) ?? { raw: definitionOf(key).default ?? '', origin: 'the default' };
+  givenFor(key: Key): Given {
+    return (
+      this.layers[this.rankOf(key)]?.get(key) ?? {
+        raw: definitionOf(key).default ?? '',
+        source: 'default',
+        origin: 'the default',
+      }
+    );
   }
 
   /** Defaults are text and formats are functions, so convict coerces nothing: its own formats read "1,5" as 1. */
@@ -82,7 +90,10 @@ export class Values {
     const { format, default: fallback } = definitionOf(key);
     try {
       this.parsed.set(key, format.parse(raw));
-      const doubt = typeof raw === 'string' ? format.doubt?.(raw) : undefined;
+      const doubt = [raw]
+        .flat()
+        .flatMap((text) => format.doubt?.(text) ?? [])
+        .at(0);
       if (doubt !== undefined) this.doubts.set(key, `${this.describe(key)}: ${doubt}`);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

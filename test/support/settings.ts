@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadSettings, SettingsError, type SettingsSources } from '../../src/settings/load';
+import type { Settings } from '../../src/settings/settings';
 
 /** A folder that lasts as long as the test file. */
 export function scratchFolder(): { path: string; write(content: string | Buffer, name?: string): string } {
@@ -26,4 +27,9 @@ export function faultsOf(sources: SettingsSources): readonly string[] {
     throw error;
   }
   throw new Error('The settings were accepted.');
+}
+
+/** For comparing settings that were given in different ways. */
+export function withoutOrigins(settings: Settings): Settings {
+  return { ...settings, rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })) };
 }

@@ -67,6 +67,21 @@ export interface SourceTopic {
   readonly partitionCount: number;
 }
 
+/** What came of the last reading of the config file. Its texts hold no secret. */
+export interface ReloadState {
+  readonly file: string;
+  readonly trigger: 'start' | 'file' | 'signal';
+  readonly atMs: number;
+  /** Why the file was refused. Empty if it was taken. */
+  readonly errors: readonly string[];
+  /** When the rules in force were read. */
+  readonly loadedAtMs: number;
+  /** What that reading changed, as numbers of source topics. */
+  readonly topics: { readonly added: number; readonly changed: number; readonly removed: number };
+  /** The keys of the settings that have changed since the start, and take effect only at the next. */
+  readonly restartNeeded: readonly string[];
+}
+
 /** A worker, for those who only look. */
 export interface WorkerView {
   readonly name: string;
@@ -78,6 +93,8 @@ export interface WorkerView {
   readonly problems: readonly string[];
   /** The notices of a topic that come from the settings or the consumer group as a whole, and need no owner. */
   noticesOf(topic: string): readonly Notice[];
+  /** Absent without a config file. */
+  readonly lastReload?: ReloadState;
   readonly shardsOwned: number;
   readonly maxBatchSize: number;
   readonly stored: StoredState;

@@ -1,6 +1,6 @@
 import { fieldGlobs, groupFields, noticeCodes, operationList, topicGlobs } from '../value-formats/lists';
 import { duration, integer, optionalDuration } from '../value-formats/numbers';
-import { timeZone, windowOffset, windowSize } from '../value-formats/calendar';
+import { timeZone, windowOffset, windowSizes } from '../value-formats/calendar';
 import { fieldEntries } from '../value-formats/field-entries';
 import { recordTests } from '../value-formats/where';
 import { scalarFormat } from '../value-formats/format';
@@ -97,7 +97,11 @@ export const TOPIC_SETTINGS = {
 } as const satisfies Definitions;
 
 export const WINDOW_SETTINGS = {
-  window_size: { doc: 'The length of a window. Weeks begin on a Monday.', format: windowSize, default: '1' },
+  window_size: {
+    doc: 'The length of a window. Weeks begin on a Monday. A list makes one output for each size.',
+    format: windowSizes,
+    default: '1',
+  },
   window_step: {
     doc: 'The time between the starts of windows. A divisor of `window_size` gives hopping windows.',
     format: duration('1ms', '366d'),

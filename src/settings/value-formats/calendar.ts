@@ -1,9 +1,11 @@
 import { DAY_MS } from '../../core/time/calendar';
 import { closest, didYouMean } from '../../core/text/suggest';
-import { type Format, Refusal, scalarFormat, singleValueOf } from './format';
-import { duration } from './numbers';
+import { type Format, type Raw, Refusal, scalarFormat } from './format';
+import { DECIMAL_ADVICE, duration } from './numbers';
 
 export interface WindowSize {
+  /** As it was written. */
+  readonly text: string;
   /** For months, the most that they can be. */
   readonly ms: number;
   readonly months?: number;
@@ -14,18 +16,42 @@ export interface WindowSize {
 const fixedSize = duration('1ms', '366d');
 const offset = duration('0', '366d');
 
-export const windowSize: Format<WindowSize> = {
-  allowed: `${fixedSize.allowed}, or 1mo to 12mo`,
-  doubt: fixedSize.doubt,
-  parse(raw): WindowSize {
-    const text = singleValueOf(raw).trim();
-    if (!/mo$/i.test(text)) {
-      const ms = fixedSize.parse(text);
-      return { ms, isInWeeks: /w$/i.test(text) && ms % (7 * DAY_MS) === 0 };
+/** What may be a number with a decimal comma, or with one between its thousands. */
+const COMMA_IN_NUMBER = /^\d+,(?:\d|\d00)\s*[a-z]*$/i;
+
+function windowSizeOf(text: string): WindowSize {
+  if (!/mo$/i.test(text)) {
+    const ms = fixedSize.parse(text);
+    return { text, ms, isInWeeks: /w$/i.test(text) && ms % (7 * DAY_MS) === 0 };
+  }
+  const months = Number(/^(\d{1,2})\s*mo$/i.exec(text)?.[1]);
+  if (!(months >= 1 && months <= 12)) throw new Refusal();
+  return { text, ms: months * 31 * DAY_MS, months };
+}
+
+function itemsOf(raw: Raw): string[] {
+  const items = [raw].flat().flatMap((text) => text.split(/[,\n]/));
+  return items.map((item) => item.trim()).filter((item) => item !== '');
+}
+
+export const windowSizes: Format<readonly WindowSize[]> = {
+  allowed: `${fixedSize.allowed}, or 1mo to 12mo, or a list of these`,
+  collection: 'list',
+  doubt(text): string | undefined {
+    if (!COMMA_IN_NUMBER.test(text.trim())) return itemsOf(text).flatMap((item) => fixedSize.doubt?.(item) ?? [])[0];
+    return `It is read as two sizes. If that is meant, put a space after the comma. ${DECIMAL_ADVICE}`;
+  },
+  parse(raw): readonly WindowSize[] {
+    if (typeof raw === 'string' && /^0,\d|,0/.test(raw.trim()) && /^[\d,]+\s*[a-z]*$/i.test(raw.trim())) {
+      throw new Refusal(DECIMAL_ADVICE);
     }
-    const months = Number(/^(\d{1,2})\s*mo$/i.exec(text)?.[1]);
-    if (!(months >= 1 && months <= 12)) throw new Refusal();
-    return { ms: months * 31 * DAY_MS, months };
+    const sizes = itemsOf(raw).map(windowSizeOf);
+    if (sizes.length === 0) throw new Refusal();
+    for (const size of sizes) {
+      const first = sizes.find(({ ms, months }) => ms === size.ms && months === size.months) ?? size;
+      if (first !== size) throw new Refusal(`${first.text} and ${size.text} are the same size.`);
+    }
+    return sizes;
   },
 };
 

@@ -5,6 +5,8 @@ const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;
 const DURATION = /^\+?(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(?:e([+-]?\d{1,2}))?\s*(ms|s|min|m|h|d|w)?$/;
 const MS_OF_UNIT: Readonly<Record<string, number>> = { ...UNIT_MS, min: UNIT_MS.m, w: 7 * UNIT_MS.d };
 
+export const DECIMAL_ADVICE = 'Write decimals with a point, and thousands without a separator.';
+
 export function decimal(min: number, max: number): Format<number> {
   return scalarFormat(`a number from ${min} to ${max}`, (text) => numberWithin(text, min, max));
 }
@@ -66,5 +68,5 @@ function millisecondsOf(text: string): number {
 }
 
 function notANumber(text: string): Refusal {
-  return new Refusal(/\d[,'_\s]\d/.test(text) ? 'Write decimals with a point, and thousands without a separator.' : '');
+  return new Refusal(/\d[,'_\s]\d/.test(text) ? DECIMAL_ADVICE : '');
 }

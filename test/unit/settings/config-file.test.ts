@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { planTopics } from '../../../src/plan/topic-plans';
 import { loadSettings } from '../../../src/settings/load';
-import { faultsOf, scratchFolder } from '../../support/settings';
+import { faultsOf, scratchFolder, withoutOrigins } from '../../support/settings';
 
 const folder = scratchFolder();
 const load = (content: string | Buffer, env = {}) => loadSettings({ env, configFile: folder.write(content) });
@@ -32,7 +32,7 @@ describe('a file as people save it reads like a clean one', () => {
     ['other letter case', 'WINDOW_SIZE: 10S\nOperations: [MIN, Max]\nlogEmptyStats: NO\nstart-from: Latest'],
     ['empty values', `${clean}window_step:\nshards: ""\ngroup_by: []\nmax_groups: null\nrules:\nkafka_properties: {}`],
   ])('with %s', (_, content) => {
-    expect(load(content)).toEqual(load(clean));
+    expect(withoutOrigins(load(content))).toEqual(withoutOrigins(load(clean)));
   });
 
   test('when it is empty', () => {
@@ -66,7 +66,7 @@ describe('a wrong file', () => {
     ['topic_regex: ‘^a’', /No topic name holds "‘"/],
     ['WINDOW_SIZE=5', /key: value/],
     ['shards: 1\n---\nshards: 2', /several YAML documents/],
-    ['window_size: [1, 2]', /one value, not a list/],
+    ['window_expires: [1, 2]', /one value, not a list/],
     ['window_size: {a: {b: 1}}', /nested values/],
     ['__proto__: {shards: 1}', /no such setting/],
     ['rule: []', /Did you mean rules\?/],
@@ -154,7 +154,7 @@ describe('the examples in config/', () => {
   });
 
   test('defaults.yaml changes nothing', () => {
-    expect(example('defaults.yaml')).toEqual(loadSettings({ env: {} }));
+    expect(withoutOrigins(example('defaults.yaml'))).toEqual(withoutOrigins(loadSettings({ env: {} })));
   });
 
   test('observatory.yaml gives each measurement its resolutions', () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { loadSettings, SettingsError } from '../../../src/settings/load';
 import { KEYS, variableOf } from '../../../src/settings/schema';
-import { faultsOf, scratchFolder } from '../../support/settings';
+import { faultsOf, scratchFolder, withoutOrigins } from '../../support/settings';
 
 const folder = scratchFolder();
 const ruleFrom = (env: Record<string, string>) => loadSettings({ env }).rules[0];
@@ -61,8 +61,8 @@ describe('defaults', () => {
 
   test('stand in for every empty variable but excluded_field_names', () => {
     const env = Object.fromEntries(KEYS.map((key) => [variableOf(key), ' ']));
-    const expected = loadSettings({ env: {} });
-    expect(loadSettings({ env })).toEqual({
+    const expected = withoutOrigins(loadSettings({ env: {} }));
+    expect(withoutOrigins(loadSettings({ env }))).toEqual({
       ...expected,
       rulesFingerprint: expect.any(String),
       rules: [{ ...expected.rules[0], excludedFieldNames: [] }],
