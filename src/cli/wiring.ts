@@ -6,13 +6,16 @@ import { KafkaShardWriter } from '../adapters/kafka/writer/shard-writer';
 import { RegistryClient } from '../adapters/registry/registry-client';
 import { systemClock } from '../adapters/system-clock';
 import type { Cluster } from '../ports/cluster';
+import { NO_REGISTRY } from '../ports/no-registry';
 import type { Log } from '../ports/observer';
 import type { Reader } from '../ports/reader';
 import type { SchemaStore } from '../ports/registry';
 import type { OpenWriter } from '../ports/writer';
 import type { KafkaAccess } from '../services/kafka-access';
 import { redact } from '../settings/redact';
+import { checkOutputRegistry } from '../settings/registry';
 import type { Settings } from '../settings/settings';
+import { NO_REGISTRY_URL } from '../settings/value-formats/addresses';
 import type { Invocation } from './command';
 
 type OnRegistryRequest = (registry: 'source' | 'internal', outcome: 'ok' | 'error', durationMs: number) => void;
@@ -61,10 +64,16 @@ export class Wiring {
     return this.own(new KafkaCluster(this.settings.kafka, this.log));
   }
 
+  /** For commands that write rows or plan them. Throws a `SettingsError` if an output lacks the registry that it needs. */
   registries(onRequest?: OnRegistryRequest): Record<'sourceRegistry' | 'internalRegistry', SchemaStore> {
-    const open = (name: 'source' | 'internal'): SchemaStore =>
-      this.own(new RegistryClient(this.settings[`${name}Registry`], (...request) => onRequest?.(name, ...request)));
-    return { sourceRegistry: open('source'), internalRegistry: open('internal') };
+    checkOutputRegistry(this.settings);
+    return { sourceRegistry: this.registry('source', onRequest), internalRegistry: this.registry('internal', onRequest) };
+  }
+
+  registry(name: 'source' | 'internal', onRequest?: OnRegistryRequest): SchemaStore {
+    const settings = this.settings[`${name}Registry`];
+    if (settings.url === NO_REGISTRY_URL) return NO_REGISTRY;
+    return this.own(new RegistryClient(settings, (...request) => onRequest?.(name, ...request)));
   }
 
   /** The caller closes the reader. */

@@ -1,9 +1,11 @@
 import { Fault, messageOf } from '../core/fault';
 import type { RecordBatch } from '../core/record-batch';
 import { schemaIdOf } from '../formats/input/framing';
+import { jsonRowOf } from '../formats/output/json/json-rows';
 import { type OutputDecoder, outputFormatOf } from '../formats/output/output-formats';
 import { partitionsOfTopic } from '../pipeline/restore/start-offsets';
 import { within } from '../ports/clock';
+import { NO_REGISTRY } from '../ports/no-registry';
 import type { Cursor, PartitionSink, ReadStop } from '../ports/reader';
 import type { SchemaSource } from '../ports/registry';
 import type { Settings } from '../settings/settings';
@@ -151,9 +153,9 @@ class RowFollower {
       const schemaId = schemaIdOf(value);
       const decoder = schemaId === undefined ? undefined : followed.decoders.get(schemaId);
       if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(followed, batch.offsets[index], schemaId);
-      const row = decoder && decodeOrUndefined(decoder, value);
+      const row = decoder ? decodeOrUndefined(decoder, value) : jsonRowOf(value);
       if (row) this.options.onRow(followed.topic, row);
-      else this.warnOnce(`Skipping records of ${followed.topic} that are not Avro rows.`);
+      else this.warnOnce(`Skipping records of ${followed.topic} that are not rows.`);
     }
     if (batch.nextOffset >= followed.endOffset) this.finish(followed);
   }
@@ -161,12 +163,14 @@ class RowFollower {
   private readAgainWithSchema(followed: FollowedPartition, offset: number, schemaId: number): void {
     followed.cursor.stop();
     const learn = async (): Promise<void> => {
-      const schema = await this.options.registry.schemaById(schemaId, `${followed.topic}-value`);
+      const { registry } = this.options;
+      const schema = registry === NO_REGISTRY ? undefined : await registry.schemaById(schemaId, `${followed.topic}-value`);
       if (schema?.format !== 'AVRO') {
         throw new Fault(
           'schema_unknown',
-          `The rows of ${followed.topic} have the schema id ${schemaId}, and the internal registry has no such Avro ` +
-            'schema. Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
+          `The rows of ${followed.topic} have the schema id ${schemaId}, and ` +
+            `${registry === NO_REGISTRY ? 'no registry is set' : 'the internal registry has no such Avro schema'}. ` +
+ 'Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
         );
       }
       followed.decoders.set(schemaId, outputFormatOf(schema).decoderOf(schema.text));

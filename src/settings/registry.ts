@@ -1,8 +1,9 @@
 import { formInUse, resolve } from './file-forms';
-import type { HttpAddress } from './value-formats/addresses';
+import { type HttpAddress, NO_REGISTRY_URL } from './value-formats/addresses';
 import { variableOf } from './schema';
 import type { RegistryPrefix } from './schema/security';
-import type { RegistrySettings } from './settings';
+import type { RegistrySettings, Settings } from './settings';
+import { SettingsError } from './settings-error';
 import { buildTls, tlsKeysInUse } from './tls';
 import type { Values } from './values';
 
@@ -22,6 +23,16 @@ export function buildRegistries(values: Values): { source: RegistrySettings; int
         source,
       );
   return { source, internal };
+}
+
+/** For the commands that write rows or plan them. The others run without a registry whatever the format. */
+export function checkOutputRegistry({ rules, internalRegistry }: Pick<Settings, 'rules' | 'internalRegistry'>): void {
+  const rule = rules.find(({ format }) => format !== 'JSON');
+  if (!rule || internalRegistry.url !== NO_REGISTRY_URL) return;
+  throw new SettingsError([
+    `output_format${rule.name === undefined ? '' : ` of ${rule.name}`} is avro, which needs a registry, and ` +
+      `${internalRegistry.urlVariable} is none. Set output_format to json, or INTERNAL_SCHEMA_REGISTRY_URL to a registry's URL.`,
+  ]);
 }
 
 function buildRegistry(

@@ -36,7 +36,7 @@ export const tailCommand: Command = {
       from: options['from-beginning'] ? 'beginning' : 'recent',
       signal: AbortSignal.any([signal, enough.signal]),
       stopsAtEnd: options['exit-at-end'] === true,
-      registry: wiring.registries().internalRegistry,
+      registry: wiring.registry('internal'),
       onRow,
     });
   },

@@ -1,5 +1,6 @@
 import { fitsAnyGlob } from '../../core/text/glob';
 import { splitStatisticName } from '../../core/statistics/operations';
+import { BOUND_NAMES } from '../../formats/output/output-columns';
 import { formatTable } from './text';
 import type { Row } from '../../services/tail';
 
@@ -36,6 +37,11 @@ export function valueText(value: unknown): string {
   return `[${[...value.slice(0, SHOWN_ELEMENTS).map(valueText), ...more].join(', ')}]`;
 }
 
+function headingText(name: string, value: unknown): string {
+  if (!BOUND_NAMES.some((bound) => bound === name)) return valueText(value);
+  return typeof value === 'string' && /^[\dT:.-]+Z$/.test(value) ? value : timeText(typeof value === 'number' ? value / 1000 : value);
+}
+
 /** A heading with the window and its group, then a line for each source field and a column for each operation. */
 export function rowLines(topic: string, row: Row): string[] {
   const heading = [topic];
@@ -44,7 +50,7 @@ export function rowLines(topic: string, row: Row): string[] {
   for (const [name, value] of Object.entries(row)) {
     const statistic = typeof value === 'string' && !/^(?:last|mode)_/.test(name) ? undefined : splitStatisticName(name);
     if (!statistic) {
-      heading.push(name === 'time' ? timeText(value) : `${name}=${valueText(value)}`);
+      heading.push(name === 'time' ? timeText(value) : `${name}=${headingText(name, value)}`);
       continue;
     }
     operations.add(statistic.operation);

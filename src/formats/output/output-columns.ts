@@ -6,15 +6,20 @@ import { isOfTimeline, sampleOperationsOf, type SignalKind } from '../../core/si
 import { placeOf, validName } from '../fields/field-names';
 import type { GroupField, OutputField, OutputFields } from '../fields/output-fields';
 
+export const BOUND_NAMES = ['window_start', 'window_end'] as const;
+export type WindowColumnName = 'time' | 'window_size' | 'count' | (typeof BOUND_NAMES)[number];
+
 /** A number or a state, or an array of them, that every row has. */
 export interface ValueColumn {
-  readonly role: 'time' | 'window_size' | 'count' | 'statistic';
+  readonly role: WindowColumnName | 'statistic';
   readonly name: string;
   readonly kind: 'double' | 'long' | 'string';
   readonly isArray: boolean;
   readonly units: string | undefined;
   /** The settings give the unit, or have changed the values, so no earlier one holds. */
   readonly hasOwnUnits?: boolean;
+  /** The source field's, under `field_docs`. */
+  readonly doc?: string;
   /** What the schema keeps of the source field, so that a restart finds the column again. */
   readonly source?: ColumnSource;
   /** For a statistic: indexes into the measured fields, and into the sample's operations or the timeline's statistics. */
@@ -31,6 +36,10 @@ export interface ColumnSource {
   readonly sourceType: OutputField['sourceType'];
 }
 
+export function isBound(role: OutputColumn['role']): boolean {
+  return role === 'window_start' || role === 'window_end';
+}
+
 export type OutputColumn = ValueColumn | ({ readonly role: 'group' } & GroupField);
 
 export function kindOf(operation: Operation, kind: SignalKind): ValueColumn['kind'] {
@@ -38,8 +47,8 @@ export function kindOf(operation: Operation, kind: SignalKind): ValueColumn['kin
   return operationNamed(operation).isCount ? 'long' : 'double';
 }
 
-function windowColumn(name: 'time' | 'window_size' | 'count'): ValueColumn {
-  const kind = name === 'count' ? 'long' : 'double';
+function windowColumn(name: WindowColumnName): ValueColumn {
+  const kind = name === 'time' || name === 'window_size' ? 'double' : 'long';
   return { role: name, name, kind, isArray: false, units: undefined, field: -1, operation: -1 };
 }
 
@@ -71,6 +80,7 @@ function statisticsOf(spec: OutputSpec, measured: OutputField, field: number, of
       isArray: shape === 'array',
       units: kind === 'state' ? undefined : unitsOf(operation, units),
       hasOwnUnits: (signal?.units ?? signal?.scale ?? signal?.offset) !== undefined,
+      doc: spec.hasFieldDocs ? measured.doc : undefined,
       source: { sourceAliases, sourceField: stem === name ? undefined : name, sourceType },
       field,
       operation: index,
@@ -111,6 +121,7 @@ export function outputColumnsOf(spec: OutputSpec, fields: OutputFields): Map<str
   };
   const ofSamples = sampleOperationsOf(spec);
   for (const name of ['time', 'window_size', 'count'] as const) add(windowColumn(name));
+  if (spec.hasWindowBounds) for (const name of BOUND_NAMES) add(windowColumn(name));
   for (const group of fields.groups) add({ role: 'group', ...group });
   fields.measured.forEach((measured, field) => {
     if (measured.isWritten) statisticsOf(spec, measured, field, ofSamples).forEach(add);

@@ -6,11 +6,15 @@ import { buildOutputSchema } from './avro/output-schema';
 import { RowDecoder } from './avro/row-decoder';
 import { RowEncoder } from './avro/row-encoder';
 import { writtenFieldsOf } from './avro/written-fields';
+import { JsonEncoder } from './json/json-encoder';
+import { jsonRowOf } from './json/json-rows';
 
 /** How the rows of an output are written, and read back. */
 export interface OutputFormat {
   /** The registry's name for its schemas. */
   readonly schemaType: string;
+  /** Its schemas are not registered, and its rows have no framing. */
+  readonly isSchemaless?: boolean;
   /** Gives a schema that can follow the previous one, and that very text if it needs no change. Throws a `Fault`. */
   schemaOf(spec: OutputSpec, fields: OutputFields, previousText?: string): string;
   encoderOf(spec: OutputSpec, fields: OutputFields, schemaText: string, schemaId: number): OutputEncoder;
@@ -37,8 +41,24 @@ const AVRO: OutputFormat = {
   writtenFieldsOf,
 };
 
+function decodeJson(value: Buffer): Record<string, unknown> {
+  const row = jsonRowOf(value);
+  if (!row) throw new Error('It is no JSON row.');
+  return row;
+}
+
+/** The Avro schema that its rows would have says which columns there are. It stays inside the worker. */
+const PLAIN_JSON: OutputFormat = {
+  schemaType: 'JSON',
+  isSchemaless: true,
+  schemaOf: buildOutputSchema,
+  encoderOf: (spec, fields, schemaText) => new JsonEncoder(spec, fields, schemaText),
+  decoderOf: () => ({ decode: decodeJson }),
+  writtenFieldsOf,
+};
+
 /** A new format is one file and one line here. */
-export const OUTPUT_FORMATS: OutputFormat[] = [AVRO];
+export const OUTPUT_FORMATS: OutputFormat[] = [AVRO, PLAIN_JSON];
 
 /** For an output's spec or a registered schema. Whatever names no format of the table is taken for Avro. */
 export function outputFormatOf({ format }: { readonly format?: string }): OutputFormat {

@@ -11,13 +11,13 @@ export const CONNECTION_SETTINGS = {
     variable: 'KAFKA_BROKER_URL',
   },
   registry_url: {
-    doc: 'The registry of the source schemas.',
+    doc: 'The registry of the source schemas. With `none`, sources are plain JSON.',
     format: registryUrl,
     default: 'http://localhost:8081',
     variable: 'SCHEMA_REGISTRY_URL',
   },
   internal_registry_url: {
-    doc: 'The registry of the output schemas, and the only one that a worker writes to.',
+    doc: 'The registry of the output schemas, and the only one that a worker writes to. JSON outputs can do with `none`.',
     format: registryUrl,
     defaultText: '`registry_url`',
     variable: 'INTERNAL_SCHEMA_REGISTRY_URL',

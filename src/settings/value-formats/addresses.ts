@@ -33,8 +33,12 @@ export const brokerList: Format<readonly BrokerAddress[]> = {
   },
 };
 
+/** In place of a registry's URL. */
+export const NO_REGISTRY_URL = 'none';
+
 export const registryUrl: Format<HttpAddress> = {
-  ...scalarFormat('one http:// or https:// URL, which may hold user:password@', (text) => {
+  ...scalarFormat('one http:// or https:// URL, which may hold user:password@, or none', (text) => {
+    if (text.toLowerCase() === NO_REGISTRY_URL) return { url: NO_REGISTRY_URL, username: '', password: '' };
     const url = httpUrlOf(text);
     if (url.search !== '' || /[,;]/.test(url.host + url.pathname)) throw new Refusal();
     return {

@@ -1,10 +1,9 @@
 import type { GroupLabel } from '../../../core/columns';
 import { Fault } from '../../../core/fault';
 import { type AvroType, branchesOf } from '../../avro/types';
-import type { SlabWriter } from './slab-writer';
+import type { SlabWriter } from '../slab-writer';
 import { type GroupBranch, groupTypeOf, holds } from '../../input/groups/group-type';
-import { type GroupKey, type GroupValue, Label, jsonOf } from '../../input/groups/group-value';
-import { positiveMurmur2 } from '../../input/groups/murmur2';
+import { groupValueOf } from '../group-keys';
 
 interface Target {
   readonly name: string;
@@ -15,20 +14,14 @@ interface Target {
   readonly branches: readonly (GroupBranch | undefined)[];
 }
 
-function valuesOf(group: GroupLabel | undefined): readonly GroupValue[] {
-  return group instanceof Label ? group.values : [];
-}
-
-/** Writes the group fields of one output schema, and the keys of its rows. */
+/** Writes the group fields of one output schema. */
 export class GroupWriter {
   private readonly targets: Target[] = [];
-  private fieldList = '';
 
   /** Gives the field's number for `write`. */
   addField(name: string, position: number, type: AvroType): number {
     const branches = branchesOf(type).map((branch) => groupTypeOf(branch)?.branches[0]);
     this.targets.push({ name, position, isUnion: type.kind === 'union', branches });
-    this.fieldList = this.targets.map((target) => `${target.position}${target.name}`).join();
     return this.targets.length - 1;
   }
 
@@ -39,7 +32,7 @@ export class GroupWriter {
 
   write(writer: SlabWriter, field: number, group: GroupLabel | undefined): void {
     const { name, position, isUnion, branches } = this.targets[field];
-    const value = valuesOf(group)[position] ?? null;
+    const value = groupValueOf(group, position);
     let index = 0;
     for (; index < branches.length; index++) {
       const branch = branches[index];
@@ -60,22 +53,4 @@ export class GroupWriter {
     else if (branch.kind === 'float') writer.writeFloat(Number(value));
     else writer.writeLong(value);
   }
-
-  keyOf(group: GroupLabel | undefined): GroupKey | undefined {
-    if (!(group instanceof Label) || this.targets.length === 0) return undefined;
-    if (group.keyFields !== this.fieldList) {
-      const targets = this.targets.toSorted((one, other) => one.position - other.position);
-      const bytes = keyBytes(targets, group.values);
-      // Nulls stay out of the hash, so a series keeps its partition when the source gains another group field.
-      const present = targets.filter((target) => group.values[target.position] !== null);
-      const hashed = present.length === targets.length ? bytes : keyBytes(present, group.values);
-      group.key = { bytes, hash: positiveMurmur2(hashed) };
-      group.keyFields = this.fieldList;
-    }
-    return group.key;
-  }
-}
-
-function keyBytes(targets: readonly Target[], values: readonly GroupValue[]): Buffer {
-  return Buffer.from(`{${targets.map(({ name, position }) => `"${name}":${jsonOf(values[position])}`).join()}}`);
 }

@@ -1,13 +1,14 @@
-import { Fault, messageOf } from '../../../core/fault';
+import { messageOf } from '../../../core/fault';
 import { operationsOf } from '../../../core/signals/signal-settings';
 import { splitStatisticName } from '../../../core/statistics/operations';
 import type { OutputSpec } from '../../../core/output-spec';
 import { describeType } from '../../input/avro/flatten';
 import { type JsonObject, parseSchema, textsOf } from '../../avro/parse-schema';
-import { type AvroType, branchesOf, nonNullBranchesOf } from '../../avro/types';
-import { FieldSelection, placeOf, validName } from '../../fields/field-names';
+import { type AvroType, branchesOf, nonNullBranchesOf, temporalTypeOf } from '../../avro/types';
+import { FieldSelection, validName } from '../../fields/field-names';
 import { type GroupType, ONLY_NULL, groupTypeOf, widen } from '../../input/groups/group-type';
-import { type ValueColumn, type OutputColumn, kindOf, outputColumnsOf } from '../output-columns';
+import { type ValueColumn, type OutputColumn, isBound, kindOf, outputColumnsOf } from '../output-columns';
+import { schemaRefusal } from '../output-changes';
 import type { OutputFields } from '../../fields/output-fields';
 import { recordHeaderOf } from './record-name';
 
@@ -30,29 +31,50 @@ export function buildOutputSchema(spec: OutputSpec, fields: OutputFields, previo
 function takesNumbers(type: AvroType, kind: ValueColumn['kind'], isArray: boolean): boolean {
   const [branch, ...others] = nonNullBranchesOf(type);
   if (!branch || others.length > 0) return false;
-  return isArray ? branch.kind === 'array' && branch.items.kind === kind : branch.kind === kind;
+  return isArray ? branch.kind === 'array' && takesNumbers(branch.items, kind, false) : branch.kind === kind;
+}
+
+/** Whether the value, or each element of an array, may be null. */
+function takesNull(type: AvroType): boolean {
+  const array = branchesOf(type).find((branch) => branch.kind === 'array');
+  return branchesOf(array && 'items' in array ? array.items : type).some((branch) => branch.kind === 'null');
+}
+
+/** It marks the bounds, since a group field may have the same name and type. */
+export function boundField(name: string, needsDefault: boolean): JsonObject {
+  const type = { type: 'long', logicalType: 'timestamp-millis' };
+  return { ...(needsDefault ? { type: ['null', type], name, default: null } : { type, name }), windowBound: true };
 }
 
 class SchemaBuilder {
   private readonly selection: FieldSelection;
   /** Avro allows one definition of a name. */
   private readonly typeNames = new Set<string>();
+  /** JSON has null anyway. */
+  private readonly isNullable: boolean;
+  /** Fields that were added later are unions too, so the types don't tell. */
+  private readonly nullableMark: JsonObject;
 
   constructor(
     private readonly spec: OutputSpec,
     private readonly columns: ReadonlyMap<string, OutputColumn>,
   ) {
     this.selection = new FieldSelection(spec);
+    this.isNullable = spec.hasNullableStatistics === true && spec.format !== 'JSON';
+    this.nullableMark = this.isNullable ? { nullableStatistics: true } : {};
   }
 
   first(): string {
-    const header = recordHeaderOf(this.spec);
+    const header: JsonObject = { ...recordHeaderOf(this.spec), ...this.nullableMark };
     this.typeNames.add(String(header.name));
     return JSON.stringify({ ...header, fields: [...this.columns.values()].map((one) => this.newField(one, false)) });
   }
 
   after(previousText: string): string {
     const { header, previous } = this.parse(previousText);
+    if (header.nullableStatistics === true && !this.isNullable) {
+      throw schemaRefusal(this.spec, 'has nullable statistics, and nullable_statistics is now false');
+    }
     const fields = previous.map((field) => this.carriedOver(field)).filter((field) => field !== undefined);
     const names = new Set(fields.map((field) => field.name));
     const added = [...this.columns.values()].filter((column) => !names.has(column.name));
@@ -61,11 +83,15 @@ class SchemaBuilder {
     const isLeading = (name: unknown): boolean => (this.columns.get(String(name))?.role ?? 'statistic') !== 'statistic';
     const addedFields = added.map((column) => this.newField(column, true));
     const leadingCount = fields.findLastIndex((field) => isLeading(field.name)) + 1;
+    const afterCount = fields.findIndex((field) => field.name === 'count') + 1 || leadingCount;
     return JSON.stringify({
       ...header,
+      ...this.nullableMark,
       fields: [
-        ...fields.slice(0, leadingCount),
-        ...addedFields.filter((field) => isLeading(field.name)),
+        ...fields.slice(0, afterCount),
+        ...addedFields.filter((field) => field.windowBound),
+        ...fields.slice(afterCount, leadingCount),
+        ...addedFields.filter((field) => isLeading(field.name) && !field.windowBound),
         ...fields.slice(leadingCount),
         ...addedFields.filter((field) => !isLeading(field.name)),
       ],
@@ -83,7 +109,7 @@ class SchemaBuilder {
       }
       return { header, previous: record.fields.map((field, index) => ({ ...field, json: header.fields[index] })) };
     } catch (error) {
-      throw this.refusal(`is no schema of aggregated rows (${messageOf(error)})`);
+      throw schemaRefusal(this.spec, `is no schema of aggregated rows (${messageOf(error)})`);
     }
   }
 
@@ -93,17 +119,38 @@ class SchemaBuilder {
       const type = this.groupJson(name, needsDefault ? widen(column.type, ONLY_NULL) : column.type, undefined);
       return needsDefault ? { type, name, default: null } : { type, name };
     }
-    const { kind, units, source } = column;
-    if (column.isArray)
-      return { type: { type: 'array', items: kind }, name, default: needsDefault ? [] : undefined, units, ...source };
-    return needsDefault
-      ? { type: ['null', kind], name, default: null, units, ...source }
-      : { type: kind, name, units, ...source };
+    if (isBound(column.role)) return boundField(name, needsDefault);
+    const { kind, units, doc, source } = column;
+    const attributes = { doc, units, ...source };
+    const isNullable = this.writesNull(column);
+    if (column.isArray) {
+      const type = { type: 'array', items: isNullable ? ['null', kind] : kind };
+      return { type, name, default: needsDefault ? [] : undefined, ...attributes };
+    }
+    return needsDefault || isNullable
+      ? { type: ['null', kind], name, default: null, ...attributes }
+      : { type: kind, name, ...attributes };
+  }
+
+  /** A count is never missing. */
+  private writesNull({ role, kind }: Pick<ValueColumn, 'role' | 'kind'>): boolean {
+    return this.isNullable && role === 'statistic' && kind !== 'long';
+  }
+
+  /** A table whose column can't be null would store 0, and a parser may rename a union's field. */
+  private checkNullable({ name, type }: PreviousField, kind: ValueColumn['kind']): void {
+    if (!this.writesNull({ role: 'statistic', kind }) || takesNull(type)) return;
+    throw schemaRefusal(this.spec, `has ${name} as ${describeType(type)}, and nullable_statistics would put null in it`);
   }
 
   /** The field's own JSON if it can stay as it is, and undefined if it goes. */
   private carriedOver(field: PreviousField): JsonObject | undefined {
     const column = this.columns.get(field.name);
+    const isBoundNow = column !== undefined && isBound(column.role);
+    if (field.json.windowBound === true && !isBoundNow) {
+      throw schemaRefusal(this.spec, `has ${field.name}, and window_bounds is now false`);
+    }
+    if (isBoundNow) return this.keptBound(field);
     if (column?.role === 'group') return this.widened(field, column.type);
     if (column) return this.numberField(field, column);
     // The source versions that had these may come again, and dropping them would make the schema flap.
@@ -113,17 +160,24 @@ class SchemaBuilder {
     return this.isStillSelected(field) ? field.json : undefined;
   }
 
+  private keptBound({ name, type, json }: PreviousField): JsonObject {
+    if (takesNumbers(type, 'long', false) && temporalTypeOf(nonNullBranchesOf(type)[0]) === 'timestamp-millis') return json;
+    throw schemaRefusal(this.spec, `has ${name} as ${describeType(type)}, which can't become a bound of the window`);
+  }
+
   private numberField(field: PreviousField, column: ValueColumn): JsonObject {
-    const { kind, isArray, units, source = {} } = column;
+    const { kind, isArray, units, doc, source = {} } = column;
     let { json } = field;
     if (!takesNumbers(field.type, kind, isArray)) {
       const promotable = kind === 'long' ? ['int'] : ['int', 'long', 'float'];
       if (isArray || kind === 'string' || !promotable.includes(field.type.kind)) {
         const wanted = isArray ? `array of ${kind}` : kind;
-        throw this.refusal(`has ${field.name} as ${describeType(field.type)}, which can't become ${wanted}`);
+        throw schemaRefusal(this.spec, `has ${field.name} as ${describeType(field.type)}, which can't become ${wanted}`);
       }
       json = { ...json, type: kind };
     }
+    if (column.role === 'statistic') this.checkNullable(field, kind);
+    if (doc !== undefined && doc !== json.doc) json = { ...json, doc };
     if (Object.entries(source).some(([key, value]) => String(value) !== String(json[key])))
       json = { ...json, ...source };
     return (units === undefined && !column.hasOwnUnits) || units === json.units ? json : { ...json, units };
@@ -135,7 +189,7 @@ class SchemaBuilder {
       (branch) => branch.kind !== 'fixed' && !('decimal' in branch && branch.decimal),
     );
     if (!old || !isPlain)
-      throw this.refusal(`has ${field.name} as ${describeType(field.type)}, which can't label a group`);
+      throw schemaRefusal(this.spec, `has ${field.name} as ${describeType(field.type)}, which can't label a group`);
     const type = widen(old, needed);
     if (type === old) return field.json;
     const oldEnum = old.branches.find((branch) => branch.kind === 'enum');
@@ -159,7 +213,8 @@ class SchemaBuilder {
     return branches.length === 1 ? branches[0] : branches;
   }
 
-  private isStillSelected({ name, type, json }: PreviousField): boolean {
+  private isStillSelected(field: PreviousField): boolean {
+    const { name, type, json } = field;
     const statistic = splitStatisticName(name);
     if (!statistic) return false;
     const { selection } = this;
@@ -177,15 +232,8 @@ class SchemaBuilder {
       settings.states?.some((state) => name === `${stem}_${validName(state)}`) ?? name.startsWith(`${stem}_`);
     if (operation === 'share' ? !isShare : name !== stem) return false;
     const kind = kindOf(operation, settings.kind);
-    return takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
-  }
-
-  private refusal(problem: string): Fault {
-    const subject = `${this.spec.outputTopic}-value`;
-    return new Fault(
-      'schema_refused',
-      `${placeOf(this.spec)}: the latest version of the subject ${subject} ${problem}. Write to another topic with ` +
-        `topic_rename_format, or delete that subject from the internal registry if its readers can follow the change.`,
-    );
+    const fits = takesNumbers(type, kind, false) || (takesNumbers(type, kind, true) && !this.selection.pools(names));
+    if (fits) this.checkNullable(field, kind);
+    return fits;
   }
 }

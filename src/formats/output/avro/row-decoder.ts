@@ -41,5 +41,6 @@ export class RowDecoder {
 }
 
 function unwrapped(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unwrapped);
   return isJsonObject(value) && !Buffer.isBuffer(value) ? Object.values(value)[0] : value;
 }

@@ -1,18 +1,18 @@
 import type { GroupLabel, WindowRow } from '../../../core/columns';
-import { Fault } from '../../../core/fault';
 import type { OutputSpec } from '../../../core/output-spec';
-import { type WindowGrid, gridOf } from '../../../core/time/window-grid';
-import { parseSchema } from '../../avro/parse-schema';
-import { branchesOf } from '../../avro/types';
 import { sampleOperationsOf } from '../../../core/signals/signal-settings';
-import { TimelineWriter } from './timeline-writer';
-import { FieldSelection } from '../../fields/field-names';
+import { type WindowGrid, gridOf } from '../../../core/time/window-grid';
+import type { OutputFields } from '../../fields/output-fields';
 import { FRAME_BYTES } from '../../input/framing';
 import type { GroupKey } from '../../input/groups/group-value';
+import { GroupKeys } from '../group-keys';
+import type { WindowColumnName } from '../output-columns';
+import { type RowField, rowFieldsOf } from '../row-fields';
+import { SlabWriter } from '../slab-writer';
+import { windowValueOf } from '../window-values';
 import { GroupWriter } from './group-writer';
-import { outputColumnsOf } from '../output-columns';
-import type { OutputFields } from '../../fields/output-fields';
-import { SlabWriter } from './slab-writer';
+import { TimelineWriter } from './timeline-writer';
+import { type UnionBytes, elementTypeOf, unionBytesOf } from './union-bytes';
 
 /** A step is four integers: one of these, the byte of its union branch (or -1), a field and an operation. */
 const enum Write {
@@ -20,9 +20,11 @@ const enum Write {
   Long,
   Doubles,
   Longs,
-  Time,
-  WindowSize,
-  Count,
+  /** A double that may be null, or an array of unions. */
+  Union,
+  Unions,
+  WindowDouble,
+  WindowLong,
   Group,
   Timeline,
 }
@@ -30,8 +32,7 @@ const enum Write {
 const STEP_SIZE = 4;
 /** A union branch and a long, or a union branch, an array's count and its end. */
 const MOST_BYTES_PER_STEP = 11;
-const MOST_BYTES_PER_ELEMENT = 8;
-const WINDOW_STEPS = { time: Write.Time, window_size: Write.WindowSize, count: Write.Count };
+const MOST_BYTES_PER_ELEMENT = 9;
 
 const writer = new SlabWriter();
 
@@ -39,9 +40,13 @@ const writer = new SlabWriter();
 export class RowEncoder {
   private readonly grid: WindowGrid;
   private readonly steps: Int32Array;
+  /** By step, for `Union` and `Unions`. */
+  private readonly unions: (UnionBytes & { readonly isLong: boolean })[] = [];
   /** The measured field of each step that writes an array. */
   private readonly arrayFields: number[] = [];
+  private readonly windowNames: WindowColumnName[] = [];
   private readonly groups = new GroupWriter();
+  private readonly keys: GroupKeys;
   private readonly timelines: TimelineWriter[] = [];
   private readonly stride: number;
 
@@ -53,36 +58,36 @@ export class RowEncoder {
     private readonly schemaId: number,
   ) {
     this.grid = gridOf(spec);
-    const record = parseSchema(schemaText);
-    if (record.kind !== 'record') throw new Fault('internal', `The schema of ${spec.outputTopic} is not a record.`);
-    const columns = outputColumnsOf(spec, fields);
-    const selection = new FieldSelection(spec);
     this.stride = sampleOperationsOf(spec).length;
-    const steps = record.fields.flatMap(({ name, type }) => {
-      const column = columns.get(name);
-      const position = selection.groupNames.findIndex((one) =>
-        column ? column.role === 'group' && one === column.sourceName : selection.groupColumnOf(one) === name,
-      );
-      if (position >= 0 || column?.role === 'group')
-        return [Write.Group, -1, this.groups.addField(name, position, type), 0];
-      const branchIndex = branchesOf(type).findIndex((branch) => branch.kind !== 'null');
-      const branchByte = type.kind === 'union' ? 2 * branchIndex : -1;
-      if (column && column.role !== 'statistic') return [WINDOW_STEPS[column.role], branchByte, 0, 0];
-      // Without a column it is a statistic of a field that only other versions of the source have.
-      const [field, operation] = column ? [column.field, column.operation] : [-1, 0];
-      const branch = branchesOf(type)[branchIndex];
-      const { kind } = branch.kind === 'array' ? branch.items : branch;
-      if (kind === 'string' || column?.timelineStride !== undefined) {
-        const names = column && fields.measured[field].signal?.names;
-        this.timelines.push(new TimelineWriter(kind, branch.kind === 'array', column, names));
-        return [Write.Timeline, branchByte, this.timelines.length - 1, 0];
-      }
-      if (branch.kind !== 'array')
-        return [branch.kind === 'long' ? Write.Long : Write.Double, branchByte, field, operation];
-      if (column) this.arrayFields.push(field);
-      return [branch.items.kind === 'long' ? Write.Longs : Write.Doubles, branchByte, field, operation];
-    });
-    this.steps = Int32Array.from(steps);
+    const rowFields = rowFieldsOf(spec, fields, schemaText);
+    const isNullable = spec.hasNullableStatistics === true;
+    this.keys = new GroupKeys(rowFields);
+    this.steps = Int32Array.from(rowFields.flatMap((field, index) => this.stepOf(field, index, isNullable)));
+  }
+
+  private stepOf(field: RowField, index: number, isNullable: boolean): number[] {
+    const { name, type } = field;
+    if (field.from === 'group') return [Write.Group, -1, this.groups.addField(name, field.position, type), 0];
+    const { valueByte } = unionBytesOf(type, false);
+    if (field.from !== 'sample' && field.from !== 'timeline') {
+      const isDouble = field.from === 'time' || field.from === 'window_size';
+      return [isDouble ? Write.WindowDouble : Write.WindowLong, valueByte, this.windowNames.push(field.from) - 1, 0];
+    }
+    const { kind, isArray } = field;
+    const isLong = kind === 'long';
+    const union = unionBytesOf(elementTypeOf(type), isNullable && !isLong);
+    // Where a single value may be null, its branch depends on the value.
+    const outerByte = isArray ? valueByte : -1;
+    if (field.from === 'timeline') {
+      return [Write.Timeline, outerByte, this.timelines.push(new TimelineWriter(kind, isArray, field.column, union)) - 1, 0];
+    }
+    if (isArray && field.field >= 0) this.arrayFields.push(field.field);
+    if (isArray ? union.valueByte >= 0 : union.nullByte >= 0) {
+      this.unions[index] = { ...union, isLong };
+      return [isArray ? Write.Unions : Write.Union, outerByte, field.field, field.operation];
+    }
+    const step = isArray ? (isLong ? Write.Longs : Write.Doubles) : isLong ? Write.Long : Write.Double;
+    return [step, valueByte, field.field, field.operation];
   }
 
   /** In Confluent framing. The buffer is a slice of a slab that is never written again. */
@@ -97,7 +102,7 @@ export class RowEncoder {
       const step: Write = steps[at];
       const field = steps[at + 2];
       if (steps[at + 1] >= 0) writer.writeByte(steps[at + 1]);
-      if (step > Write.Longs) {
+      if (step > Write.Unions) {
         this.writeLeading(step, field, row);
         continue;
       }
@@ -105,13 +110,15 @@ export class RowEncoder {
       const first = count > 0 ? columnStarts[field] * stride + steps[at + 3] : 0;
       if (step === Write.Double) writer.writeDouble(count > 0 ? statistics[first] : NaN);
       else if (step === Write.Long) writer.writeLong(count > 0 ? statistics[first] || 0 : 0);
+      else if (step === Write.Union) this.writeUnion(at, count > 0 ? statistics[first] : NaN);
+      else if (step === Write.Unions) this.writeUnions(at, statistics, first, count);
       else writeArray(step === Write.Longs, statistics, first, count, stride);
     }
     return writer.finish();
   }
 
   keyOf(group: GroupLabel | undefined): GroupKey | undefined {
-    return this.groups.keyOf(group);
+    return this.keys.keyOf(group);
   }
 
   private mostBytesFor(row: WindowRow): number {
@@ -122,11 +129,23 @@ export class RowEncoder {
     return bytes;
   }
 
+  private writeUnion(at: number, value: number): void {
+    const { valueByte, nullByte, isLong } = this.unions[at / STEP_SIZE];
+    if (nullByte >= 0 && Number.isNaN(value)) return writer.writeByte(nullByte);
+    writer.writeByte(valueByte);
+    if (isLong) writer.writeLong(value || 0);
+    else writer.writeDouble(value);
+  }
+
+  private writeUnions(at: number, statistics: Float64Array, first: number, count: number): void {
+    if (count > 0) writer.writeLong(count);
+    for (let index = 0; index < count; index++) this.writeUnion(at, statistics[first + index * this.stride]);
+    writer.writeByte(0);
+  }
+
   private writeLeading(step: Write, field: number, row: WindowRow): void {
-    const windowSizeMs = this.grid.windowEndMs(row.startMs) - row.startMs;
-    if (step === Write.Time) writer.writeDouble((row.startMs - this.grid.shiftMs + windowSizeMs / 2) / 1000);
-    else if (step === Write.WindowSize) writer.writeDouble(windowSizeMs / 1000);
-    else if (step === Write.Count) writer.writeLong(row.count);
+    if (step === Write.WindowDouble) writer.writeDouble(windowValueOf(this.windowNames[field], row, this.grid));
+    else if (step === Write.WindowLong) writer.writeLong(windowValueOf(this.windowNames[field], row, this.grid));
     else if (step === Write.Timeline) this.timelines[field].write(writer, row);
     else this.groups.write(writer, field, row.group);
   }

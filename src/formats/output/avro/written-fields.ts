@@ -25,7 +25,7 @@ export function writtenFieldsOf(spec: OutputSpec, schemaText: string): WrittenFi
       const { operation } = statistic;
       const name = typeof sourceField === 'string' ? sourceField : statistic.field;
       const branch = nonNullBranchesOf(type).at(0);
-      const kind = branch?.kind === 'array' ? branch.items.kind : branch?.kind;
+      const kind = (branch?.kind === 'array' ? nonNullBranchesOf(branch.items).at(0) : branch)?.kind;
       const isStatistic = kind === (operationNamed(operation).isCount ? 'long' : 'double');
       const isAmbiguous = operation.includes('_') && !operations.includes(operation);
       if (!isStatistic || isAmbiguous || groupColumns.includes(column)) return;

@@ -7,7 +7,9 @@ import type { OutputFields } from '../../../formats/fields/output-fields';
 import type { WorkerContext } from '../../context';
 import type { Outbox } from './outbox';
 import { ensureOutputTopic } from './output-topic';
+import { type PreviousSchema, schemaToFollow } from './previous-schema';
 
+const NO_ID = -1;
 const INCOMPLETE = [{ name: 'incomplete', value: Buffer.from('true') }];
 
 export interface Destination {
@@ -39,16 +41,16 @@ export class OutputChannel {
   async prepare(fields: OutputFields, context: WorkerContext): Promise<Destination | undefined> {
     if (!fields.hasStatistics) return undefined;
     const { spec } = this;
-    const { internalRegistry } = context;
     const format = outputFormatOf(spec);
-    const subject = `${spec.outputTopic}-value`;
-    const latest = await internalRegistry.latest(subject);
-    const previous = latest?.format === format.schemaType ? latest : undefined;
+    // Without a registry, this run's own columns are the latest.
+    const previous: PreviousSchema | undefined =
+      format.isSchemaless && this.destination
+        ? { text: this.destination.schemaText }
+        : await schemaToFollow(spec, context);
     const schemaText = format.schemaOf(spec, fields, previous?.text);
+    const knownId = format.isSchemaless ? NO_ID : schemaText === previous?.text ? previous.id : undefined;
     const id =
-      schemaText === previous?.text
-        ? previous.id
-        : await internalRegistry.register(subject, schemaText, format.schemaType);
+      knownId ?? (await context.internalRegistry.register(`${spec.outputTopic}-value`, schemaText, format.schemaType));
     const partitionCount = this.destination?.partitionCount ?? (await ensureOutputTopic(spec, context));
     return { encoder: format.encoderOf(spec, fields, schemaText, id), schemaText, partitionCount };
   }

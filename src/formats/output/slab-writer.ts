@@ -1,6 +1,6 @@
 const SLAB_BYTES = 256 * 1024;
 
-/** Writes Avro's primitives into large buffers that are never reused, so that a row costs no allocation of its own. */
+/** Writes Avro's primitives, and text, into large buffers that are never reused, so that a row costs no allocation of its own. */
 export class SlabWriter {
   bytes = Buffer.alloc(0);
   view = new DataView(this.bytes.buffer);
@@ -25,6 +25,18 @@ export class SlabWriter {
 
   writeByte(byte: number): void {
     this.bytes[this.position++] = byte;
+  }
+
+  /** Without a length. */
+  writeAscii(text: string): void {
+    const { bytes, position } = this;
+    for (let index = 0; index < text.length; index++) bytes[position + index] = text.charCodeAt(index);
+    this.position += text.length;
+  }
+
+  /** Without a length. */
+  writeUtf8(text: string): void {
+    this.position += this.bytes.write(text, this.position);
   }
 
   writeLong(value: number | bigint): void {
