@@ -67,7 +67,10 @@ export class Wiring {
   /** For commands that write rows or plan them. Throws a `SettingsError` if an output lacks the registry that it needs. */
   registries(onRequest?: OnRegistryRequest): Record<'sourceRegistry' | 'internalRegistry', SchemaStore> {
     checkOutputRegistry(this.settings);
-    return { sourceRegistry: this.registry('source', onRequest), internalRegistry: this.registry('internal', onRequest) };
+    return {
+      sourceRegistry: this.registry('source', onRequest),
+      internalRegistry: this.registry('internal', onRequest),
+    };
   }
 
   registry(name: 'source' | 'internal', onRequest?: OnRegistryRequest): SchemaStore {

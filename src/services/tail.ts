@@ -164,13 +164,14 @@ class RowFollower {
     followed.cursor.stop();
     const learn = async (): Promise<void> => {
       const { registry } = this.options;
-      const schema = registry === NO_REGISTRY ? undefined : await registry.schemaById(schemaId, `${followed.topic}-value`);
+      const schema =
+        registry === NO_REGISTRY ? undefined : await registry.schemaById(schemaId, `${followed.topic}-value`);
       if (schema?.format !== 'AVRO') {
         throw new Fault(
           'schema_unknown',
           `The rows of ${followed.topic} have the schema id ${schemaId}, and ` +
             `${registry === NO_REGISTRY ? 'no registry is set' : 'the internal registry has no such Avro schema'}. ` +
- 'Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
+            'Set INTERNAL_SCHEMA_REGISTRY_URL as it is set for the worker.',
         );
       }
       followed.decoders.set(schemaId, outputFormatOf(schema).decoderOf(schema.text));

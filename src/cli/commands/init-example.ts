@@ -10,7 +10,7 @@ export const initExampleCommand: Command = {
     const { settings, options, signal, print } = invocation;
     const wiring = new Wiring(invocation);
     // Schemas come first, so that a running worker never finds a topic without its subject.
-    const schemaIds = await registerExampleSchemas(settings.example, wiring.registries().sourceRegistry);
+    const schemaIds = await registerExampleSchemas(settings.example, wiring.registry('source'));
     const created = new Set(await createExampleTopics(settings.example, wiring.cluster(), signal));
     const topics = [...schemaIds].map(([topic, id]) => ({ topic, schema_id: id, created: created.has(topic) }));
     if (options.json) return print(JSON.stringify(topics));

@@ -18,7 +18,7 @@ export const produceCommand: Command = {
     const wiring = new Wiring(invocation);
     const topics = await findExampleTopics(example, wiring.cluster());
     const schemaIds =
-      format === 'avro' ? await registerExampleSchemas(example, wiring.registries().sourceRegistry) : undefined;
+      format === 'avro' ? await registerExampleSchemas(example, wiring.registry('source')) : undefined;
     const targets = topics.map((each) => ({ ...each, schemaId: schemaIds?.get(each.topic) }));
     const writer = own(await ExampleWriter.open(settings.kafka, wiring.log));
     const amount = example.maxMessages < 1 ? 'until stopped' : `${example.maxMessages} messages each`;

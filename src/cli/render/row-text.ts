@@ -39,7 +39,9 @@ export function valueText(value: unknown): string {
 
 function headingText(name: string, value: unknown): string {
   if (!BOUND_NAMES.some((bound) => bound === name)) return valueText(value);
-  return typeof value === 'string' && /^[\dT:.-]+Z$/.test(value) ? value : timeText(typeof value === 'number' ? value / 1000 : value);
+  return typeof value === 'string' && /^[\dT:.-]+Z$/.test(value)
+    ? value
+    : timeText(typeof value === 'number' ? value / 1000 : value);
 }
 
 /** A heading with the window and its group, then a line for each source field and a column for each operation. */

@@ -70,7 +70,8 @@ test('one more output format needs only a line in the table', async () => {
   const channel = new OutputChannel(topic.spec, { add, counts: { rows: 0 } } as unknown as Outbox);
   channel.use({ encoder: csv.encoderOf(topic.spec, topic.fields, '', 0), schemaText: '', partitionCount: 1 });
   const register = jest.fn().mockResolvedValue(9);
-  const context = { internalRegistry: { latest: async () => undefined, register } } as unknown as WorkerContext;
+  const internalRegistry = { latest: async () => undefined, register };
+  const context = { internalRegistry, catalog: { partitionCountOf: () => undefined } } as unknown as WorkerContext;
   channel.use(await channel.prepare(topic.fields, context));
   channel.write({ startMs: 1000, count: 4 } as WindowRow);
   expect(register).toHaveBeenCalledWith('wind-aggregated-value', 'a,b', 'CSV');

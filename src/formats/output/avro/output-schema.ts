@@ -140,7 +140,10 @@ class SchemaBuilder {
   /** A table whose column can't be null would store 0, and a parser may rename a union's field. */
   private checkNullable({ name, type }: PreviousField, kind: ValueColumn['kind']): void {
     if (!this.writesNull({ role: 'statistic', kind }) || takesNull(type)) return;
-    throw schemaRefusal(this.spec, `has ${name} as ${describeType(type)}, and nullable_statistics would put null in it`);
+    throw schemaRefusal(
+      this.spec,
+      `has ${name} as ${describeType(type)}, and nullable_statistics would put null in it`,
+    );
   }
 
   /** The field's own JSON if it can stay as it is, and undefined if it goes. */
@@ -161,7 +164,8 @@ class SchemaBuilder {
   }
 
   private keptBound({ name, type, json }: PreviousField): JsonObject {
-    if (takesNumbers(type, 'long', false) && temporalTypeOf(nonNullBranchesOf(type)[0]) === 'timestamp-millis') return json;
+    if (takesNumbers(type, 'long', false) && temporalTypeOf(nonNullBranchesOf(type)[0]) === 'timestamp-millis')
+      return json;
     throw schemaRefusal(this.spec, `has ${name} as ${describeType(type)}, which can't become a bound of the window`);
   }
 
@@ -172,7 +176,10 @@ class SchemaBuilder {
       const promotable = kind === 'long' ? ['int'] : ['int', 'long', 'float'];
       if (isArray || kind === 'string' || !promotable.includes(field.type.kind)) {
         const wanted = isArray ? `array of ${kind}` : kind;
-        throw schemaRefusal(this.spec, `has ${field.name} as ${describeType(field.type)}, which can't become ${wanted}`);
+        throw schemaRefusal(
+          this.spec,
+          `has ${field.name} as ${describeType(field.type)}, which can't become ${wanted}`,
+        );
       }
       json = { ...json, type: kind };
     }

@@ -79,7 +79,12 @@ export class RowEncoder {
     // Where a single value may be null, its branch depends on the value.
     const outerByte = isArray ? valueByte : -1;
     if (field.from === 'timeline') {
-      return [Write.Timeline, outerByte, this.timelines.push(new TimelineWriter(kind, isArray, field.column, union)) - 1, 0];
+      return [
+        Write.Timeline,
+        outerByte,
+        this.timelines.push(new TimelineWriter(kind, isArray, field.column, union)) - 1,
+        0,
+      ];
     }
     if (isArray && field.field >= 0) this.arrayFields.push(field.field);
     if (isArray ? union.valueByte >= 0 : union.nullByte >= 0) {

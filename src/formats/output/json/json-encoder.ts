@@ -41,7 +41,9 @@ export class JsonEncoder {
     this.grid = gridOf(spec);
     this.stride = sampleOperationsOf(spec).length;
     this.fields = rowFieldsOf(spec, fields, schemaText);
-    this.growing = this.fields.filter((one): one is Statistic => 'kind' in one && (one.isArray || one.kind === 'string'));
+    this.growing = this.fields.filter(
+      (one): one is Statistic => 'kind' in one && (one.isArray || one.kind === 'string'),
+    );
     this.prefixes = this.fields.map(({ name }, index) => Buffer.from(`${index ? ',' : '{'}${JSON.stringify(name)}:`));
     this.fixedBytes = this.prefixes.reduce((sum, prefix) => sum + prefix.length + MOST_BYTES_PER_VALUE, 1);
     this.keys = new GroupKeys(this.fields);

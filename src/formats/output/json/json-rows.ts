@@ -60,12 +60,12 @@ function statisticField(name: string, value: unknown, selection: FieldSelection)
   const isMisfit = first !== undefined && (typeof first === 'string') !== (expected === 'string');
   const kind = !isMisfit ? expected : expected === 'string' ? 'double' : 'string';
   // A row doesn't say whether its statistics are of numbers, and other outputs must not take it that they are.
-  const mayBeState = selection.readsText(names) ? 'text' : selection.readsBooleans(names) ? 'boolean' : undefined;
+  const mayBeBoolean = selection.readsBooleans(names) && !selection.givesExactly(names);
   return {
     name,
     type: Array.isArray(value) ? { type: 'array', items: kind } : kind,
     sourceField: sourceField === statistic.field ? undefined : sourceField,
-    sourceType: mayBeState,
+    sourceType: selection.readsText(names) ? 'text' : mayBeBoolean ? 'boolean' : undefined,
   };
 }
 

@@ -28,7 +28,10 @@ export async function recallSchema(spec: OutputSpec, ports: PreviousSchemaPorts)
 }
 
 /** The same for an output that is about to be written. Rejects with a `Fault` if it has had the other format. */
-export async function schemaToFollow(spec: OutputSpec, ports: PreviousSchemaPorts): Promise<PreviousSchema | undefined> {
+export async function schemaToFollow(
+  spec: OutputSpec,
+  ports: PreviousSchemaPorts,
+): Promise<PreviousSchema | undefined> {
   const topic = spec.outputTopic;
   if (outputFormatOf(spec).isSchemaless) {
     const values = await lastRowsOf(topic, ports);
@@ -48,7 +51,7 @@ export async function schemaToFollow(spec: OutputSpec, ports: PreviousSchemaPort
 }
 
 function schemaOfValues(spec: OutputSpec, values: readonly Buffer[]): PreviousSchema | undefined {
-  const rows = values.flatMap((value) => jsonRowOf(value) ?? []);
+  const rows = values.map(jsonRowOf).filter((row) => row !== undefined);
   return rows.length > 0 ? { text: schemaOfRows(spec, rows) } : undefined;
 }
 
