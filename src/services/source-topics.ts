@@ -28,7 +28,7 @@ export function sourcesFitting(pattern: string, plans: readonly TopicPlan[], nam
 }
 
 export function topicPatternsOf({ rules }: Settings): string {
-  return rules.map((rule) => rule.topicRegex.source).join(' or ');
+  return [...new Set(rules.map((rule) => rule.topicRegex.source))].join(' or ');
 }
 
 export function noMatchMessage(settings: Settings): string {

@@ -62,7 +62,8 @@ export function settingsHelp(): string[] {
   return [
     'A flag overrides a variable, which overrides the file. In the file, --window-size is window_size.',
     'Only the file can hold "rules": a list of entries with a topic_regex and any of the settings under',
-    'Topics, Windows, and Fields and statistics.',
+    'Topics, Windows, and Fields and statistics. It may also hold "overrides": such entries that make',
+    'no output, and change every output of the topics that they match.',
     ...SECTIONS.flatMap(({ title, keys }) => ['', `${title}:`, ...keys.flatMap(entryOf)]),
   ];
 }

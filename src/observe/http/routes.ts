@@ -5,6 +5,7 @@ import type { Overview, RowSeries, SubscriptionDetail, WorkerSummary } from '../
 import type { ConsumerGroupState } from '../../services/status/consumer-group';
 import { isoTime, isoTimeOrNull } from '../../services/status/json-values';
 import { bySpan, historyOf } from '../../services/status/rates';
+import { effectiveSettingsOf, reloadOf } from '../../services/status/settings';
 import {
   describeSubscription,
   describeSubscriptions,
@@ -127,6 +128,7 @@ export class Routes {
       time: isoTime(known.nowMs),
       group_id: known.settings.groupId,
       worker: this.workerSummary(),
+      reload: reloadOf(worker),
       members: known.memberList ? membersOf(known.memberList) : null,
       members_updated: isoTimeOrNull(known.memberList?.seenAtMs),
       subscriptions: descriptions.map((entry) => entry.subscription),
@@ -138,7 +140,7 @@ export class Routes {
   }
 
   private async detail(topic: string): Promise<SubscriptionDetail> {
-    const { broker, statistics, logs } = this.sources;
+    const { broker, statistics, logs, worker } = this.sources;
     const known = this.consumerGroupState(await broker.members());
     const described = describeSubscription(topic, known);
     if (!described) throw new Refusal(404, NO_SUBSCRIPTION);
@@ -149,6 +151,8 @@ export class Routes {
       time: isoTime(known.nowMs),
       group_id: known.settings.groupId,
       worker: this.workerSummary(),
+      reload: reloadOf(worker),
+      effective_settings: effectiveSettingsOf(known.topics.get(topic)?.plan.outputs ?? []),
       partition_groups: description.tasks,
       reports: runsOf(description.facts, known.stored),
       history: bySpan((span) => historyOf(views, span)),

@@ -1,7 +1,7 @@
 import type { OutputLedger, Run, SubscriptionDetail } from '../../services/status/api';
 import { html, type Child } from './dom.js';
 import { clock, relative, sum, whole } from './format.js';
-import { card, choiceButton, droppedIn, note, numberColumn, table, type Column } from './parts.js';
+import { banner, card, choiceButton, droppedIn, note, numberColumn, table, type Column } from './parts.js';
 
 function ledgerLine(ledger: OutputLedger, isCurrent: boolean): Element {
   const [tone, word] = !ledger.balanced
@@ -37,27 +37,33 @@ export function ledgerCard({ ledgers, health }: SubscriptionDetail): Element {
 
 type NumberKey<Row> = { [Key in keyof Row]: Row[Key] extends number ? Key : never }[keyof Row];
 
-function report<Row>(
-  name: string,
-  rows: readonly Row[],
-  first: Column<Row>[],
-  titles: [NumberKey<Row>, string][],
-): Element {
-  const columns = titles.map(([key, title]): Column<Row> => {
-    const isCount = String(key).startsWith('messages_');
-    const total = isCount ? whole(sum(rows.map((row) => Number(row[key])))) : undefined;
+/** The last column is a count, and has a total. */
+function report<Row>(name: string, meaning: string, rows: readonly Row[], titles: [NumberKey<Row>, string][]): Element {
+  const columns = titles.map(([key, title], index): Column<Row> => {
+    const isCount = index === titles.length - 1;
+    const total = isCount ? whole(sum(rows.map((row) => Number(row[key])))) : index === 0 ? 'Total' : undefined;
     return { ...numberColumn(title, (row) => Number(row[key])), total };
   });
-  return html('div', {}, html('h3', {}, name), table(`${name} report`, [...first, ...columns], rows));
+  return html('div', {}, html('h3', {}, name), note(meaning), table(`${name} report`, columns, rows));
+}
+
+function productionReports(runs: readonly Run[]): Element[] {
+  const all = runs.flatMap((run) => run.production.map((row) => ({ ...row, group: run.group })));
+  return [...new Set(all.map((row) => row.output))].map((output) =>
+    report(
+      'Production',
+      `Rows that this run has written to ${output}, by partition of that topic.`,
+      all.filter((row) => row.output === output),
+      [
+        ...(runs.length > 1 ? [['group', 'Group'] as ['group', string]] : []),
+        ['partition', 'Partition'],
+        ['messages_written', 'Rows'],
+      ],
+    ),
+  );
 }
 
 function runTables(runs: readonly Run[]): Element {
-  const production = runs.flatMap((run) => run.production.map((row) => ({ ...row, group: run.group })));
-  const outputColumn: Column<(typeof production)[number]> = { title: 'Output', cell: (row) => row.output };
-  const productionLead = [
-    ...(runs.length > 1 ? [numberColumn<{ group: number }>('Group', (row) => row.group)] : []),
-    ...(new Set(production.map((row) => row.output)).size > 1 ? [outputColumn] : []),
-  ];
   const consumption = runs
     .flatMap((run) => run.consumption)
     .map((row) => ({ ...row, end_offset: row.end_offset < row.start_offset ? NaN : row.end_offset }));
@@ -65,37 +71,48 @@ function runTables(runs: readonly Run[]): Element {
   return html(
     'div',
     { class: 'reports' },
-    report(
-      'Consumption',
-      consumption,
-      [],
-      [
-        ['partition', 'Partition'],
-        ['start_offset', 'Start'],
-        ['end_offset', 'Last read'],
-        ['messages_read', 'Messages'],
-      ],
-    ),
+    report('Consumption', 'Offsets and messages that this run has read for the first time.', consumption, [
+      ['partition', 'Partition'],
+      ['start_offset', 'Start'],
+      ['end_offset', 'Last read'],
+      ['messages_read', 'Messages'],
+    ]),
     report(
       'Checkpoint',
+      'What of that is committed. A restart refills open windows from Replay, and counts on from Next.',
       checkpoint,
-      [],
       [
         ['partition', 'Partition'],
         ['start_offset', 'Start'],
-        ['checkpoint_offset', 'Checkpoint'],
-        ['replay_offset', 'Replay from'],
+        ['checkpoint_offset', 'Next'],
+        ['replay_offset', 'Replay'],
         ['messages_checkpointed', 'Messages'],
       ],
     ),
-    report('Production', production, productionLead, [
-      ['partition', 'Partition'],
-      ['messages_written', 'Rows written'],
-    ]),
+    productionReports(runs),
   );
 }
 
-export function reportsCard({ reports, time }: SubscriptionDetail, wantsPrevious: boolean): Element {
+/** Why a run counts no message, though its offsets are not 0. */
+function idleRunNote(runs: readonly Run[], isHeld: boolean): Child {
+  const rows = runs.flatMap((run) => run.checkpoint);
+  if (rows.some((row) => row.messages_checkpointed > 0) || rows.every((row) => row.checkpoint_offset === 0))
+    return null;
+  const why = isHeld
+    ? 'The topic is held, and each retry is a new run that starts at the checkpoint.'
+    : 'It began at the checkpoint.';
+  const hasMoved = rows.some((row) => row.checkpoint_offset > row.start_offset);
+  const moved = hasMoved
+    ? ' Offsets that it has passed held no message: they were removed, or are markers of transactions.'
+    : '';
+  return banner(
+    'plain',
+    'This run has committed no message.',
+    `${why}${moved} What earlier runs read is in the ledger.`,
+  );
+}
+
+export function reportsCard({ reports, has_error: isHeld, time }: SubscriptionDetail, wantsPrevious: boolean): Element {
   if (reports.length === 0) return card('Reports', null, note('There is no checkpoint yet.'));
   const previous = reports.flatMap((run) => run.previous_run ?? []);
   const showsPrevious = wantsPrevious && previous.length > 0;
@@ -112,5 +129,8 @@ export function reportsCard({ reports, time }: SubscriptionDetail, wantsPrevious
     const last = checkpointed ? `, last checkpoint ${relative(checkpointed, time)}` : '';
     return note(`Partition group ${group}: run by ${worker}, started ${clock(started, time)}${last}.`);
   });
-  return card('Reports', controls, origins, runTables(runs));
+  const meaning = note(
+    'A run lasts from a worker taking the topic to its giving it up or failing. The counts start at 0 in each.',
+  );
+  return card('Reports', controls, meaning, origins, idleRunNote(runs, isHeld && !showsPrevious), runTables(runs));
 }

@@ -18,6 +18,7 @@ export interface Chart {
   readonly maxStepMs: number;
   readonly traces: readonly Trace[];
   readonly fromZero: boolean;
+  readonly showsMs?: boolean;
   readonly describe: (index: number) => string;
 }
 
@@ -59,7 +60,7 @@ function stretchesOf({ values, upperValues = values }: Trace, { timesMs, maxStep
 
 /** The drawing stretches with its box while the labels are ordinary text, so nothing has to be measured. */
 export function chart(spec: Chart): Element {
-  const { timesMs, traces, now } = spec;
+  const { timesMs, traces, now, showsMs } = spec;
   const values = traces.flatMap((trace) => [...trace.values, ...(trace.upperValues ?? [])]).filter(Number.isFinite);
   const ticks = ticksFor(values, spec.fromZero);
   const [low, high] = [ticks[0], ticks[ticks.length - 1]];
@@ -87,7 +88,7 @@ export function chart(spec: Chart): Element {
     svg(
       'rect',
       { class: 'slot', x: (x(index) - slotWidth / 2).toFixed(1), width: slotWidth.toFixed(1), height: HEIGHT },
-      svg('title', {}, `${clock(timeMs, now)}\n${spec.describe(index)}`),
+      svg('title', {}, `${clock(timeMs, now, showsMs)}\n${spec.describe(index)}`),
     ),
   );
   const legend = traces.map(({ label, style, upperValues }) =>
@@ -107,6 +108,6 @@ export function chart(spec: Chart): Element {
       paths,
       slots,
     ),
-    html('div', { class: 'x-axis' }, ...times.map((timeMs) => html('span', {}, clock(timeMs, now)))),
+    html('div', { class: 'x-axis' }, ...times.map((timeMs) => html('span', {}, clock(timeMs, now, showsMs)))),
   );
 }

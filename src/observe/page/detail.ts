@@ -1,15 +1,9 @@
-import type {
-  IntervalRecord,
-  PartitionGroup,
-  Rates,
-  RowSeries,
-  SpanName,
-  SubscriptionDetail,
-} from '../../services/status/api';
+import type { IntervalRecord, PartitionGroup, Rates, SpanName, SubscriptionDetail } from '../../services/status/api';
+import { choices, listAddress } from './address.js';
 import { ledgerCard, reportsCard } from './audit.js';
 import { chart } from './chart.js';
 import { html, type Child } from './dom.js';
-import { average, clock, counted, duration, relative, UNKNOWN, whole } from './format.js';
+import { average, clock, counted, duration, isShortOf, relative, UNKNOWN, whole } from './format.js';
 import {
   badge,
   banner,
@@ -23,12 +17,14 @@ import {
   table,
   type Column,
 } from './parts.js';
-import { rowPlot } from './row-plot.js';
+import { rowPlot, type Rows } from './row-plot.js';
+import { settingsCard } from './settings.js';
 
-export interface DetailChoices {
-  span: SpanName;
-  run: string;
-}
+const OWNERS: Readonly<Record<PartitionGroup['owner'], string>> = {
+  NONE: 'no worker has it',
+  PROCESSING: 'a worker has it, with a backlog',
+  LOCKED: 'a worker has it, and is caught up',
+};
 
 const SPANS: readonly { name: SpanName; label: string; seconds: number }[] = [
   { name: '5m', label: '5 min', seconds: 300 },
@@ -87,25 +83,30 @@ function charts({ history, time }: SubscriptionDetail, span: SpanName): Child {
   );
 }
 
-function trafficCard(detail: SubscriptionDetail, span: SpanName): Element {
+function trafficCard(detail: SubscriptionDetail): Element {
+  const span = SPANS.find(({ name }) => name === choices.span)?.name ?? '5m';
   const buttons = SPANS.map(({ name, label }) => choiceButton('span', name, label, name === span));
   return card('Rates and lag', html('div', { class: 'switch' }, buttons), charts(detail, span));
+}
+
+/** Such as `5 min (only 12 s so far)`. */
+function spanText({ label, seconds }: (typeof SPANS)[number], coveredSeconds: number): string {
+  return isShortOf(seconds, coveredSeconds) ? `${label} (only ${duration(coveredSeconds)} so far)` : label;
 }
 
 function averagesCard({ averages }: SubscriptionDetail): Element {
   if (!averages) return card('Averages', null, note('Nothing has been measured yet.'));
   type Row = (typeof SPANS)[number];
-  const column = (title: string, key: keyof Rates, format: (value: number) => string = average): Column<Row> => ({
+  const column = (title: string, key: keyof Rates): Column<Row> => ({
     title,
     style: 'number',
-    cell: ({ name }) => format(averages[name][key]),
+    cell: ({ name }) => average(averages[name][key]),
   });
   const columns = [
-    { title: 'Over', cell: (row: Row) => row.label },
+    { title: 'Over', style: 'wrapped', cell: (row: Row) => spanText(row, averages[row.name].covered_seconds) },
     column('Input/s', 'input_rate'),
     column('Processed/s', 'processing_rate'),
     column('Queue depth', 'queue_depth'),
-    column('Covered', 'covered_seconds', duration),
   ];
   return card('Averages', null, table('Averages', columns, SPANS));
 }
@@ -126,7 +127,7 @@ function factsCard(detail: SubscriptionDetail): Element {
   return card('Subscription', null, html('dl', { class: 'facts' }, items));
 }
 
-function groupsCard({ partition_groups: groups, time }: SubscriptionDetail): Element {
+function groupsCard({ partition_groups: groups, averages, time }: SubscriptionDetail): Element {
   const spans = (title: string, key: keyof Rates): Column<PartitionGroup> => ({
     title,
     style: 'number',
@@ -145,8 +146,16 @@ function groupsCard({ partition_groups: groups, time }: SubscriptionDetail): Ele
     spans('Processed/s', 'processing_rate'),
     spans('Queue depth', 'queue_depth'),
   ];
-  const legend = html('span', { class: 'soft' }, 'Averages over 5 min · 1 h · 24 h');
-  return card('Partition groups', legend, table('Partition groups', columns, groups));
+  const covered = averages?.['24h'].covered_seconds ?? Infinity;
+  const limit = isShortOf(86_400, covered) ? `, as far as ${duration(covered)} of measuring reach` : '';
+  const legend = html('span', { class: 'soft' }, `Averages over 5 min · 1 h · 24 h${limit}`);
+  const owners = [...new Set(groups.map((group) => group.owner))].map((owner) => `${owner}: ${OWNERS[owner]}. `);
+  return card(
+    'Partition groups',
+    legend,
+    table('Partition groups', columns, groups, 'stacked'),
+    note(owners, 'Ownership lapses only if the worker stops its heartbeats.'),
+  );
 }
 
 function statisticsCard({ statistics, time }: SubscriptionDetail): Element {
@@ -161,26 +170,28 @@ function statisticsCard({ statistics, time }: SubscriptionDetail): Element {
     numberColumn('End-offset sum', (record) => record.end_offset_sum),
     numberColumn('Lag', (record) => record.lag),
   ];
-  const body = statistics.length > 0 ? table('Statistics', columns, statistics) : note('No interval on record yet.');
+  const body =
+    statistics.length > 0 ? table('Statistics', columns, statistics, 'stacked') : note('No interval on record yet.');
   return card('Interval statistics', null, body);
 }
 
-export function detailView(detail: SubscriptionDetail, rows: RowSeries | undefined, choices: DetailChoices): Child {
+export function detailView(detail: SubscriptionDetail, rows: Rows): Child {
   const isOwn = detail.workers.includes(detail.worker.name);
   return [
     html(
       'div',
       { class: 'title' },
-      html('a', { href: '#/', id: 'back' }, '← All subscriptions'),
+      html('a', { href: listAddress(), id: 'back' }, '← All subscriptions'),
       html('div', {}, html('h1', { id: 'heading', tabindex: -1 }, detail.topic), badge(detail.health)),
       note(`Lag ${whole(detail.lag)} · writes to ${detail.outputs.join(', ') || 'nothing'}`),
     ),
     banners(detail, isOwn),
-    html('div', { class: 'stack' }, isOwn && [trafficCard(detail, choices.span), rowPlot(rows, detail.time)]),
+    html('div', { class: 'stack' }, isOwn && [trafficCard(detail), rowPlot(rows, detail.time)]),
     ledgerCard(detail),
     html('div', { class: 'columns two' }, averagesCard(detail), factsCard(detail)),
     groupsCard(detail),
     reportsCard(detail, choices.run === 'previous'),
+    settingsCard(detail),
     (isOwn || detail.logs.length > 0) && card('Consumer log', null, logTable(detail.logs, detail.time)),
     isOwn && statisticsCard(detail),
   ];

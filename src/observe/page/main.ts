@@ -1,12 +1,23 @@
-import type { Overview, RowSeries, SpanName, SubscriptionDetail } from '../../services/status/api';
-import { detailView, type DetailChoices } from './detail.js';
+import type { Overview, RowSeries, SubscriptionDetail } from '../../services/status/api';
+import {
+  choices,
+  choose,
+  isChoiceName,
+  listAddress,
+  queryOf,
+  readAddress,
+  ROW_CHOICES,
+  topicInAddress,
+} from './address.js';
+import { detailView } from './detail.js';
 import { html, patch, type Child } from './dom.js';
 import { asUnknown, Latest } from './freshness.js';
 import { clock, counted } from './format.js';
-import { overviewView, type ListChoices } from './overview.js';
-import { banner, choiceButton, note } from './parts.js';
+import { overviewView } from './overview.js';
+import { banner, choiceButton, isStuck, note } from './parts.js';
+import type { Rows } from './row-plot.js';
+import { reloadBanners } from './settings.js';
 import { isDark, restoreTheme, switchTheme } from './theme.js';
-import { isStuck } from './verdicts.js';
 
 const REFRESH_MS = 2000;
 const LONG_LIST_REFRESH_MS = 5000;
@@ -22,29 +33,33 @@ type Warning = readonly [title: string, text: string];
 const SILENT: Warning = ["The worker doesn't answer.", 'What is shown is out of date. The page keeps trying.'];
 const FROZEN: Warning = ["The worker's loop has stopped.", 'What is shown is out of date. Restart the worker.'];
 
-const list: ListChoices = { search: '', sort: 'health', isReversed: false, page: 0 };
-const view: DetailChoices = { span: '5m', run: 'latest' };
-let rowQuery = new URLSearchParams();
 let topic = topicInAddress();
 let overview = new Latest<Overview>();
 let detail = new Latest<SubscriptionDetail>();
-let rows: RowSeries | undefined;
+let rows: Rows | undefined;
 let failure: Warning | undefined;
 let shownDoubt: Warning | undefined;
 let isPaused = false;
 let timer: number | undefined;
 let latestRequest = 0;
 
-function topicInAddress(): string | undefined {
-  // Kafka's topic names need no escapes, so whatever has any is looked up as it is, and not found.
-  return /^#\/topic\/(.+)$/.exec(location.hash)?.[1];
-}
-
 async function get<T>(path: string): Promise<T> {
   const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const body: unknown = await response.json();
   if (!response.ok) throw new Refused((body as { error?: string }).error ?? `Status ${response.status}.`);
   return body as T;
+}
+
+async function loadRows(path: string): Promise<Rows> {
+  // A link may be older than the rules, and name an output that is gone. Fields and groups give way by themselves.
+  const names = ROW_CHOICES.filter(
+    (name) => name !== 'output' || detail.answer?.outputs.includes(choices.output) !== false,
+  );
+  try {
+    return await get<RowSeries>(`${path}/rows${queryOf(choices, names)}`);
+  } catch (error) {
+    return { failure: error instanceof Refused ? error.message : 'The worker gave no answer.' };
+  }
 }
 
 /** Gives the step that takes the answer in, since a newer request may have overtaken this one. */
@@ -55,10 +70,7 @@ async function load(): Promise<() => void> {
     return () => overview.take(answer, askedAtMs);
   }
   const path = `api/subscriptions/${encodeURIComponent(topic)}`;
-  const [answer, points] = await Promise.all([
-    get<SubscriptionDetail>(path),
-    get<RowSeries>(`${path}/rows?${rowQuery}`).catch(() => undefined),
-  ]);
+  const [answer, points] = await Promise.all([get<SubscriptionDetail>(path), loadRows(path)]);
   return () => {
     detail.take(answer, askedAtMs);
     rows = points;
@@ -121,14 +133,14 @@ function content(): Child {
   if (topic === undefined && overview.answer) {
     const { subscriptions } = overview.answer;
     const shown = { ...overview.answer, subscriptions: shownDoubt ? subscriptions.map(asUnknown) : subscriptions };
-    return overviewView(shown, list, !shownDoubt);
+    return overviewView(shown, !shownDoubt);
   }
-  if (topic !== undefined && detail.answer) {
+  if (topic !== undefined && detail.answer && rows) {
     const groups = detail.answer.partition_groups;
     const shown = shownDoubt ? { ...asUnknown(detail.answer), partition_groups: groups.map(asUnknown) } : detail.answer;
-    return detailView(shown, rows, view);
+    return detailView(shown, rows);
   }
-  return note(failure ? html('a', { href: '#/' }, 'All subscriptions') : 'Loading…');
+  return note(failure ? html('a', { href: listAddress() }, 'All subscriptions') : 'Loading…');
 }
 
 function render(): void {
@@ -148,6 +160,7 @@ function render(): void {
   const isUnready = !ready && !starting && problems.length === 0;
   const alerts = [
     problems.map((problem) => banner('bad', 'This worker has a problem.', problem)),
+    shown && reloadBanners(shown.reload, shown.time),
     topic === undefined &&
       overview.answer?.other_notices.map((entry) => banner('warn', entry.code, `${entry.topic}: ${entry.message}`)),
     isUnready && banner('warn', 'This worker is not ready.', 'It is joining the group, or stopping.'),
@@ -173,28 +186,29 @@ function render(): void {
 }
 
 function onChoice(name: string, value: string): void {
-  if (name === 'search') Object.assign(list, { search: value, page: 0 });
-  if (name === 'sort')
-    Object.assign(list, { sort: value, isReversed: list.sort === value && !list.isReversed, page: 0 });
-  if (name === 'page') list.page = Number(value);
-  if (name === 'span') view.span = value as SpanName;
-  if (name === 'run') view.run = value;
   if (name === 'theme') switchTheme();
   if (name === 'pause') {
     isPaused = !isPaused;
     refreshIfWatched();
   }
-  const isRowChoice = ['output', 'key', 'field'].includes(name) || (name === 'element' && /^\d{1,7}$/.test(value));
-  if (isRowChoice) {
-    rowQuery.set(name, value);
-    void refresh();
-  } else render();
+  if (name === 'element' && !/^\d{1,7}$/.test(value)) return;
+  if (name === 'search') choose({ search: value, page: '1' });
+  else if (name === 'sort')
+    choose({ sort: value, reversed: choices.sort === value && !choices.reversed ? '1' : '', page: '1' });
+  else if (isChoiceName(name)) choose({ [name]: value });
+  if (isChoiceName(name) && ROW_CHOICES.includes(name)) void refresh();
+  else render();
 }
 
 async function onAddressChange(): Promise<void> {
   const cameFrom = topic;
   topic = topicInAddress();
-  [detail, rows, rowQuery] = [new Latest(), undefined, new URLSearchParams()];
+  readAddress();
+  if (topic === undefined && cameFrom === undefined) {
+    render();
+    return document.getElementById('search')?.scrollIntoView({ block: 'nearest' });
+  }
+  [detail, rows] = [new Latest(), undefined];
   // While the worker is silent, the old list is all there is.
   if (failure !== SILENT) [failure, overview] = [undefined, new Latest()];
   await refresh();
@@ -206,16 +220,22 @@ async function onAddressChange(): Promise<void> {
 function onKey(event: KeyboardEvent): void {
   const { target, key } = event;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
-    if (key === 'Enter' && target.id === 'search') document.querySelector<HTMLElement>('tbody a')?.click();
+  // A menu that is open takes its own Escape, and the page sees none.
+  if (key === 'Escape' && topic !== undefined) location.hash = listAddress();
+  else if (target instanceof HTMLInputElement) {
+    if (key === 'Enter' && target.id === 'search')
+      document.querySelector<HTMLElement>('[aria-label=Subscriptions] tbody a')?.click();
   } else if (key === '/' && topic === undefined) {
     event.preventDefault();
     document.getElementById('search')?.focus();
-  } else if (key === 'Escape' && topic !== undefined) location.hash = '#/';
+  }
 }
 
 document.addEventListener('click', ({ target }) => {
-  if (target instanceof HTMLButtonElement) onChoice(target.name, target.value);
+  if (!(target instanceof HTMLButtonElement)) return;
+  const isBelowList = target.id.endsWith('-bottom') && target.ariaDisabled !== 'true';
+  onChoice(target.name, target.value);
+  if (isBelowList) document.getElementById('search')?.scrollIntoView();
 });
 document.addEventListener('input', ({ target }) => {
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) onChoice(target.name, target.value);

@@ -1,4 +1,5 @@
 import type { Member, Overview, Subscription } from '../../services/status/api';
+import { choices, listAddress } from './address.js';
 import { html, type Child } from './dom.js';
 import { average, counted, relative, UNKNOWN, whole } from './format.js';
 import {
@@ -15,17 +16,14 @@ import {
   type Column,
   type Tone,
 } from './parts.js';
-import { verdicts, workerNames } from './verdicts.js';
-
-export interface ListChoices {
-  search: string;
-  sort: string;
-  isReversed: boolean;
-  page: number;
-}
+import { found } from './search.js';
+import { reloadNote } from './settings.js';
+import { ratesOver, verdicts, workerNames } from './verdicts.js';
 
 /** Thousands of rows would make every refresh slow. Search and sorting cover all pages. */
 const PAGE_SIZE = 100;
+const NO_MATCH =
+  'No match. Try part of a name, a health, the code of an error or a notice, stuck, dropped, lost, or worker:NAME.';
 const HEALTH_ORDER = Object.keys(HEALTH);
 
 interface ListColumn {
@@ -75,9 +73,9 @@ const COLUMNS: readonly ListColumn[] = [
   },
   { name: 'topic', title: 'Topic', style: 'prose', rank: (entry) => entry.topic, cell: topicCell },
   figure('lag', 'Lag', (entry) => entry.lag, whole),
-  figure('input', 'Input/s', (entry) => entry.averages?.['5m'].input_rate, average, 'number minor'),
-  figure('processed', 'Processed/s', (entry) => entry.averages?.['5m'].processing_rate, average, 'number minor'),
-  figure('dropped', 'Dropped', mostDropped, whole, 'number minor'),
+  figure('input', 'Input/s', (entry) => entry.averages?.['5m'].input_rate, average, 'number'),
+  figure('processed', 'Processed/s', (entry) => entry.averages?.['5m'].processing_rate, average, 'number'),
+  figure('dropped', 'Dropped', mostDropped, whole, 'number'),
   { name: 'state', title: 'State', style: 'minor soft', rank: (entry) => entry.state, cell: (entry) => entry.state },
   {
     name: 'worker',
@@ -88,41 +86,50 @@ const COLUMNS: readonly ListColumn[] = [
   },
 ];
 
-function matching(subscriptions: readonly Subscription[], { search, sort, isReversed }: ListChoices): Subscription[] {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const isMatch = ({ topic, outputs, workers, state, health, error, notices }: Subscription): boolean => {
-    const remarks = [error, ...notices].map((entry) => entry && `${entry.code} ${entry.message}`);
-    const text = [topic, outputs, workers, state, HEALTH[health].label, remarks].join(' ');
-    return words.every((word) => text.toLowerCase().includes(word));
-  };
-  const { rank } = COLUMNS.find((column) => column.name === sort) ?? COLUMNS[0];
+function sorted(subscriptions: readonly Subscription[], { rank }: ListColumn, isReversed: boolean): Subscription[] {
   const direction = isReversed ? -1 : 1;
   return subscriptions
-    .filter(isMatch)
     .map((entry) => ({ entry, rank: rank(entry) }))
     .sort((a, b) => direction * (Number(a.rank > b.rank) - Number(a.rank < b.rank)))
     .map(({ entry }) => entry);
 }
 
-function list({ subscriptions, worker }: Overview, choices: ListChoices): Element {
+/** `place` keeps the ids of the two pagers apart. Pages count from 1. */
+function pager(place: 'top' | 'bottom', page: number, pageCount: number): Child {
+  const turn = (label: string, to: number): Element => {
+    const value = Math.max(1, Math.min(pageCount, to));
+    const id = `${label.toLowerCase()}-${place}`;
+    return html('button', { type: 'button', id, name: 'page', value, 'aria-disabled': String(value === page) }, label);
+  };
+  return pageCount > 1 && html('div', { class: 'switch' }, turn('Previous', page - 1), turn('Next', page + 1));
+}
+
+function list({ subscriptions, worker }: Overview): Element {
   if (subscriptions.length === 0) {
     const advice = worker.starting
       ? 'Looking for source topics.'
       : 'No source topic has been found. A topic appears here once its name matches topic_regex.';
     return card('Subscriptions', null, note(advice));
   }
-  const found = matching(subscriptions, choices);
-  const lastPage = Math.max(0, Math.ceil(found.length / PAGE_SIZE) - 1);
-  const page = Math.min(choices.page, lastPage);
-  const shown = found.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
+  const sortColumn = COLUMNS.find((column) => column.name === choices.sort) ?? COLUMNS[0];
+  const isReversed = choices.reversed !== '';
+  const matches = found(sorted(subscriptions, sortColumn, isReversed), choices.search);
+  const pageCount = Math.ceil(matches.length / PAGE_SIZE);
+  const page = Math.max(1, Math.min(Math.trunc(Number(choices.page)) || 1, pageCount));
+  const from = (page - 1) * PAGE_SIZE;
+  const shown = matches.slice(from, from + PAGE_SIZE);
   const columns = COLUMNS.map(({ name, title, style, cell }): Column<Subscription> => {
-    const isAscending = choices.isReversed === Boolean(style?.includes('number'));
-    const sort = name === choices.sort ? (isAscending ? 'ascending' : 'descending') : undefined;
-    return { title: choiceButton('sort', name, title), style, cell, sort };
+    const isAscending = isReversed === Boolean(style?.includes('number'));
+    const sort = name === sortColumn.name ? (isAscending ? 'ascending' : 'descending') : undefined;
+    return {
+      title: choiceButton('sort', name, title),
+      label: style?.includes('number') ? title : '',
+      style,
+      cell,
+      sort,
+    };
   });
-  const turn = (id: string, label: string, to: number): Element =>
-    html('button', { type: 'button', id, name: 'page', value: Math.max(0, Math.min(lastPage, to)) }, label);
-  const range = lastPage > 0 ? `${whole(page * PAGE_SIZE + 1)}–${whole(page * PAGE_SIZE + shown.length)} of ` : '';
+  const range = `${pageCount > 1 ? `${whole(from + 1)}–${whole(from + shown.length)} of ` : ''}${counted(matches.length, 'topic')}`;
   const controls = html(
     'div',
     { class: 'controls' },
@@ -131,14 +138,23 @@ function list({ subscriptions, worker }: Overview, choices: ListChoices): Elemen
       id: 'search',
       name: 'search',
       value: choices.search,
-      placeholder: 'Topic, worker or error  ( / )',
+      placeholder: 'Topic, error or "stuck"  ( / )',
       'aria-label': 'Search subscriptions',
       autocomplete: 'off',
+      autocapitalize: 'off',
     }),
-    html('span', { class: 'soft', role: 'status' }, range + counted(found.length, 'topic')),
-    lastPage > 0 && [turn('previous', 'Previous', page - 1), turn('next', 'Next', page + 1)],
+    html('span', { class: 'soft', role: 'status' }, range),
+    pager('top', page, pageCount),
   );
-  return card('Subscriptions', controls, shown.length > 0 ? table('Subscriptions', columns, shown) : note('No match.'));
+  if (shown.length === 0) return card('Subscriptions', controls, note(NO_MATCH));
+  const footer = html(
+    'footer',
+    {},
+    note(`Rates are averages ${ratesOver(shown)}.`),
+    pageCount > 1 &&
+      html('div', { class: 'controls' }, note(`Page ${page} of ${pageCount}`), pager('bottom', page, pageCount)),
+  );
+  return card('Subscriptions', controls, table('Subscriptions', columns, shown, 'stacked'), footer);
 }
 
 function workers(overview: Overview): Element {
@@ -149,19 +165,24 @@ function workers(overview: Overview): Element {
     { title: 'Worker', cell: (name) => [name, name === worker.name && html('span', { class: 'soft' }, ' (this one)')] },
     { title: 'Host', cell: (name) => memberOf(name)?.host ?? UNKNOWN },
     { title: 'Shards', style: 'number', cell: (name) => whole(memberOf(name)?.shards.length) },
-    { title: 'Topics', style: 'number', cell: (name) => whole(topicsOf(name)) },
+    {
+      title: 'Topics',
+      style: 'number',
+      cell: (name) => html('a', { href: listAddress(`worker:${name}`) }, whole(topicsOf(name))),
+    },
   ];
   const names = workerNames(overview);
   const seen = members ? `Checked ${relative(members_updated, time)}` : "The broker hasn't listed them";
-  const body = names.length > 0 ? table('Workers', columns, names) : note('No worker is known to be in the group.');
-  return card('Workers', html('span', { class: 'soft' }, seen), body);
+  const body =
+    names.length > 0 ? table('Workers', columns, names, 'stacked') : note('No worker is known to be in the group.');
+  return card('Workers', html('span', { class: 'soft' }, seen), body, reloadNote(overview.reload, time));
 }
 
-export function overviewView(overview: Overview, choices: ListChoices, isCurrent: boolean): Child {
+export function overviewView(overview: Overview, isCurrent: boolean): Child {
   return [
     html('h1', { id: 'heading', tabindex: -1, class: 'unseen' }, `Group ${overview.group_id}`),
     verdicts(overview, isCurrent),
-    list(overview, choices),
+    list(overview),
     html(
       'div',
       { class: 'columns uneven' },

@@ -1,4 +1,5 @@
-import type { Health, LogLine, Losses, OutputLedger } from '../../services/status/api';
+import type { Health, LogLine, Losses, OutputLedger, Subscription } from '../../services/status/api';
+import { topicAddress } from './address.js';
 import { html, type Child } from './dom.js';
 import { clock, sum, whole } from './format.js';
 
@@ -23,13 +24,19 @@ export const HEALTH: Readonly<Record<Health, { label: string; tone: Tone; meanin
   ok: { label: 'OK', tone: 'good', meaning: 'It is keeping up.' },
 };
 
+const STUCK: readonly Health[] = ['error', 'unowned', 'stalled'];
+
+export function isStuck(subscription: Subscription): boolean {
+  return STUCK.includes(subscription.health);
+}
+
 export function badge(health: Health): Element {
   const { label, tone, meaning } = HEALTH[health];
   return html('span', { class: `badge ${tone}`, title: meaning }, label);
 }
 
 export function topicLink(topic: string, id?: string): Element {
-  return html('a', { id, href: `#/topic/${encodeURIComponent(topic)}` }, topic);
+  return html('a', { id, href: topicAddress(topic) }, topic);
 }
 
 export function droppedIn(ledger: OutputLedger): number {
@@ -64,15 +71,29 @@ export interface Column<Row> {
   readonly style?: string;
   readonly sort?: 'ascending' | 'descending';
   readonly total?: string;
+  /** Stands beside each cell where a narrow screen has no room for a row. By default it is the title. */
+  readonly label?: string;
 }
 
 export function numberColumn<Row>(title: string, valueOf: (row: Row) => number | null): Column<Row> {
   return { title, style: 'number', cell: (row) => whole(valueOf(row)) };
 }
 
-export function table<Row>(label: string, columns: readonly Column<Row>[], rows: readonly Row[]): Element {
+/** On a narrow screen, each row of a `stacked` table is a block of labelled cells. */
+export function table<Row>(
+  label: string,
+  columns: readonly Column<Row>[],
+  rows: readonly Row[],
+  style?: 'stacked',
+): Element {
+  const labelOf = (column: Column<Row>): string | undefined =>
+    style && (column.label ?? (typeof column.title === 'string' ? column.title : undefined));
   const line = (cellOf: (column: Column<Row>) => Child): Element =>
-    html('tr', {}, ...columns.map((column) => html('td', { class: column.style }, cellOf(column))));
+    html(
+      'tr',
+      {},
+      ...columns.map((column) => html('td', { class: column.style, 'data-label': labelOf(column) }, cellOf(column))),
+    );
   const heads = columns.map(({ title, style, sort }) =>
     html('th', { scope: 'col', class: style, 'aria-sort': sort }, title),
   );
@@ -81,7 +102,7 @@ export function table<Row>(label: string, columns: readonly Column<Row>[], rows:
     { class: 'scroll' },
     html(
       'table',
-      { 'aria-label': label },
+      { 'aria-label': label, class: style },
       html('thead', {}, html('tr', {}, heads)),
       html('tbody', {}, ...rows.map((row) => line((column) => column.cell(row)))),
       columns.some((column) => column.total) &&
@@ -105,7 +126,14 @@ export function logTable(lines: readonly LogLine[], now: string): Element {
       cell: ({ message, count }) => [message, count > 1 && html('span', { class: 'soft' }, ` (${whole(count)} times)`)],
     },
   ];
-  return lines.length === 0 ? note('Nothing logged.') : table('Log', columns, lines);
+  return lines.length === 0
+    ? note('Nothing logged.')
+    : table(
+        'Log',
+        columns.map((column) => ({ ...column, label: '' })),
+        lines,
+        'stacked',
+      );
 }
 
 /** A button that sets one of the page's choices. */

@@ -2,7 +2,10 @@ import type { RowSeries, Statistic } from '../../services/status/api';
 import { chart, type Trace } from './chart.js';
 import { html, type Child } from './dom.js';
 import { clock, UNKNOWN, whole } from './format.js';
-import { card, note } from './parts.js';
+import { banner, card, note } from './parts.js';
+
+/** The plot's answer, or why there is none. */
+export type Rows = RowSeries | { readonly failure: string };
 
 const BANDS = [
   ['min', 'max'],
@@ -59,12 +62,15 @@ function plot(series: RowSeries, now: string): Child {
     ['messages', whole(points[index].count)],
     ...operations.map((operation) => [operation, statisticText(points[index].values[operation])]),
   ];
-  const latest = [['latest', clock(last.time * 1000, now)], ...textsAt(points.length - 1)];
+  const timesMs = points.map((point) => Math.round(point.time * 1000));
+  const showsMs = timesMs.some((timeMs) => timeMs % 1000 !== 0);
+  const latest = [['latest', clock(timesMs[timesMs.length - 1], now, showsMs)], ...textsAt(points.length - 1)];
   return [
     chart({
       title: `${field}${series.element_count > 0 ? `[${series.element}]` : ''}${units ? ` (${units})` : ''}`,
       now,
-      timesMs: points.map((point) => point.time * 1000),
+      timesMs,
+      showsMs,
       maxStepMs: 1500 * last.window_size,
       traces: tracesOf(series),
       fromZero: false,
@@ -81,8 +87,15 @@ function plot(series: RowSeries, now: string): Child {
   ];
 }
 
-export function rowPlot(series: RowSeries | undefined, now: string): Element {
-  const isEmpty = !series || series.points.length === 0 || series.field === null;
+export function rowPlot(series: Rows, now: string): Element {
+  if ('failure' in series) {
+    return card(
+      'Latest rows',
+      null,
+      banner('bad', "The rows can't be loaded.", `${series.failure} The page keeps trying.`),
+    );
+  }
+  const isEmpty = series.points.length === 0 || series.field === null;
   const waiting = 'No row to show yet. Rows appear here as this worker closes windows.';
-  return card('Latest rows', series && controls(series), isEmpty ? note(waiting) : plot(series, now));
+  return card('Latest rows', controls(series), isEmpty ? note(waiting) : plot(series, now));
 }

@@ -1,16 +1,12 @@
 import type { Health, Overview, Subscription } from '../../services/status/api';
+import { listAddress } from './address.js';
 import { html, type Child } from './dom.js';
-import { average, counted, sum, whole } from './format.js';
-import { droppedIn, HEALTH, LOSSES, topicLink, type Tone } from './parts.js';
+import { average, counted, overText, sum, whole } from './format.js';
+import { droppedIn, HEALTH, isStuck, LOSSES, topicLink, type Tone } from './parts.js';
 
 type Verdict = readonly [tone: Tone, answer: string, ...details: Child[]];
 
-const STUCK: readonly Health[] = ['error', 'unowned', 'stalled'];
 const MAX_CAUSES = 4;
-
-export function isStuck(subscription: Subscription): boolean {
-  return STUCK.includes(subscription.health);
-}
 
 /** Owners count even where the broker lists no members, as the demo's can't. */
 export function workerNames({ members, subscriptions }: Overview): string[] {
@@ -18,8 +14,17 @@ export function workerNames({ members, subscriptions }: Overview): string[] {
   return [...new Set([...listed, ...subscriptions.flatMap((entry) => entry.workers)])].sort();
 }
 
-function linksTo([first, ...rest]: readonly Subscription[]): Child {
-  return [topicLink(first.topic), rest.length > 0 && ` and ${whole(rest.length)} more`];
+export function ratesOver(subscriptions: readonly Subscription[]): string {
+  return overText(subscriptions.flatMap((entry) => entry.averages?.['5m'].covered_seconds ?? []));
+}
+
+/** `search` finds them all. */
+function linksTo([first, ...rest]: readonly Subscription[], search?: string): Child {
+  const more = `${whole(rest.length)} more`;
+  return [
+    topicLink(first.topic),
+    rest.length > 0 && [' and ', search ? html('a', { href: listAddress(search) }, more) : more],
+  ];
 }
 
 function byCause(subscriptions: readonly Subscription[], causesOf: (entry: Subscription) => string[]): Child[] {
@@ -27,7 +32,9 @@ function byCause(subscriptions: readonly Subscription[], causesOf: (entry: Subsc
   for (const entry of subscriptions) {
     for (const cause of new Set(causesOf(entry))) if (!found.get(cause)?.push(entry)) found.set(cause, [entry]);
   }
-  return [...found].slice(0, MAX_CAUSES).map(([cause, entries]) => [html('code', {}, cause), ' ', linksTo(entries)]);
+  return [...found]
+    .slice(0, MAX_CAUSES)
+    .map(([cause, entries]) => [html('code', {}, cause), ' ', linksTo(entries, cause)]);
 }
 
 /** Bad news is told as far as it is known. Good news has to get past this. */
@@ -48,7 +55,10 @@ function pace(overview: Overview): Verdict {
   const input = average(total((entry) => entry.averages?.['5m'].input_rate));
   const processed = average(total((entry) => entry.averages?.['5m'].processing_rate));
   const lag = total((entry) => entry.lag);
-  const details = [`Lag: ${counted(lag, 'message')}`, `${input}/s in, ${processed}/s processed (5 min)`];
+  const details = [
+    `Lag: ${counted(lag, 'message')}`,
+    `${input}/s in, ${processed}/s processed, ${ratesOver(subscriptions)}`,
+  ];
   const stuck = subscriptions.filter(isStuck).length;
   const count = (health: Health): number => subscriptions.filter((entry) => entry.health === health).length;
   const slow = stuck + count('behind');

@@ -171,6 +171,35 @@ export interface Member {
   readonly shards: readonly number[];
 }
 
+/** What came of the last reading of the config file. */
+export interface Reload {
+  readonly file: string;
+  readonly trigger: 'start' | 'file' | 'signal';
+  readonly time: string;
+  readonly success: boolean;
+  /** Why the file was refused. The rules from `loaded` then stay in force. */
+  readonly errors: readonly string[];
+  readonly loaded: string;
+  /** The numbers of source topics that the rules in force added, changed and removed. */
+  readonly topics: { readonly added: number; readonly changed: number; readonly removed: number };
+  /** Settings that have changed, and take effect only at the next start. */
+  readonly restart_needed: readonly string[];
+}
+
+export interface Setting {
+  readonly key: string;
+  readonly value: string;
+  /** `default`, `flag`, `variable`, `file`, or an entry such as `rules[0]` or `overrides[1]`. */
+  readonly source: string;
+  /** Such as `rules[0] in site.yaml, line 7`. */
+  readonly origin: string;
+}
+
+export interface OutputSettings {
+  readonly output: string;
+  readonly settings: readonly Setting[];
+}
+
 export interface WorkerSummary {
   readonly name: string;
   readonly ready: boolean;
@@ -186,6 +215,8 @@ export interface Overview {
   readonly time: string;
   readonly group_id: string;
   readonly worker: WorkerSummary;
+  /** Of the worker that answers. Null without a config file. */
+  readonly reload: Reload | null;
   readonly members: readonly Member[] | null;
   readonly members_updated: string | null;
   readonly subscriptions: readonly Subscription[];
@@ -195,11 +226,13 @@ export interface Overview {
   readonly logs: readonly LogLine[];
 }
 
-/** `/api/subscriptions/{topic}`. History, statistics and logs are those of the worker that answers. */
+/** `/api/subscriptions/{topic}`. Settings, history, statistics and logs are those of the worker that answers. */
 export interface SubscriptionDetail extends Subscription {
   readonly time: string;
   readonly group_id: string;
   readonly worker: WorkerSummary;
+  readonly reload: Reload | null;
+  readonly effective_settings: readonly OutputSettings[];
   readonly partition_groups: readonly PartitionGroup[];
   readonly reports: readonly GroupRuns[];
   readonly history: Readonly<Record<SpanName, readonly RatePoint[]>>;
