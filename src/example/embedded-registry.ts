@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { messageOf } from '../core/fault';
 import { answer, type ApiRequest } from './registry-api';
-import { RegistryError, SchemaCatalog, type StoredSchema, type SubjectVersion } from './schema-catalog';
+import { guidOf, RegistryError, SchemaCatalog, type StoredSchema, type SubjectVersion } from './schema-catalog';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
@@ -42,6 +42,11 @@ export class EmbeddedRegistry {
 
   schemaText(id: number): string | undefined {
     return this.catalog.byId(id)?.schema;
+  }
+
+  guidOf(id: number): string | undefined {
+    const schema = this.catalog.byId(id);
+    return schema && guidOf(schema);
   }
 
   latest(subject: string): SubjectVersion | undefined {

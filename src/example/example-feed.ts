@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExampleSettings } from '../settings/settings';
+import { EXAMPLE_FORMATS, type ExampleFormatName, framed } from './example-formats';
 import { ANGLE_FIELD, COUNTER_FIELD, exampleFieldNames } from './example-topics';
 
 export interface ExampleTarget {
   readonly topic: string;
   readonly partitionCount: number;
-  /** Absent: the topic gets JSON. */
+  readonly format: ExampleFormatName;
+  /** Absent for plain JSON. */
   readonly schemaId: number | undefined;
 }
 
@@ -35,7 +37,6 @@ const MAX_CATCH_UP_MS = 60_000;
 /** A feed that is behind still lets signals and delivery reports through this often. */
 const MAX_BUSY_MS = 10;
 const MAX_SLEEP_MS = 1000;
-const FRAME_HEADER_BYTES = 5;
 const WAVE_PERIOD_S = 60;
 
 /** Between 0 and 1: a slow wave with noise, so that a plot of the statistics has something to show. */
@@ -47,19 +48,6 @@ function sampleOf(timeS: number, phase: number): number {
 function valueOf(name: string, timeS: number, phase: number): number {
   if (name === COUNTER_FIELD) return 2 * (timeS % WAVE_PERIOD_S);
   return name === ANGLE_FIELD ? (330 + 60 * sampleOf(timeS, phase)) % 360 : sampleOf(timeS, phase);
-}
-
-/** An Avro record of doubles is those doubles, one after the other. */
-function framedAvro(schemaId: number, values: readonly number[]): Buffer {
-  const bytes = Buffer.allocUnsafe(FRAME_HEADER_BYTES + 8 * values.length);
-  bytes.writeUInt8(0, 0);
-  bytes.writeInt32BE(schemaId, 1);
-  values.forEach((value, index) => bytes.writeDoubleLE(value, FRAME_HEADER_BYTES + 8 * index));
-  return bytes;
-}
-
-function json(names: readonly string[], values: readonly number[]): Buffer {
-  return Buffer.from(JSON.stringify(Object.fromEntries(names.map((name, index) => [name, values[index]]))));
 }
 
 /**
@@ -88,9 +76,10 @@ export async function feedExample(
       restedAtMs = clock.nowMs();
     } else {
       const timeS = timestampMs / 1000;
-      for (const [index, { topic, partitionCount, schemaId }] of targets.entries()) {
+      for (const [index, { topic, partitionCount, format, schemaId }] of targets.entries()) {
         const values = names.map((name, field) => (field === 0 ? timeS : valueOf(name, timeS, index + field)));
-        const value = schemaId === undefined ? json(names, values) : framedAvro(schemaId, values);
+        const body = EXAMPLE_FORMATS[format].bodyOf(names, values);
+        const value = schemaId === undefined ? body : framed(schemaId, body);
         await send({ topic, partition: tick % partitionCount, value, timestampMs });
       }
       tick++;

@@ -1,6 +1,7 @@
 import type { Cluster } from '../ports/cluster';
 import type { SchemaStore } from '../ports/registry';
 import type { ExampleSettings } from '../settings/settings';
+import { EXAMPLE_FORMATS, type ExampleFormatName } from './example-formats';
 
 export const [COUNTER_FIELD, ANGLE_FIELD] = ['kwh', 'wind'];
 
@@ -17,27 +18,24 @@ export function exampleFieldNames(fieldCount: number, hasSignals = false): strin
   ];
 }
 
-/** Equal to kafka-aggregator's, so that a registry which has that one gains no version. */
-export function exampleSchemaText(topic: string, fieldCount: number, hasSignals = false): string {
-  return JSON.stringify({
-    type: 'record',
-    name: topic.replace(/\W/g, '_').replace(/^\d/, '_$&'),
-    doc: 'Source topic with raw values.',
-    fields: exampleFieldNames(fieldCount, hasSignals).map((name) => ({ name, type: 'double' })),
-  });
-}
-
-/** Gives each topic's schema id. Registering a schema again changes nothing. */
+/**
+ * Gives each topic's schema id, and none for plain JSON. Registering a schema again changes nothing. A subject has one
+ * format, so where `<topic>-value` has another the subject is `<topic>-<format>`.
+ */
 export async function registerExampleSchemas(
   example: ExampleSettings,
-  registry: SchemaStore,
+  format: ExampleFormatName,
+  registry: Pick<SchemaStore, 'latest' | 'register'>,
 ): Promise<Map<string, number>> {
   const schemaIds = new Map<string, number>();
+  const { schema } = EXAMPLE_FORMATS[format];
+  if (!schema) return schemaIds;
+  const names = exampleFieldNames(example.fieldCount, example.hasSignals);
   for (const topic of exampleTopicNames(example)) {
-    schemaIds.set(
-      topic,
-      await registry.register(`${topic}-value`, exampleSchemaText(topic, example.fieldCount, example.hasSignals)),
-    );
+    const latest = await registry.latest(`${topic}-value`);
+    const subject = `${topic}-${latest && latest.format !== schema.type ? format : 'value'}`;
+    const text = schema.textOf(topic.replace(/\W/g, '_').replace(/^\d/, '_$&'), names);
+    schemaIds.set(topic, await registry.register(subject, text, schema.type));
   }
   return schemaIds;
 }

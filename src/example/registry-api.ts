@@ -1,4 +1,5 @@
 import {
+  guidOf,
   RegistryError,
   type SchemaCatalog,
   type SchemaReference,
@@ -20,14 +21,18 @@ type Handler = (catalog: SchemaCatalog, parameters: readonly string[], request: 
 const ROUTES: Readonly<Record<string, Handler>> = {
   'GET ': () => ({}),
   'GET schemas/types': () => ['AVRO', 'JSON', 'PROTOBUF'],
-  'GET schemas/ids/*': (catalog, [id]) => (/^\d+$/.test(id) && catalog.byId(Number(id))) || failSchemaNotFound(),
+  'GET schemas/ids/*': (catalog, [id]) => withGuid(/^\d+$/.test(id) ? catalog.byId(Number(id)) : undefined),
+  'GET schemas/guids/*': (catalog, [guid]) => withGuid(catalog.byGuid(guid)),
   'GET subjects': (catalog) => catalog.subjects(),
   'GET subjects/*/versions': (catalog, [subject]) => versionsOf(catalog, subject).map((each) => each.version),
-  'GET subjects/*/versions/*': (catalog, [subject, version]) => versionOf(catalog, subject, version),
-  'POST subjects/*/versions': (catalog, [subject], { body }) => ({ id: catalog.addChecked(subject, schemaIn(body)) }),
+  'GET subjects/*/versions/*': (catalog, [subject, version]) => withGuid(versionOf(catalog, subject, version)),
+  'POST subjects/*/versions': (catalog, [subject], { body }) => {
+ const schema = schemaIn(body);
+ return { id: catalog.addChecked(subject, schema), guid: guidOf(schema) };
+ },
   'POST subjects/*': (catalog, [subject], { body }) => {
     versionsOf(catalog, subject);
-    return catalog.find(subject, schemaIn(body)) ?? failSchemaNotFound();
+    return withGuid(catalog.find(subject, schemaIn(body)));
   },
   'DELETE subjects/*': (catalog, [subject]) => {
     const versions = versionsOf(catalog, subject);
@@ -72,8 +77,9 @@ function putLevel(catalog: SchemaCatalog, [subject]: readonly string[], { body }
   return { compatibility: catalog.levelOf(subject) };
 }
 
-function failSchemaNotFound(): never {
-  throw new RegistryError(40403, 'Schema not found');
+function withGuid(schema: StoredSchema | undefined): unknown {
+  if (!schema) throw new RegistryError(40403, 'Schema not found');
+  return { ...schema, guid: guidOf(schema) };
 }
 
 function versionsOf(catalog: SchemaCatalog, subject: string): readonly SubjectVersion[] {

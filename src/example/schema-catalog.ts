@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { Type, type Schema } from 'avsc';
 import { messageOf } from '../core/fault';
 
@@ -39,7 +40,7 @@ const COMPATIBILITY_LEVEL = /^(NONE|(BACKWARD|FORWARD|FULL)(_TRANSITIVE)?)$/;
 /** A registry's schemas, subjects and compatibility levels, in memory. */
 export class SchemaCatalog {
   private readonly schemas: StoredSchema[] = [];
-  private readonly idsByIdentity = new Map<string, number>();
+  private readonly idsByGuid = new Map<string, number>();
   private readonly versionsBySubject = new Map<string, SubjectVersion[]>();
   /** The registry's own level is under `undefined`. */
   private readonly levels = new Map<string | undefined, string>([[undefined, 'BACKWARD']]);
@@ -47,9 +48,9 @@ export class SchemaCatalog {
   /** Checks nothing. An equal schema keeps its id, whatever the subject. */
   add(subject: string | undefined, given: StoredSchema): number {
     const schema = inApiForm(given);
-    const identity = identityOf(schema);
-    const id = this.idsByIdentity.get(identity) ?? this.schemas.push(schema);
-    this.idsByIdentity.set(identity, id);
+    const guid = guidOf(schema);
+    const id = this.idsByGuid.get(guid) ?? this.schemas.push(schema);
+    this.idsByGuid.set(guid, id);
     if (subject === undefined) return id;
     const versions = this.versionsBySubject.get(subject) ?? [];
     this.versionsBySubject.set(subject, versions);
@@ -95,8 +96,12 @@ export class SchemaCatalog {
     return this.schemas[id - 1];
   }
 
+  byGuid(guid: string): StoredSchema | undefined {
+    return this.byId(this.idsByGuid.get(guid.toLowerCase()) ?? 0);
+  }
+
   find(subject: string, schema: StoredSchema): SubjectVersion | undefined {
-    const id = this.idsByIdentity.get(identityOf(inApiForm(schema)));
+    const id = this.idsByGuid.get(guidOf(schema));
     return this.versionsOf(subject).find((each) => each.id === id);
   }
 
@@ -155,9 +160,16 @@ function inApiForm({ schema, schemaType, references }: StoredSchema): StoredSche
   };
 }
 
+/** A hash in the form of a UUID, so it is the same in every registry. */
+export function guidOf(schema: StoredSchema): string {
+  const hash = createHash('sha256').update(identityOf(inApiForm(schema))).digest('hex');
+  return hash.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
+}
+
 /** Equal for schemas that differ only in the white space of their JSON. */
 function identityOf({ schema, schemaType, references = [] }: StoredSchema): string {
-  const compact = schema.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1');
+  // In Protobuf, white space parts words and ends comments.
+  const compact = schemaType === 'PROTOBUF' ? schema : schema.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1');
   return JSON.stringify([
     schemaType,
     compact,

@@ -1,3 +1,7 @@
+import type { Clock } from '../ports/clock';
+import type { Log } from '../ports/observer';
+import type { SchemaStore } from '../ports/registry';
+import { retry, retryWhile } from '../ports/retry';
 import type { Settings } from '../settings/settings';
 import { plannerFor } from './source-topics';
 import { UsageError } from './usage-error';
@@ -35,6 +39,25 @@ export function demoOutputs(exampleTopics: readonly string[], settings: Settings
     `The settings select none of the demo's topics, such as ${exampleTopics[0]}. ` +
       `Add --topic-regex '^${settings.example.topicPrefix}-', or change excluded_topics or rules.`,
   );
+}
+
+type DemoRegistry = Pick<SchemaStore, 'schemaById' | 'latest' | 'register'>;
+
+const REGISTRY_BACKOFF = { firstMs: 200, longestMs: 3000 };
+const MOST_REGISTRY_FAILURES = 20;
+
+/** The embedded registries share the process with the worker, so with many topics an answer can come too late. */
+export function retrying(registry: DemoRegistry, clock: Clock, signal: AbortSignal, log: Log): DemoRegistry {
+  const policy = retryWhile(REGISTRY_BACKOFF, ({ code, message }, failures) => {
+    const goesOn = code === 'registry_unreachable' && failures < MOST_REGISTRY_FAILURES && !signal.aborted;
+    if (goesOn) log({ level: 'debug', source: 'schema', message: `${message} Trying again.` });
+    return goesOn;
+  });
+  return {
+    schemaById: (...request) => retry(policy, clock, () => registry.schemaById(...request)),
+    latest: (...request) => retry(policy, clock, () => registry.latest(...request)),
+    register: (...request) => retry(policy, clock, () => registry.register(...request)),
+  };
 }
 
 /** When one job ends, the others are stopped and waited for. The first failure is passed on. */

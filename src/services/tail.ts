@@ -23,7 +23,7 @@ export interface FollowOptions {
   readonly from: FollowFrom;
   /** Whether to stop at the ends that the partitions have now. */
   readonly stopsAtEnd: boolean;
-  readonly registry: SchemaSource;
+  readonly registry: Pick<SchemaSource, 'schemaById'>;
   readonly signal: AbortSignal;
   readonly onRow: (topic: string, row: Row) => void;
 }

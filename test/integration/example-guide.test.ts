@@ -111,7 +111,7 @@ test.concurrent(
       [['init-example'], { SCHEMA_REGISTRY_URL: `http://${nobody}` }, 1, 'SCHEMA_REGISTRY_URL'],
       [['produce'], { KAFKA_BROKER_URL: nobody }, 1, 'KAFKA_BROKER_URL'],
       [['produce'], {}, 1, 'kafkaaggregator init-example'],
-      [['produce', '--format', 'xml'], {}, 2, 'avro or json'],
+      [['produce', '--format', 'xml'], {}, 2, 'avro, json, protobuf or json-schema'],
       [['tail', `${rig.prefix}-absent`], {}, 1, 'kafkaaggregator plan'],
       [['tail', 'any', '--max-rows', '1,5'], {}, 2, 'whole number'],
     ];

@@ -11,17 +11,18 @@ import { EmbeddedRegistry } from '../../example/embedded-registry';
 import { feedExample } from '../../example/example-feed';
 import { withSignals } from '../../example/example-signals';
 import { createExampleTopics, exampleTopicNames, registerExampleSchemas } from '../../example/example-topics';
-import { demoOutputs, demoSettings, runTogether } from '../../services/demo';
+import { demoOutputs, demoSettings, retrying, runTogether } from '../../services/demo';
 import { followRows } from '../../services/tail';
 import type { Settings } from '../../settings/settings';
 import type { Command, Invocation } from '../command';
+import { exampleFormatOf, FORMAT_OPTION } from '../example-format';
 import { DemoDisplay } from '../render/demo-display';
 import { warningLog, Wiring } from '../wiring';
 import { runWorker } from './worker';
 
 export const demoCommand: Command = {
   summary: 'Run a worker on the example, with an embedded broker and registries, and show its rows.',
-  options: { signals: { type: 'boolean', help: 'Add a counter and an angle, and show those.' } },
+  options: { format: FORMAT_OPTION, signals: { type: 'boolean', help: 'Add a counter and an angle, and show those.' } },
   async run(invocation) {
     const { options, print, own } = invocation;
     const given = options.signals ? withSignals(invocation.settings) : invocation.settings;
@@ -37,15 +38,17 @@ export const demoCommand: Command = {
       internalRegistryUrl: await startRegistry(invocation),
       httpPort: (await isFree(given.httpHost, given.httpPort)) ? given.httpPort : 0,
     });
+    const format = exampleFormatOf(options.format, settings);
     print(introductionOf(settings));
 
     const wiring = new Wiring({ settings, own });
-    const { sourceRegistry, internalRegistry: registry } = wiring.registries();
+    const [sourceRegistry, registry] = (['source', 'internal'] as const).map((name) =>
+ retrying(wiring.registry(name), wiring.clock, invocation.signal, log));
     const cluster = own(broker.openCluster(log));
-    const schemaIds = await registerExampleSchemas(settings.example, sourceRegistry);
+    const schemaIds = await registerExampleSchemas(settings.example, format, sourceRegistry);
     // The mock broker makes topics at once, so an early Ctrl-C need not cut this short.
     await createExampleTopics(settings.example, cluster, new AbortController().signal);
-    const targets = [...schemaIds].map(([topic, schemaId]) => ({ topic, schemaId, partitionCount }));
+    const targets = exampleTopicNames(settings.example).map((topic) => ({ topic, format, schemaId: schemaIds.get(topic), partitionCount }));
     const writer = own(await ExampleWriter.open({ ...settings.kafka, properties: EMBEDDED_FEED_PROPERTIES }, log));
     const reader = own(await openReader(settings.reader, settings.kafka, `${settings.groupId}-demo-display`, log));
 

@@ -65,6 +65,7 @@ export function rowLines(topic: string, row: Row): string[] {
 
 /** JSON on one line. Bytes are hexadecimal, and NaN and the infinities are strings. */
 export function jsonOf(value: unknown): string {
+  if (typeof value === 'bigint') return String(value);
   if (typeof value === 'number' && !Number.isFinite(value)) return `"${value}"`;
   if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
   if (Buffer.isBuffer(value)) return `"${value.toString('hex')}"`;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { gridOf, wholeWindowsOf, type TimeRange } from '../../core/time/window-grid';
 import { Worker, type WorkerOptions, type WorkerPorts } from '../../pipeline/worker/worker';
+import { withVariants } from '../../plan/overrides';
 import { within } from '../../ports/clock';
 import type { Log, Observer } from '../../ports/observer';
 import type { OpenWriter } from '../../ports/writer';
@@ -13,6 +14,7 @@ import type { BackfillStart } from './backfill-state';
 
 const PROGRESS_INTERVAL_MS = 200;
 const MAX_NOTICES = 10_000;
+const WINDOW_KEYS = ['window_size', 'window_step', 'window_offset', 'time_zone', 'window_includes'] as const;
 
 export interface BackfillRequest {
   readonly range: TimeRange;
@@ -39,7 +41,8 @@ export interface BackfillSummary extends BackfillStart, BackfillProgress, Backfi
 }
 
 /** Throws unless the range holds a whole window, and can get no more records. */
-export function checkRange({ fromMs, toMs }: TimeRange, { rules }: Settings, nowMs: number): void {
+export function checkRange({ fromMs, toMs }: TimeRange, settings: Settings, nowMs: number): void {
+  const rules = withVariants(settings.rules, ['window_expires', ...WINDOW_KEYS]);
   if (toMs <= fromMs) throw new UsageError('--to must be later than --from.');
   const latestMs = nowMs - Math.max(...rules.map((rule) => rule.windowExpiresMs));
   if (toMs > latestMs) {
@@ -98,7 +101,7 @@ export async function backfill(
 
 /** Leaves out the settings that cure a fault, such as limits, so that changing them resumes the same job. */
 function jobIdOf({ fromMs, toMs }: TimeRange, { rules }: Settings): string {
-  const outputs = rules.map((rule) => [
+  const outputs = withVariants(rules, ['topic_rename_format', ...WINDOW_KEYS]).map((rule) => [
     rule.topicRenameFormat,
     rule.windowSizeMs,
     rule.windowStepMs,

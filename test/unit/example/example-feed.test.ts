@@ -1,9 +1,20 @@
 import { Type } from 'avsc';
+import { parse } from 'protobufjs';
 import { feedExample, type ExampleMessage, type ExampleTarget } from '../../../src/example/example-feed';
-import { exampleSchemaText } from '../../../src/example/example-topics';
+import { EXAMPLE_FORMATS } from '../../../src/example/example-formats';
+import { exampleFieldNames, registerExampleSchemas } from '../../../src/example/example-topics';
 
 const START_MS = 1_700_000_000_000;
-const AVRO: ExampleTarget = { topic: 'a', partitionCount: 3, schemaId: 7 };
+const AVRO: ExampleTarget = { topic: 'a', partitionCount: 3, format: 'avro', schemaId: 7 };
+
+/** What is registered, where the topic's subject has `existingFormat`. */
+async function registered(format, topicPrefix = 'example', existingFormat?: string) {
+  const register = jest.fn().mockResolvedValue(7);
+  const latest = async () => existingFormat && { format: existingFormat };
+  await registerExampleSchemas({ topicPrefix, topicCount: 1, fieldCount: 2 }, format, { latest, register });
+  const [subject, text, type] = register.mock.calls[0] ?? [];
+  return { subject, text, type };
+}
 
 /** On a clock whose every sleep is 7 ms too long, and where every send takes 3 ms. */
 async function feed(
@@ -55,18 +66,39 @@ test.each([0, -1])('with max_messages %i it runs until stopped, and every topic 
   expect([ticks, sent.length]).toEqual([51, 102]);
 });
 
-test.each(['example-000', '1.dotted-000'])('writes Avro that the schema of %s reads', async (topic) => {
+test.each(['example', '1.dotted'])('writes Avro that the schema of %s reads', async (topic) => {
   const { sent } = await feed({ frequencyHz: 10, maxMessages: 4 });
   expect(sent.map(({ partition }) => partition)).toEqual([0, 1, 2, 0]);
   const { value, timestampMs } = sent[1];
   expect([...value.subarray(0, 5)]).toEqual([0, 0, 0, 0, 7]);
-  const decoded = Type.forSchema(JSON.parse(exampleSchemaText(topic, 2))).fromBuffer(value.subarray(5));
+  const decoded = Type.forSchema(JSON.parse((await registered('avro', topic)).text)).fromBuffer(value.subarray(5));
   const fraction = expect.closeTo(0.5, 0);
   expect({ ...decoded }).toEqual({ time: timestampMs / 1000, value0: fraction, value1: fraction });
 });
 
 test('writes JSON to a target without a schema id', async () => {
-  const { sent } = await feed({ frequencyHz: 10, maxMessages: 1 }, [{ ...AVRO, schemaId: undefined }]);
+  const { sent } = await feed({ frequencyHz: 10, maxMessages: 1 }, [{ ...AVRO, format: 'json', schemaId: undefined }]);
   const fraction = expect.closeTo(0.5, 0);
   expect(JSON.parse(sent[0].value.toString())).toEqual({ time: START_MS / 1000, value0: fraction, value1: fraction });
+});
+
+test('writes Protobuf that protobufjs reads, also with field numbers past the reserved ones', () => {
+  const names = exampleFieldNames(19_010);
+  const values = names.map((_, index) => index + 0.5);
+  const { schema, bodyOf } = EXAMPLE_FORMATS.protobuf;
+  const type = parse(schema.textOf('Wide', names)).root.lookupType('Wide');
+  const body = bodyOf(names, values);
+  expect(body[0]).toBe(0);
+  expect(Object.values(type.toObject(type.decode(body.subarray(1))))).toEqual(values);
+  expect(type.fieldsArray.filter(({ id }) => id >= 19_000 && id < 20_000)).toEqual([]);
+});
+
+test.each([
+  ['protobuf', undefined, 'example-000-value', 'PROTOBUF'],
+  ['protobuf', 'AVRO', 'example-000-protobuf', 'PROTOBUF'],
+  ['json-schema', 'JSON', 'example-000-value', 'JSON'],
+  ['avro', 'JSON', 'example-000-avro', 'AVRO'],
+  ['json', undefined, undefined, undefined],
+])('%s beside a subject of %s is registered under %s', async (format, existing, subject, type) => {
+  expect(await registered(format, 'example', existing)).toMatchObject({ subject, type });
 });
