@@ -2,6 +2,7 @@
 const { build } = require('./build');
 const { ensureAddon, findClient } = require('./setup/addon');
 const { ensureDependencies } = require('./setup/dependencies');
+const { ensureNeighbours } = require('./setup/neighbours');
 const { SetupError, runMain } = require('./setup/shell');
 const { ensureJava, ensureTestTools } = require('./setup/test-tools');
 const { engines } = require('../package.json');
@@ -9,12 +10,14 @@ const { engines } = require('../package.json');
 const EXTRAS = new Map([
   ['--java', ensureJava],
   ['--tests', ensureTestTools],
+  ['--neighbours', ensureNeighbours],
 ]);
 
-const USAGE = `Usage: npm run setup -- [--java] [--tests]
+const USAGE = `Usage: npm run setup -- [--java] [--tests] [--neighbours]
 
-  --java   also Java and Maven, for a real Kafka
-  --tests  also everything else that the tests need`;
+  --java        also Java and Maven, for a real Kafka
+  --tests       also everything else that npm test needs
+  --neighbours  also Telegraf, PostgreSQL and Kubernetes' API server, for npm run test:neighbours`;
 
 function checkPlatform() {
   const least = engines.node.replace('>=', '');

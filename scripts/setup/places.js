@@ -11,7 +11,13 @@ const CACHE = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.
 const ALIASES = { chromium: ['chromium-browser', 'google-chrome'] };
 
 /** Other programs whose package may hold a program too. */
-const COMES_WITH = { promtool: ['prometheus'] };
+const COMES_WITH = { promtool: ['prometheus'], postgres: ['initdb'], psql: ['initdb'] };
+
+/** Debian keeps PostgreSQL's server off PATH, in a folder for each version. */
+function postgresFolders() {
+  const parent = '/usr/lib/postgresql';
+  return fs.existsSync(parent) ? fs.readdirSync(parent).map((version) => path.join(parent, version, 'bin')) : [];
+}
 
 function isExecutable(file) {
   try {
@@ -33,7 +39,7 @@ function findProgram(name) {
   const prefixes = [name, ...(COMES_WITH[name] ?? [])].map(toolPrefix);
   const cached = prefixes.flatMap((prefix) => [path.join(prefix, 'bin'), path.join(prefix, 'usr', 'bin')]);
   return [name, ...(ALIASES[name] ?? [])]
-    .flatMap((each) => [...onPath, ...cached].map((folder) => path.resolve(folder, each)))
+    .flatMap((each) => [...onPath, ...cached, ...postgresFolders()].map((folder) => path.resolve(folder, each)))
     .find(isExecutable);
 }
 

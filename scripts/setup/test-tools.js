@@ -2,6 +2,7 @@
 const fs = require('node:fs');
 const path = require('node:path');
 const { ensureApicurio } = require('./apicurio');
+const { ensureJavaAvro, ensurePythonClients } = require('./clients');
 const { CACHE, findProgram, toolPrefix } = require('./places');
 const { SetupError, attempt, run, say, withScratch } = require('./shell');
 const { adviceFor, meetNeeds, program, updateApt } = require('./system-packages');
@@ -26,7 +27,16 @@ const JAVA = [
   program('mvn', { apt: 'maven', dnf: 'maven', brew: 'maven' }),
 ];
 
-function installFromConda(name, condaPackage) {
+const PYTHON = {
+  name: 'Python 3 with venv',
+  isMet: () => attempt('python3', ['-c', 'import venv, ensurepip']).isOk,
+  apt: 'python3-venv',
+  dnf: 'python3',
+  brew: 'python',
+};
+
+function ensureFromConda(name, condaPackage) {
+  if (findProgram(name)) return;
   const args = ['create', '-y', '-p', toolPrefix(name), '--override-channels', '-c', 'conda-forge', condaPackage];
   const advice =
     `Missing: ${name}. Put it on PATH (macOS: brew install ${name}), or install micromamba, then try again. ` +
@@ -64,9 +74,13 @@ function ensureJava() {
 function ensureTestTools() {
   const unlessFound = (name, install) => () => findProgram(name) ?? install();
   const steps = [
-    () => meetNeeds([...JAVA, program('openssl'), program('chromium')], { mayInstall: true }),
+    () => meetNeeds([...JAVA, program('openssl'), program('chromium'), PYTHON], { mayInstall: true }),
     ...['prometheus', 'promtool'].map((name) => unlessFound(name, () => unpackFromDebian(name))),
-    ...Object.entries(CONDA_PACKAGES).map(([name, conda]) => unlessFound(name, () => installFromConda(name, conda))),
+    ...Object.entries(CONDA_PACKAGES).map(
+      ([name, conda]) =>
+        () =>
+          ensureFromConda(name, conda),
+    ),
   ];
   const problems = new Set();
   for (const step of steps) {
@@ -79,6 +93,8 @@ function ensureTestTools() {
   }
   if (problems.size > 0) throw new SetupError([...problems].join('\n'));
   ensureApicurio();
+  ensureJavaAvro();
+  ensurePythonClients();
 }
 
-module.exports = { ensureJava, ensureTestTools };
+module.exports = { ensureFromConda, ensureJava, ensureTestTools };

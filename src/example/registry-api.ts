@@ -27,9 +27,9 @@ const ROUTES: Readonly<Record<string, Handler>> = {
   'GET subjects/*/versions': (catalog, [subject]) => versionsOf(catalog, subject).map((each) => each.version),
   'GET subjects/*/versions/*': (catalog, [subject, version]) => withGuid(versionOf(catalog, subject, version)),
   'POST subjects/*/versions': (catalog, [subject], { body }) => {
- const schema = schemaIn(body);
- return { id: catalog.addChecked(subject, schema), guid: guidOf(schema) };
- },
+    const schema = schemaIn(body);
+    return { id: catalog.addChecked(subject, schema), guid: guidOf(schema) };
+  },
   'POST subjects/*': (catalog, [subject], { body }) => {
     versionsOf(catalog, subject);
     return withGuid(catalog.find(subject, schemaIn(body)));

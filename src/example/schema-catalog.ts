@@ -162,7 +162,9 @@ function inApiForm({ schema, schemaType, references }: StoredSchema): StoredSche
 
 /** A hash in the form of a UUID, so it is the same in every registry. */
 export function guidOf(schema: StoredSchema): string {
-  const hash = createHash('sha256').update(identityOf(inApiForm(schema))).digest('hex');
+  const hash = createHash('sha256')
+    .update(identityOf(inApiForm(schema)))
+    .digest('hex');
   return hash.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
 }
 

@@ -43,12 +43,18 @@ export const demoCommand: Command = {
 
     const wiring = new Wiring({ settings, own });
     const [sourceRegistry, registry] = (['source', 'internal'] as const).map((name) =>
- retrying(wiring.registry(name), wiring.clock, invocation.signal, log));
+      retrying(wiring.registry(name), wiring.clock, invocation.signal, log),
+    );
     const cluster = own(broker.openCluster(log));
     const schemaIds = await registerExampleSchemas(settings.example, format, sourceRegistry);
     // The mock broker makes topics at once, so an early Ctrl-C need not cut this short.
     await createExampleTopics(settings.example, cluster, new AbortController().signal);
-    const targets = exampleTopicNames(settings.example).map((topic) => ({ topic, format, schemaId: schemaIds.get(topic), partitionCount }));
+    const targets = exampleTopicNames(settings.example).map((topic) => ({
+      topic,
+      format,
+      schemaId: schemaIds.get(topic),
+      partitionCount,
+    }));
     const writer = own(await ExampleWriter.open({ ...settings.kafka, properties: EMBEDDED_FEED_PROPERTIES }, log));
     const reader = own(await openReader(settings.reader, settings.kafka, `${settings.groupId}-demo-display`, log));
 

@@ -14,7 +14,11 @@ export const initExampleCommand: Command = {
     // Schemas come first, so that a running worker never finds a topic without its subject.
     const schemaIds = await registerExampleSchemas(settings.example, format, wiring.registry('source'));
     const created = new Set(await createExampleTopics(settings.example, wiring.cluster(), signal));
-    const topics = exampleTopicNames(settings.example).map((topic) => ({ topic, schema_id: schemaIds.get(topic) ?? null, created: created.has(topic) }));
+    const topics = exampleTopicNames(settings.example).map((topic) => ({
+      topic,
+      schema_id: schemaIds.get(topic) ?? null,
+      created: created.has(topic),
+    }));
     if (options.json) return print(JSON.stringify(topics));
     const rows = topics.map((each) => [each.topic, each.schema_id ?? '-', each.created ? 'created' : 'already there']);
     print(formatTable(['topic', 'schema id', 'state'], rows).join('\n'));

@@ -14,8 +14,7 @@ export const produceCommand: Command = {
     const format = exampleFormatOf(options.format, settings);
     const wiring = new Wiring(invocation);
     const topics = await findExampleTopics(example, wiring.cluster());
-    const schemaIds =
-      await registerExampleSchemas(example, format, wiring.registry('source'));
+    const schemaIds = await registerExampleSchemas(example, format, wiring.registry('source'));
     const targets = topics.map((each) => ({ ...each, format, schemaId: schemaIds.get(each.topic) }));
     const writer = own(await ExampleWriter.open(settings.kafka, wiring.log));
     const amount = example.maxMessages < 1 ? 'until stopped' : `${example.maxMessages} messages each`;

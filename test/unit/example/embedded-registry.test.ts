@@ -5,6 +5,7 @@ let registry: EmbeddedRegistry;
 beforeEach(async () => (registry = await EmbeddedRegistry.start()));
 afterEach(() => registry.stop());
 
+const guid = expect.stringMatching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/);
 const X = { name: 'x', type: 'double' };
 const record = (...fields: object[]) => JSON.stringify({ type: 'record', name: 'R', namespace: 'n', fields });
 
@@ -37,13 +38,13 @@ test('a subject narrows no look-up by id, and a reference is read with deleted=t
 
 test('an equal schema keeps its id and its version', async () => {
   const spaced = JSON.stringify(JSON.parse(record(X)), null, 2);
-  expect(await post('a/b c', record(X))).toEqual([200, { id: 1 }]);
-  expect(await post('a/b c', spaced)).toEqual([200, { id: 1 }]);
-  expect(await post('__proto__', spaced)).toEqual([200, { id: 1 }]);
+  expect(await post('a/b c', record(X))).toEqual([200, { id: 1, guid }]);
+  expect(await post('a/b c', spaced)).toEqual([200, { id: 1, guid }]);
+  expect(await post('__proto__', spaced)).toEqual([200, { id: 1, guid }]);
   expect(await ask('GET', '/subjects/a%2Fb%20c/versions')).toEqual([200, [1]]);
   expect(await ask('GET', '/subjects')).toEqual([200, ['a/b c', '__proto__']]);
   const version = { subject: '__proto__', version: 1, id: 1, schema: record(X) };
-  expect(await ask('POST', '/subjects/__proto__', { schema: spaced })).toEqual([200, version]);
+  expect(await ask('POST', '/subjects/__proto__', { schema: spaced })).toEqual([200, { ...version, guid }]);
   expect(registry.latest('__proto__')).toEqual(version);
   expect(registry.writeCount).toBe(3);
 });
@@ -89,15 +90,15 @@ test('resolves references, also one reached by two ways', async () => {
   await post('Leaf', named('Leaf', 'double'));
   await post('Branch', named('Branch', 'Leaf'), to('Leaf'));
   const schema = named('Tree', 'Branch', 'Leaf');
-  expect(await post('Tree', schema, to('Branch', 'Leaf'))).toEqual([200, { id: 3 }]);
-  expect(await ask('GET', '/schemas/ids/3')).toEqual([200, { schema, ...to('Branch', 'Leaf') }]);
+  expect(await post('Tree', schema, to('Branch', 'Leaf'))).toEqual([200, { id: 3, guid }]);
+  expect(await ask('GET', '/schemas/ids/3')).toEqual([200, { schema, guid, ...to('Branch', 'Leaf') }]);
   expect(await post('Other', schema, to('Absent'))).toMatchObject([422, { error_code: 42201 }]);
 });
 
 test('names the format of a schema that is not Avro', async () => {
   const schema = 'syntax = "proto3"; message M {}';
   await post('p', schema, { schemaType: 'PROTOBUF' });
-  expect(await ask('GET', '/schemas/ids/1')).toEqual([200, { schemaType: 'PROTOBUF', schema }]);
+  expect(await ask('GET', '/schemas/ids/1')).toEqual([200, { schemaType: 'PROTOBUF', schema, guid }]);
   expect((await post('p', record(X)))[0]).toBe(409);
 });
 
@@ -130,4 +131,13 @@ test('answers 503 while it is down, and registers nothing', async () => {
 test('says so when its port is taken', async () => {
   const port = Number(new URL(registry.url).port);
   await expect(EmbeddedRegistry.start({ port })).rejects.toThrow(new RegExp(`${port}.*holds the port`));
+});
+
+test('finds a schema by its GUID', async () => {
+  const [, first] = await post('a', record(X));
+  const [, second] = await post('p', 'message M {}', { schemaType: 'PROTOBUF' });
+  expect(first.guid).toBe(registry.guidOf(first.id));
+  expect(await ask('GET', `/schemas/guids/${first.guid}`)).toEqual([200, { schema: record(X), guid: first.guid }]);
+  expect(await ask('GET', `/schemas/guids/${second.guid}`)).toMatchObject([200, { schemaType: 'PROTOBUF' }]);
+  expect(await ask('GET', `/schemas/guids/0${first.guid}`)).toMatchObject([404, { error_code: 40403 }]);
 });

@@ -54,7 +54,7 @@ describe('on a machine with nothing on PATH', () => {
     const script = "require('./scripts/setup/shell').runMain(require('./scripts/setup/test-tools').ensureTestTools)";
     const { status, output } = node(['-e', script], bare());
     expect(status).toBe(1);
-    expect(output).toMatch(/install .*jdk.* maven openssl chromium\n/);
+    expect(output).toMatch(/install .*jdk.* maven openssl chromium python3-venv\n/);
     expect(output).toMatch(/install prometheus\n/);
     expect(output).toMatch(/micromamba create .* kubernetes-helm\n[^]*micromamba create .* docker-compose\n/);
   });

@@ -1,0 +1,2 @@
+export function ensurePythonClients(): string;
+export function ensureJavaAvro(): string;
