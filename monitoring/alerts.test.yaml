@@ -261,3 +261,40 @@ tests:
             exp_annotations:
               summary: The worker frozen does not answer.
               description: It has stopped or is frozen. No other alert covers its topics until another worker has them.
+
+  - name: a dropped sample alerts for a while, though its series appears only with it
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_samples_dropped_total{topic="a",reason="late"}', values: '_x4 1x30' }
+    alert_rule_test:
+      - alertname: KafkaAggregatorSamplesDropped
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { topic: a, reason: late, severity: warning }
+            exp_annotations:
+              summary: Samples of a were dropped as late.
+              description: They are in no row, although other samples of their messages are.
+      - { alertname: KafkaAggregatorSamplesDropped, eval_time: 25m, exp_alerts: [] }
+
+  - name: a config file alerts when it stays refused or waits for a restart, and not when it is soon put right
+    interval: 1m
+    input_series:
+      - { series: 'kafkaaggregator_config_reload_success{instance="a"}', values: '1 0x10' }
+      - { series: 'kafkaaggregator_config_reload_success{instance="b"}', values: '1 0 0 1x8' }
+      - { series: 'kafkaaggregator_config_restart_needed{instance="a"}', values: '0x40' }
+      - { series: 'kafkaaggregator_config_restart_needed{instance="b"}', values: '2x40' }
+    alert_rule_test:
+      - alertname: KafkaAggregatorReloadFailed
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: The worker a refuses its config file.
+              description: It runs on its old rules, and may not start again. Its status page and its log say what is wrong.
+      - alertname: KafkaAggregatorRestartNeeded
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { instance: b, severity: warning }
+            exp_annotations:
+              summary: The config file of b has changes that need a restart.
+              description: Its status page and its log name the settings.

@@ -16,7 +16,7 @@ export interface LogEntry {
 }
 
 /** Why a worker gives a task up. */
-export type EndOfRun = 'handover' | 'shutdown' | 'failure';
+export type EndOfRun = 'handover' | 'reload' | 'shutdown' | 'failure';
 
 export type Log = (entry: LogEntry) => void;
 

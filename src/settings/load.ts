@@ -6,6 +6,8 @@ import { buildRules } from './rules';
 import { IGNORED_KEYS, KEYS } from './schema';
 import type { Settings } from './settings';
 import { Findings, SettingsError } from './settings-error';
+import { presentVersionOf } from './text-file';
+import { workerDigestsOf } from './worker-digests';
 import { Values } from './values';
 
 export { SettingsError };
@@ -16,6 +18,8 @@ export interface SettingsSources {
   readonly flags?: Readonly<Record<string, string>>;
   /** Overrides `CONFIG_FILE`. */
   readonly configFile?: string;
+  /** Read in place of a file. */
+  readonly configText?: string;
 }
 
 /** The default of the broker's `group.min.session.timeout.ms`. */
@@ -24,9 +28,13 @@ const USUAL_MIN_SESSION_TIMEOUT_MS = 6000;
 /** Flag beats variable beats file beats default. Throws one `SettingsError` that lists every fault. */
 export function loadSettings(sources: SettingsSources): Settings {
   const findings = new Findings();
-  const path = sources.configFile || sources.env.CONFIG_FILE?.trim();
+  const { configText } = sources;
+  const path = sources.configFile || sources.env.CONFIG_FILE?.trim() || undefined;
   const origin = sources.configFile ? 'flag --config' : 'variable CONFIG_FILE';
-  const file = path ? readConfigFile(path, origin, findings) : NO_CONFIG_FILE;
+  // Taken first, so that a change during the start is not missed.
+  const version = path === undefined ? '' : presentVersionOf(path);
+  const hasFile = path !== undefined || configText !== undefined;
+  const file = hasFile ? readConfigFile(path ?? 'config', origin, findings, configText) : NO_CONFIG_FILE;
   const layers = [
     (file ?? NO_CONFIG_FILE).top,
     environmentLayer(sources.env, findings),
@@ -60,6 +68,9 @@ export function loadSettings(sources: SettingsSources): Settings {
     logLevel: values.get('log_level'),
     statsIntervalMs: values.get('stats_interval'),
     logEmptyStats: values.get('log_empty_stats'),
+    given: new Map(layers.flatMap((layer) => [...layer])),
+    loading: {
+ path, version, isEmpty: file.top.size + file.rules.length + file.overrides.length === 0, workerDigests: workerDigestsOf(values), again: () => loadSettings(sources) },
     example: {
       topicPrefix: values.get('source_topic_name_prefix'),
       topicCount: values.get('ntopics'),

@@ -1,4 +1,5 @@
 import type { Rule } from '../plan/rule';
+import type { Layer } from './given';
 
 /** PEM texts, already read from their files. */
 export interface TlsSettings {
@@ -71,12 +72,26 @@ export interface ExampleSettings {
 
 export type ReaderChoice = 'auto' | 'batch' | 'librdkafka';
 
+/** What a reload needs. */
+export interface Loading {
+  /** Of the config file. */
+  readonly path: string | undefined;
+  /** Of the file, just before it was read. */
+  readonly version: string;
+  /** Whether no file gave any setting. */
+  readonly isEmpty: boolean;
+  /** By key, for each setting that needs a restart, something that changes with it. */
+  readonly workerDigests: ReadonlyMap<string, string>;
+  /** Reads the files anew, under the same flags and variables. Throws `SettingsError`. */
+  again(): Settings;
+}
+
 /** The settings, checked and in the units that the code uses. */
 export interface Settings {
   readonly kafka: KafkaSettings;
   readonly sourceRegistry: RegistrySettings;
   readonly internalRegistry: RegistrySettings;
-  /** Never empty. */
+  /** Never empty. `planTopics` applies the overrides. */
   readonly rules: readonly Rule[];
   /** Members of a group compare it. */
   readonly rulesFingerprint: string;
@@ -94,6 +109,9 @@ export interface Settings {
   readonly statsIntervalMs: number;
   readonly logEmptyStats: boolean;
   readonly example: ExampleSettings;
+  /** The top level's values as they were written, secrets included. */
+  readonly given: Layer;
+  readonly loading: Loading;
   /** Lines to log once at start-up, such as which settings were accepted and ignored. They have no code. */
   readonly notices: readonly string[];
   /** Every secret's value, so that text from libraries can be cleaned before it is shown. */

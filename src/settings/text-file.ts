@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { decode } from 'whatwg-encoding';
 import { Refusal } from './value-formats/format';
 
@@ -37,6 +37,20 @@ function readBytes(path: string): Buffer {
   }
   if (length > MAX_FILE_BYTES) throw new Refusal('The file is over 4 MiB.');
   return buffer.subarray(0, length);
+}
+
+/** Of the file behind any links, so it changes when Kubernetes swaps a ConfigMap, or an editor renames its copy. */
+export function fileVersionOf(stats: Stats | undefined): string {
+  return stats?.isFile() ? [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : 'none';
+}
+
+export function presentVersionOf(path: string): string {
+  try {
+    return fileVersionOf(statSync(path));
+  } catch {
+    // Reading it says what is wrong.
+    return fileVersionOf(undefined);
+  }
 }
 
 /** Whether bytes of another encoding were lost on reading. In a comment that does no harm; in a value it does. */

@@ -7,7 +7,7 @@ import { compactSnapshots, tinyCommits, tinySnapshots } from './snapshot-faults'
 import { comeToRest, SETTLING_LIMIT_MS, strike, troubleCommits } from './storm';
 import { checkpointsOf } from './verdict';
 import { randomRule, Workload } from './workload';
-import { plannerOf, START_MS, type World } from './world';
+import { plannerOf, reload, START_MS, type World } from './world';
 
 const ROLLOUTS_MS = 25_000;
 
@@ -47,7 +47,7 @@ function expire(world: World, source: Source): void {
   if (offset === log.length) source.expiredToMs[partition] = highestMs;
 }
 
-/** Rules, subjects and retention change between runs, among all the other faults, and workers disagree meanwhile. */
+/** Rules, subjects and retention change between runs and in reloads, among all the other faults, and workers disagree meanwhile. */
 export async function simulateRollouts(world: World, firstRules: readonly Rule[]): Promise<void> {
   const { dice, time } = world;
   const workload = new Workload(world, 'source-0', firstRules, 'punctual');
@@ -61,14 +61,12 @@ export async function simulateRollouts(world: World, firstRules: readonly Rule[]
   const limits = { ...(isSaved && tinySnapshots(dice)), ...(isInSteps && tinyCommits(dice)) };
   // Otherwise a new size under the same name rightly holds the topic, until somebody chooses a cure.
   const mayResize = !isInSteps && !(isSaved && hasRetention);
-  const startWorker = () => {
+  const presentRules = () => {
     const maxConcurrency = canSplit ? dice.between(1, 3) : 1;
-    world.startWorker({
-      shardCount,
-      limits,
-      rules: history[history.length - 1].map((rule) => ({ ...rule, maxConcurrency })),
-    });
+    return history[history.length - 1].map((rule) => ({ ...rule, maxConcurrency }));
   };
+  const startWorker = () => void world.startWorker({ shardCount, limits, rules: presentRules() });
+  const reloads = dice.chance(0.5);
   const stopAll = () => {
     for (const { worker, process } of world.workers) {
       if (dice.chance(0.7)) process.after(0, () => worker.stop());
@@ -83,7 +81,7 @@ export async function simulateRollouts(world: World, firstRules: readonly Rule[]
   while (time.nowMs() < endMs) {
     await time.runFor(dice.between(1000, 5000));
     if (dice.chance(0.3)) strike(world, [workload], startWorker);
-    if (dice.chance(0.6)) stopAll();
+    if (dice.chance(reloads ? 0.1 : 0.6)) stopAll();
     if (dice.chance(0.3)) await time.runFor(dice.between(0, 4000));
     if (hasRetention && dice.chance(0.4)) expire(world, source);
     const version = dice.between(0, 1);
@@ -94,7 +92,12 @@ export async function simulateRollouts(world: World, firstRules: readonly Rule[]
     world.trace(
       `rules: ${JSON.stringify(rules.map((each) => [each.topicRenameFormat, each.windowSizeMs, each.windowStepMs, each.timeField?.name]))}`,
     );
-    if (world.workers.length < 4) startWorker();
+    // The file reaches each worker at another time, and some not at all.
+    for (const running of reloads ? world.workers.filter(() => dice.chance(0.9)) : []) {
+      const own = presentRules();
+      running.process.after(dice.between(0, 900), () => reload(running.worker, own));
+    }
+    if (world.workers.length < (reloads ? 2 : 4)) startWorker();
   }
   world.killAll();
   await comeToRest(world, [workload], startWorker);

@@ -78,6 +78,11 @@ export function plannerOf(rules: readonly Rule[]) {
   return (names: readonly string[]) => planTopics(names, rules, [CHECKPOINT_TOPIC]);
 }
 
+export function reload(worker: Worker, rules: readonly Rule[], fingerprint = 'same', firstFingerprint = 'same'): void {
+  const ownRules = { groupId: 'group', fingerprint, firstFingerprint };
+  worker.useRules({ plan: plannerOf(rules), noMatchMessage: 'No topic matches.', ownRules });
+}
+
 /** The real pipeline, on fakes of everything outside it. */
 export class World {
   readonly time = new VirtualTime(START_MS);

@@ -30,6 +30,6 @@ export function faultsOf(sources: SettingsSources): readonly string[] {
 }
 
 /** For comparing settings that were given in different ways. */
-export function withoutOrigins(settings: Settings): Settings {
-  return { ...settings, rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })) };
+export function withoutOrigins(settings: Settings) {
+  return { ...settings, given: undefined, loading: undefined, rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })) };
 }

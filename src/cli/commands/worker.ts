@@ -9,9 +9,10 @@ import { startOffsets } from '../../pipeline/restore/start-offsets';
 import { Worker } from '../../pipeline/worker/worker';
 import { within } from '../../ports/clock';
 import type { Cluster } from '../../ports/cluster';
-import { noMatchMessage, plannerFor } from '../../services/source-topics';
 import { checkpointTopicOf, snapshotTopicOf } from '../../storage/names';
 import type { Command, Invocation } from '../command';
+import { followConfig } from '../reload/follow-config';
+import { ruleOptionsOf } from '../reload/reloader';
 import { Wiring } from '../wiring';
 
 /** An admin call to a broker that is down must not hold up the exit. */
@@ -44,9 +45,7 @@ export async function runWorker(invocation: Invocation, overrides: Overrides = {
       snapshotTopic: snapshotTopicOf(groupId),
       keyPrefix: '',
       shardCount: settings.shards,
-      plan: plannerFor(settings),
-      noMatchMessage: noMatchMessage(settings),
-      ownRules: { groupId, fingerprint: rulesFingerprint },
+      ...ruleOptionsOf(settings),
       findStart: startOffsets(cluster, clock, groupId),
     },
     {
@@ -60,6 +59,8 @@ export async function runWorker(invocation: Invocation, overrides: Overrides = {
       openWriter: wiring.writers(groupId, name),
     },
   );
+  // The demo has changed its settings from the file's, and should end with its terminal.
+  if (!overrides.cluster) followConfig(invocation, worker, clock, log);
   signal.addEventListener('abort', () => worker.stop());
   if (signal.aborted) worker.stop();
   const url = await observer.start(

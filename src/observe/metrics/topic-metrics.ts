@@ -80,6 +80,11 @@ const FAMILIES: readonly Family[] = [
     read: ({ totals }) => LEDGER_REASONS.map((reason, index) => [REASON_LABELS[index], totals?.dropped[reason] ?? 0]),
   },
   {
+    name: 'samples_dropped_total',
+    help: 'Samples that were dropped from messages that were otherwise used. Absent while there are none.',
+    read: ({ totals }) => LEDGER_REASONS.map((reason, index) => [REASON_LABELS[index], totals?.samplesDropped[reason] || null]),
+  },
+  {
     name: 'values_rejected_total',
     help: 'Values that counted as missing because of what they held. Their messages were kept.',
     read: ({ totals }) => totals?.valuesRejected ?? 0,

@@ -25,6 +25,7 @@ const SHORTEST_GROUP_MEMORY_MS = 120_000;
 
 /** What one look at a task shares with each of its outputs. */
 export interface Look {
+  readonly outputs: readonly OutputSpec[];
   readonly nowMs: number;
   readonly nameFits: readonly NameFit[];
   /** The latest notes of the topic's other tasks. Absent unless the topic is split. */
@@ -72,7 +73,9 @@ export class OutputChecks {
     const fields = decoder.fieldsOf(this.index);
     if (fields !== this.unread?.fields) this.unread = { fields, finding: unreadNumbers(spec, fields) };
     const oversizedTime = spec.timeField && decoder.oversizedTimeOf(spec.timeField);
-    const findings = [...nearMisses(spec, look.nameFits), this.unread.finding];
+    // A reload may have moved the output's rule in the file, without a restart.
+    const planned = look.outputs.find(({ outputTopic }) => outputTopic === spec.outputTopic);
+    const findings = [...nearMisses(planned ?? spec, look.nameFits), this.unread.finding];
     findings.push(...this.records.ofRecords(aggregation.evidence, oversizedTime, nowMs));
     const problem = look.snapshotProblemOf(spec);
     if (problem) findings.push(noSnapshots(spec, problem));

@@ -53,6 +53,7 @@ export class TaskChecks {
     const caughtUp = run && this.supervisor.watch.lagOf(run.checkpoint.partitions) === 0 ? run.checkpoint : undefined;
     const look: Look = {
       ...{ nowMs, caughtUp, retentions, isBackfill, nameFits: this.nameFits, peers: this.peers() },
+      outputs: plan.outputs,
       snapshotProblemOf: (spec) => (takesSnapshots(spec, this.context) ? this.context.snapshots.problem : undefined),
     };
     // A held topic keeps the notices that it had.

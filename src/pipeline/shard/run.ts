@@ -1,9 +1,11 @@
 import type { RunReport } from '../../core/run-report';
+import type { TopicPlan } from '../../plan/rule';
 import { backoffMs } from '../../ports/retry';
 import type { Checkpoint, Layout, TaskProgress } from '../../storage/checkpoints/checkpoint';
 import { reportOf } from '../../storage/status/reports';
 import { isHandoffNeeded, type CheckpointOf, type Position } from '../restore/layout';
 import type { Task } from '../task/task';
+import type { WindDown } from './wind-down';
 
 /** Progress that brings no rows is worth a transaction only now and then. */
 const QUIET_COMMIT_INTERVAL_MS = 1000;
@@ -14,12 +16,15 @@ const IDLE_BACKOFF = { firstMs: 1000, longestMs: 30_000 };
 /** A run lasts from a worker's taking a task over to its giving it up. */
 export class Run {
   readonly layout: Layout;
+  /** It is set once the topic has another plan, or none. */
+  windDown: WindDown | undefined = undefined;
   private handoff: TaskProgress | undefined;
   private takenAtMs = -Infinity;
   private idle = { ms: 0, commits: 0 };
 
   constructor(
     readonly task: Task,
+    readonly plan: TopicPlan,
     /** The run's last committed checkpoint, or at first the one that it starts from, with nothing counted. */
     public checkpoint: Checkpoint,
     private readonly shard: number,
@@ -34,8 +39,9 @@ export class Run {
   }
 
   /** Where the task stands, if a checkpoint is due. The caller commits it together with the task's outbox. */
-  takePosition(isLast: boolean, peers: CheckpointOf, nowMs: number): Position | undefined {
+  takePosition(isStopping: boolean, peers: CheckpointOf, nowMs: number): Position | undefined {
     const { task } = this;
+    const isLast = isStopping || this.windDown !== undefined;
     if (task.isReplaying || !(task.isDirty || this.hasIdled(isLast, nowMs))) return undefined;
     if (task.processor.outbox.isEmpty && !isLast && nowMs - this.takenAtMs < QUIET_COMMIT_INTERVAL_MS) return undefined;
     if (!this.storeSeries()) return undefined;

@@ -60,6 +60,10 @@ export class Shard implements TaskHost {
     return this.committer !== undefined;
   }
 
+  get isWriting(): boolean {
+    return this.work !== undefined;
+  }
+
   /** Why its topics stand still. */
   get fault(): Fault | undefined {
     return this.failure ?? this.overdue?.fault;
@@ -122,7 +126,7 @@ export class Shard implements TaskHost {
       supervisor.step(nowMs);
       this.notes.logChange(supervisor, nowMs);
       if (supervisor.isRetired) this.supervisors.delete(key);
-      isWaitedFor ||= supervisor.isWaitingToWrite;
+      isWaitedFor ||= supervisor.isWaitingToWrite || supervisor.run?.windDown !== undefined;
     }
     if (!this.work && (isWaitedFor || nowMs >= this.commitAtMs)) this.beginCommit(this.committer, nowMs);
   }
@@ -219,7 +223,12 @@ export class Shard implements TaskHost {
   private async save(committer: Committer): Promise<void> {
     const [first] = this.supervisors.values();
     if (!first || committer !== this.committer) return;
-    await this.snapshots.write(committer, this.runs, () => this.notes.recordOf(first), this.isGivenUp);
+    const lead = (): OutgoingRecord => this.notes.recordOf(first);
+    await this.snapshots.write(committer, this.runs, lead, this.isGivenUp);
+    const ending = this.runs.filter((run) => run.windDown?.hasStopped);
+    if (ending.length > 0 && !this.snapshots.hasMore && committer === this.committer) {
+      await this.snapshots.write(committer, ending, lead, true);
+    }
     if (this.snapshots.hasMore) this.wake();
   }
 

@@ -1,6 +1,7 @@
 import type { ByteCounter } from '../../core/byte-counter';
 import { asFault, Fault } from '../../core/fault';
 import type { RunReport } from '../../core/run-report';
+import { isSameWork } from '../../plan/plan-changes';
 import type { EndOfRun } from '../../ports/observer';
 import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
 import type { SubscriptionState } from '../../storage/status/note';
@@ -17,10 +18,13 @@ import type { CatalogEntry } from '../worker/topic-catalog';
 import type { PendingCommit } from './committer';
 import { Hold } from './hold';
 import { Run } from './run';
+import { WindDown } from './wind-down';
 
 export interface TaskHost {
   readonly id: number;
   readonly outboxCounter: ByteCounter;
+  /** Whether a commit, or the snapshots that follow it, is under way. */
+  readonly isWriting: boolean;
   /** The task's latest committed checkpoint. It is right only while the shard is open. */
   checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined;
   onWritten(checkpoint: Checkpoint, before: Checkpoint | undefined): void;
@@ -111,12 +115,22 @@ export class TaskSupervisor {
     const isChanged = entry !== this.entry;
     const { phase, inFlight } = this;
     this.entry = entry;
+    // The change may be the cure.
+    if (isChanged) this.hold.retryAtMs = 0;
     this.wait = phase.kind === 'running' && !inFlight ? undefined : (this.wait ?? { sinceMs: nowMs });
     if (this.wait && nowMs - this.wait.sinceMs > LONG_WAIT_MS) this.wait.fault ??= this.longWait();
-    if (phase.kind === 'running' && entry) return this.stepRun(phase.run, entry, isChanged, nowMs);
+    if (phase.kind === 'running') {
+      const { run } = phase;
+      const isOutdated = !entry || (isChanged && !isSameWork(run.plan, entry.plan));
+      if (isOutdated) run.windDown ??= new WindDown(run, nowMs, this.context);
+      if (entry && !run.windDown) return this.stepRun(run, entry, isChanged, nowMs);
+      if (!run.windDown?.step(this.isSettled && !this.host.isWriting, nowMs)) return;
+      this.leavePhase('reload');
+      return this.host.wake();
+    }
     if (inFlight || phase.kind === 'to_write' || phase.kind === 'looking_up') return;
     if (!entry || entry.presence === 'missing') this.giveUpPending();
-    else if (isChanged || phase.kind === 'restored' || nowMs >= this.hold.retryAtMs) this.tryToStart(entry);
+    else if (phase.kind === 'restored' || nowMs >= this.hold.retryAtMs) this.tryToStart(entry);
   }
 
   /** Takes what is due to be committed. It takes nothing more until `finishCommit`. */
@@ -243,7 +257,7 @@ export class TaskSupervisor {
       onFailure: (fault: Fault): void => this.holdFor(fault),
     };
     const first = this.stamp({ ...result.progress, layout, handoff, sealed: false }, {});
-    const run = new Run(new Task(entry, result.progress, owner, this.context), first, this.host.id);
+    const run = new Run(new Task(entry, result.progress, owner, this.context), entry.plan, first, this.host.id);
     this.phase = { kind: 'running', run };
     // A run that read nothing, such as a retry that failed, is not worth remembering.
     if (stored.partitions.some((each) => each.runMessages > 0)) this.previousRun = reportOf(stored);

@@ -6,6 +6,7 @@ export function noCounts(): Counts {
     consumed: 0,
     consumedBytes: 0,
     dropped: noDrops(),
+    samplesDropped: noDrops(),
     valuesRejected: 0,
     rows: 0,
     deadLetters: 0,
@@ -22,5 +23,8 @@ export function addCounts(total: Counts, more: Readonly<Counts>): void {
   total.rows += more.rows;
   total.deadLetters += more.deadLetters;
   total.offsetsLost += more.offsetsLost;
-  for (const reason of LEDGER_REASONS) total.dropped[reason] += more.dropped[reason];
+  for (const reason of LEDGER_REASONS) {
+    total.dropped[reason] += more.dropped[reason];
+    total.samplesDropped[reason] += more.samplesDropped[reason];
+  }
 }

@@ -15,6 +15,7 @@ interface Reported {
   error: string | undefined;
   notice: string | undefined;
   noticeRevision: number;
+  fingerprint: string | undefined;
   recordsLost: number;
   nextAtMs: number;
   intervalMs: number;
@@ -60,12 +61,15 @@ export class StatusNotes {
     const [error, notice] = [supervisor.fault?.message, supervisor.run?.task.processor.notice];
     const noticeRevision = this.context.notices.checksOf(supervisor).revision;
     const isSame = reported.state === supervisor.state && reported.error === error && reported.notice === notice;
-    if (nowMs < reported.nextAtMs && isSame && reported.noticeRevision === noticeRevision) return undefined;
+    const fingerprint = this.context.notices.members?.note?.fingerprint;
+    const isTold = reported.noticeRevision === noticeRevision && reported.fingerprint === fingerprint;
+    if (nowMs < reported.nextAtMs && isSame && isTold) return undefined;
     Object.assign(reported, {
       state: supervisor.state,
       error,
       notice,
       noticeRevision,
+      fingerprint,
       nextAtMs: nowMs + reported.intervalMs,
     });
     reported.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * reported.intervalMs);
@@ -86,6 +90,7 @@ export class StatusNotes {
         error: undefined,
         notice: undefined,
         noticeRevision: 0,
+        fingerprint: undefined,
         recordsLost: 0,
         nextAtMs: this.context.clock.nowMs() + FIRST_INTERVAL_MS,
         intervalMs: FIRST_INTERVAL_MS,

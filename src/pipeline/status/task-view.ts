@@ -72,6 +72,7 @@ export function noteOf(supervisor: TaskSupervisor, { workerName, clock, notices 
     nameFits: checks.nameFits,
     rowKeys: checks.rowKeys,
     missingState: notices.missingState?.noteOf(supervisor.topic),
+    rules: notices.members?.note,
     lag: lagOf(supervisor),
     averages: supervisor.watch.traffic.averages(),
     previousRun,

@@ -14,6 +14,8 @@ export interface Counts {
   consumedBytes: number;
   /** A record counts once, however many outputs dropped it. */
   dropped: Record<LedgerReason, number>;
+  /** From messages that were otherwise used. */
+  samplesDropped: Record<LedgerReason, number>;
   /** Values that counted as missing because of what they held. */
   valuesRejected: number;
   rows: number;

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Fault } from '../../core/fault';
+import { changesBetween, type PlanChanges } from '../../plan/plan-changes';
 import type { TopicPlan } from '../../plan/rule';
 import type { LiveTopic } from '../restore/layout';
 import type { Clock } from '../../ports/clock';
@@ -35,7 +37,7 @@ export class TopicCatalog {
   constructor(
     private readonly cluster: Cluster,
     private readonly clock: Clock,
-    private readonly plan: PlanTopics,
+    private plan: PlanTopics,
     /** A topic that is gone stays listed for as long as this says that it is in use. */
     private readonly isInUse: (topic: string) => boolean,
   ) {}
@@ -49,6 +51,17 @@ export class TopicCatalog {
     });
     this.running = look.catch(() => undefined);
     return (this.queued = look);
+  }
+
+  /** What another planner would make of the topics that were last seen. */
+  changesUnder(plan: PlanTopics): PlanChanges {
+    return changesBetween(this.plans, plan([...this.plannedNames]));
+  }
+
+  /** The entries follow at the next refresh. */
+  replan(plan: PlanTopics): void {
+    this.plan = plan;
+    this.plans = plan([...this.plannedNames]);
   }
 
   partitionCountOf(topic: string): number | undefined {
@@ -87,14 +100,17 @@ export class TopicCatalog {
       this.plannedNames = new Set(names);
       this.plans = this.plan(names);
     }
-    const topics = new Set([...this.plans.keys(), ...this.entries.keys()]);
+    const { plans } = this;
+    const topics = new Set([...plans.keys(), ...this.entries.keys()]);
     const descriptions = await this.cluster.describeTopics([...topics]);
     for (const topic of topics) {
       const [found, old] = [descriptions.get(topic), this.entries.get(topic)];
-      const planned = this.plans.get(topic);
-      const plan = old && (!planned || isSamePlan(old.plan, planned)) ? old.plan : planned;
+      const planned = plans.get(topic);
+      const plan = old && (!planned || isDeepStrictEqual(old.plan, planned)) ? old.plan : planned;
+      if (planned && plan) plans.set(topic, plan);
       if (found === undefined || plan === undefined) continue;
-      if (!planned && !this.isInUse(topic)) this.set(topic, undefined);
+      // A topic that is listed, and has no plan, has been left out by the rules.
+      if (!planned && (this.plannedNames.has(topic) || !this.isInUse(topic))) this.set(topic, undefined);
       else if (typeof found === 'object') {
         // A broker that is behind may still tell of the topic's predecessor, or not know of new partitions.
         if (found.id !== undefined && found.id === old?.formerId) continue;
@@ -120,9 +136,4 @@ export class TopicCatalog {
     else this.entries.delete(topic);
     this.revision++;
   }
-}
-
-/** The rules don't change while running. Only a clash with another topic can come or go. */
-function isSamePlan(a: TopicPlan, b: TopicPlan): boolean {
-  return a.fault?.message === b.fault?.message && a.outputs.length === b.outputs.length;
 }

@@ -1,5 +1,6 @@
 import { asFault, Fault } from '../../core/fault';
 import type { Notice } from '../../core/notices/notice';
+import type { PlanChanges } from '../../plan/plan-changes';
 import { retry, retryWhile } from '../../ports/retry';
 import { CheckpointFeed } from '../../storage/checkpoints/checkpoint-feed';
 import { newCheckpointTopic } from '../../storage/checkpoints/checkpoint-topic';
@@ -22,7 +23,7 @@ import { ProblemLog } from './problem-log';
 import { ShardSet } from './shard-set';
 import { batchedOffsets, type FindStart } from '../restore/start-offsets';
 import { TopicCatalog, type CatalogEntry, type PlanTopics } from './topic-catalog';
-import type { Counts, TaskView, WorkerView } from '../status/views';
+import type { Counts, ReloadState, TaskView, WorkerView } from '../status/views';
 
 const LONGEST_TICK_MS = 200;
 const BACKOFF = { firstMs: 200, longestMs: 3000 };
@@ -36,7 +37,16 @@ export interface WorkerPorts extends Ports {
   readonly guardHeap: () => void;
 }
 
-export interface WorkerOptions {
+/** What a reload replaces. */
+export interface RuleOptions {
+  readonly plan: PlanTopics;
+  /** What to say while no topic matches. */
+  readonly noMatchMessage: string;
+  /** Absent in a backfill, which is in no consumer group. */
+  readonly ownRules?: OwnRules;
+}
+
+export interface WorkerOptions extends RuleOptions {
   readonly name: string;
   readonly checkpointTopic: string;
   readonly snapshotTopic: string;
@@ -47,12 +57,7 @@ export interface WorkerOptions {
   readonly commitIntervalMs: number;
   readonly sessionTimeoutMs: number;
   readonly maxBufferBytes: number;
-  readonly plan: PlanTopics;
-  /** What to say while no topic matches. */
-  readonly noMatchMessage: string;
   readonly findStart: FindStart;
-  /** Absent in a backfill, which is in no consumer group. */
-  readonly ownRules?: OwnRules;
   readonly bounds?: Bounds;
   readonly limits?: Partial<Limits>;
 }
@@ -60,6 +65,7 @@ export interface WorkerOptions {
 /** The loop: connects, follows the cluster's topics, and runs the shards that the consumer group hands it. */
 export class Worker implements WorkerView {
   lastTickMs: number;
+  lastReload: ReloadState | undefined = undefined;
   private readonly catalog: TopicCatalog;
   private readonly problemLog: ProblemLog;
   private readonly counts = new Map<string, Counts>();
@@ -74,7 +80,7 @@ export class Worker implements WorkerView {
   private end: (fault?: Fault) => void = () => undefined;
 
   constructor(
-    private readonly options: WorkerOptions,
+    private options: WorkerOptions,
     private readonly ports: WorkerPorts,
   ) {
     this.lastTickMs = ports.clock.nowMs();
@@ -149,6 +155,19 @@ export class Worker implements WorkerView {
   stop(): void {
     this.isStopping = true;
     this.end();
+  }
+
+  changesUnder(plan: PlanTopics): PlanChanges {
+    return this.catalog.changesUnder(plan);
+  }
+
+  /** Goes on under other rules. The topics whose plan has changed commit, and start again from their checkpoints. */
+  useRules(rules: RuleOptions): void {
+    this.options = { ...this.options, ...rules };
+    this.catalog.replan(rules.plan);
+    if (rules.ownRules) this.context?.notices.members?.onReload(rules.ownRules);
+    // Discovery reports an unreachable broker, and tries again.
+    this.catalog.refresh().then(() => this.onDiscovery(), () => undefined);
   }
 
   private tick(): void {
@@ -244,18 +263,23 @@ export class Worker implements WorkerView {
   }
 
   private async discover(): Promise<void> {
-    const { catalog, options, problemLog } = this;
+    const { catalog } = this;
+    this.onDiscovery();
     for (;;) {
-      if (catalog.entries.size === 0) problemLog.raise('discovery', options.noMatchMessage);
-      else problemLog.clear('discovery');
-      await sleep(this.ports.clock, options.discoveryIntervalMs);
+      await sleep(this.ports.clock, this.options.discoveryIntervalMs);
       this.topicsInUse = new Set(this.supervisors().map((supervisor) => supervisor.topic));
       await this.retrying(() => catalog.refresh());
-      this.shards?.wake();
+      this.onDiscovery();
       for (const topic of this.counts.keys()) if (!catalog.entries.has(topic)) this.counts.delete(topic);
       await this.checkCheckpointTopic();
       await this.writeOffDeletedSources();
     }
+  }
+
+  private onDiscovery(): void {
+    if (this.catalog.entries.size === 0) this.problemLog.raise('discovery', this.options.noMatchMessage);
+    else this.problemLog.clear('discovery');
+    this.shards?.wake();
   }
 
   private async writeOffDeletedSources(): Promise<void> {

@@ -61,6 +61,7 @@ const note = objectOf<StatusNote>({
   nameFits: optional(listOf(nameFit)),
   rowKeys: optional(rowKeys),
   missingState: optional(objectOf({ message: text, untilMs: finite })),
+  rules: optional(objectOf({ fingerprint: text, replaced: listOf(text) })),
   lag: optional(finite),
   averages: objectOf({ '5m': averages, '1h': averages, '24h': averages }),
   previousRun: optional(runReport),

@@ -18,6 +18,13 @@ export interface RowKeysNote {
   readonly outputs: readonly { readonly topic: string; readonly keys: readonly string[] }[];
 }
 
+/** A member's client id tells the rules that it started with. This tells of reloads since. */
+export interface RulesNote {
+  readonly fingerprint: string;
+  /** Fingerprints that a reload has replaced, and that the client ids of members may still have. */
+  readonly replaced: readonly string[];
+}
+
 /** What the owner of a task last said of it. It is for operators only: no row depends on it. */
 export interface StatusNote {
   readonly worker: string;
@@ -31,6 +38,8 @@ export interface StatusNote {
   readonly nameFits?: readonly NameFit[];
   readonly rowKeys?: RowKeysNote;
   readonly missingState?: MissingStateNote;
+  /** Absent while its writer knows of no reload. */
+  readonly rules?: RulesNote;
   /** Absent while the end offsets are unknown. */
   readonly lag: number | undefined;
   readonly averages: Readonly<Record<Span, Averages>>;
