@@ -29,14 +29,19 @@ export function isSameWork(a: TopicPlan, b: TopicPlan): boolean {
   });
 }
 
-export function changesBetween(before: ReadonlyMap<string, TopicPlan>, after: ReadonlyMap<string, TopicPlan>): PlanChanges {
+export function changesBetween(
+  before: ReadonlyMap<string, TopicPlan>,
+  after: ReadonlyMap<string, TopicPlan>,
+): PlanChanges {
   const kept = [...after.values()].flatMap((plan) => {
     const old = before.get(plan.topic);
     return old ? { old, plan } : [];
   });
   return {
     added: [...after.keys()].filter((topic) => !before.has(topic)),
-    changed: kept.filter(({ old, plan }) => !isSameWork(old, plan) || !old.fault !== !plan.fault).map(({ plan }) => plan.topic),
+    changed: kept
+      .filter(({ old, plan }) => !isSameWork(old, plan) || !old.fault !== !plan.fault)
+      .map(({ plan }) => plan.topic),
     removed: [...before.keys()].filter((topic) => !after.has(topic)),
     newFaults: kept.flatMap(({ old, plan }) => (old.fault ? [] : (plan.fault?.message ?? []))),
   };

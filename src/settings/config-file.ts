@@ -18,7 +18,12 @@ export const NO_CONFIG_FILE: ConfigFile = { top: new Map(), rules: [], overrides
 const LISTS = ['rules', 'overrides'];
 
 /** `origin` says what named the file, and `text` stands in for it. Absent when it can't be read, which is then a fault. */
-export function readConfigFile(path: string, origin: string, findings: Findings, text?: string): ConfigFile | undefined {
+export function readConfigFile(
+  path: string,
+  origin: string,
+  findings: Findings,
+  text?: string,
+): ConfigFile | undefined {
   try {
     return new ConfigReader(path, parseYaml(text ?? readTextFile(path)), findings).read();
   } catch (error) {

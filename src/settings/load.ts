@@ -70,7 +70,12 @@ export function loadSettings(sources: SettingsSources): Settings {
     logEmptyStats: values.get('log_empty_stats'),
     given: new Map(layers.flatMap((layer) => [...layer])),
     loading: {
- path, version, isEmpty: file.top.size + file.rules.length + file.overrides.length === 0, workerDigests: workerDigestsOf(values), again: () => loadSettings(sources) },
+      path,
+      version,
+      isEmpty: file.top.size + file.rules.length + file.overrides.length === 0,
+      workerDigests: workerDigestsOf(values),
+      again: () => loadSettings(sources),
+    },
     example: {
       topicPrefix: values.get('source_topic_name_prefix'),
       topicCount: values.get('ntopics'),

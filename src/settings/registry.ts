@@ -1,3 +1,4 @@
+import { withVariants } from '../plan/overrides';
 import { formInUse, resolve } from './file-forms';
 import { type HttpAddress, NO_REGISTRY_URL } from './value-formats/addresses';
 import { variableOf } from './schema';
@@ -27,10 +28,13 @@ export function buildRegistries(values: Values): { source: RegistrySettings; int
 
 /** For the commands that write rows or plan them. The others run without a registry whatever the format. */
 export function checkOutputRegistry({ rules, internalRegistry }: Pick<Settings, 'rules' | 'internalRegistry'>): void {
-  const rule = rules.find(({ format }) => format !== 'JSON');
-  if (!rule || internalRegistry.url !== NO_REGISTRY_URL) return;
+  if (internalRegistry.url !== NO_REGISTRY_URL) return;
+  const rule = withVariants(rules, ['output_format']).find(({ format }) => format !== 'JSON');
+  if (!rule) return;
+  const source = rule.effectiveSettings?.find(({ key }) => key === 'output_format')?.source;
+  const name = source?.startsWith('overrides') ? source : rule.name;
   throw new SettingsError([
-    `output_format${rule.name === undefined ? '' : ` of ${rule.name}`} is avro, which needs a registry, and ` +
+    `output_format${name === undefined ? '' : ` of ${name}`} is avro, which needs a registry, and ` +
       `${internalRegistry.urlVariable} is none. Set output_format to json, or INTERNAL_SCHEMA_REGISTRY_URL to a registry's URL.`,
   ]);
 }

@@ -17,6 +17,7 @@ const ONLY_IN_TROUBLE = [
   'kafkaaggregator_offsets_truncated',
   'kafkaaggregator_ledger_unbalanced',
   'kafkaaggregator_topic_notice',
+  'kafkaaggregator_samples_dropped_total',
 ];
 
 const rules: { alert: string; expr: string }[] = parse(readFileSync(ALERTS, 'utf8')).groups[0].rules;

@@ -31,5 +31,10 @@ export function faultsOf(sources: SettingsSources): readonly string[] {
 
 /** For comparing settings that were given in different ways. */
 export function withoutOrigins(settings: Settings) {
-  return { ...settings, given: undefined, loading: undefined, rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })) };
+  return {
+    ...settings,
+    given: undefined,
+    loading: undefined,
+    rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })),
+  };
 }

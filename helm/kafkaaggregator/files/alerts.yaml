@@ -64,6 +64,25 @@ groups:
           summary: 'Records of {{ $labels.topic }} were dropped as {{ $labels.reason }}.'
           description: 'They are in no row. The log names their partitions and offsets.'
 
+      - alert: KafkaAggregatorSamplesDropped
+        expr: |
+          sum by (namespace, job, topic, reason) (
+            increase(kafkaaggregator_samples_dropped_total[15m]) > 0
+            or (
+              last_over_time(kafkaaggregator_samples_dropped_total[15m])
+              unless last_over_time(kafkaaggregator_samples_dropped_total[15m]) == last_over_time(kafkaaggregator_samples_dropped_total[1h] offset 15m)
+            )
+            or (
+              kafkaaggregator_samples_dropped_total
+              and on (namespace, job, instance) changes(kafkaaggregator_process_start_time_seconds[15m]) > 0
+            )
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Samples of {{ $labels.topic }} were dropped as {{ $labels.reason }}.'
+          description: 'They are in no row, although other samples of their messages are.'
+
       - alert: KafkaAggregatorCheckpointStale
         expr: max by (namespace, job, topic) (kafkaaggregator_checkpoint_age_seconds) > 300
         for: 5m
@@ -122,6 +141,24 @@ groups:
         annotations:
           summary: 'The worker {{ $labels.instance }} is not ready, or has a problem.'
           description: 'Its status page and its log say what is wrong.'
+
+      - alert: KafkaAggregatorReloadFailed
+        expr: kafkaaggregator_config_reload_success == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The worker {{ $labels.instance }} refuses its config file.'
+          description: 'It runs on its old rules, and may not start again. Its status page and its log say what is wrong.'
+
+      - alert: KafkaAggregatorRestartNeeded
+        expr: kafkaaggregator_config_restart_needed > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The config file of {{ $labels.instance }} has changes that need a restart.'
+          description: 'Its status page and its log name the settings.'
 
       - alert: KafkaAggregatorWorkerDown
         expr: up == 0 and on (namespace, job, instance) last_over_time(kafkaaggregator_ready[1d])

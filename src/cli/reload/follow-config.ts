@@ -12,7 +12,8 @@ export function followConfig({ settings, signal, own }: Invocation, worker: Work
   const reload = (trigger: 'file' | 'signal'): void => {
     if (signal.aborted) return;
     if (reloader) return reloader.reload(trigger);
-    const message = 'SIGHUP changes nothing, since there is no config file to reload. Name one with --config or CONFIG_FILE.';
+    const message =
+      'SIGHUP changes nothing, since there is no config file to reload. Name one with --config or CONFIG_FILE.';
     log({ level: 'warn', source: 'reload', message });
   };
   // It is never removed: the signal would then end the process in the middle of its last commit.

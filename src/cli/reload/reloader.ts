@@ -8,6 +8,7 @@ import type { Clock } from '../../ports/clock';
 import type { Log, LogLevel } from '../../ports/observer';
 import { noMatchMessage, plannerFor } from '../../services/source-topics';
 import { redact } from '../../settings/redact';
+import { checkOutputRegistry } from '../../settings/registry';
 import type { Settings } from '../../settings/settings';
 import { SettingsError } from '../../settings/settings-error';
 
@@ -41,7 +42,15 @@ export class Reloader {
     const atMs = clock.nowMs();
     const topics = { added: 0, changed: 0, removed: 0 };
     this.present = first;
-    this.state = worker.lastReload = { file, trigger: 'start', atMs, errors: [], loadedAtMs: atMs, topics, restartNeeded: [] };
+    this.state = worker.lastReload = {
+      file,
+      trigger: 'start',
+      atMs,
+      errors: [],
+      loadedAtMs: atMs,
+      topics,
+      restartNeeded: [],
+    };
   }
 
   reload(trigger: 'file' | 'signal'): void {
@@ -70,9 +79,14 @@ export class Reloader {
     for (const notice of next.notices) if (!this.present.notices.includes(notice)) this.log('info', notice);
     this.present = next;
     const digests = [...next.loading.workerDigests];
-    const restartNeeded = digests.filter(([key, digest]) => first.loading.workerDigests.get(key) !== digest).map(([key]) => key);
+    const restartNeeded = digests
+      .filter(([key, digest]) => first.loading.workerDigests.get(key) !== digest)
+      .map(([key]) => key);
     if (restartNeeded.length > 0) {
-      this.log('warn', `These settings have changed, and take effect only after a restart: ${restartNeeded.join(', ')}.`);
+      this.log(
+        'warn',
+        `These settings have changed, and take effect only after a restart: ${restartNeeded.join(', ')}.`,
+      );
     }
     const { added, changed, removed } = changes;
     return { restartNeeded, topics: { added: added.length, changed: changed.length, removed: removed.length } };
@@ -81,11 +95,13 @@ export class Reloader {
   private read(): Settings {
     // Opening a pipe again would block the worker until somebody wrote to it.
     const stats = statSync(this.file, { throwIfNoEntry: false });
-    if (stats && !stats.isFile()) throw new Error('It is no regular file, so it can be read only once. Restart the worker.');
+    if (stats && !stats.isFile())
+      throw new Error('It is no regular file, so it can be read only once. Restart the worker.');
     const next = this.first.loading.again();
     if (next.loading.isEmpty && !this.present.loading.isEmpty) {
       throw new Error('It holds no settings, as while it is being written. To run without any, restart the worker.');
     }
+    checkOutputRegistry({ ...this.first, rules: next.rules });
     return next;
   }
 

@@ -66,8 +66,14 @@ export class Metrics {
   private readonly problems = this.gauge('worker_problems', 'Problems of the worker as a whole.');
   private readonly shardsOwned = this.gauge('shards_owned', 'Shards that this worker owns.');
   private readonly sourceTopics = this.gauge('source_topics', 'Source topics of the group, whoever owns them.');
-  private readonly reloadSuccess = this.gauge('config_reload_success', '0 while the config file is refused, and older rules are in force.');
-  private readonly restartNeeded = this.gauge('config_restart_needed', 'Settings that have changed in the config file, and need a restart.');
+  private readonly reloadSuccess = this.gauge(
+    'config_reload_success',
+    '0 while the config file is refused, and older rules are in force.',
+  );
+  private readonly restartNeeded = this.gauge(
+    'config_restart_needed',
+    'Settings that have changed in the config file, and need a restart.',
+  );
 
   constructor(maxBufferBytes: number) {
     this.gauge('buffer_limit_bytes', 'The setting max_buffer_mb.').set(maxBufferBytes);

@@ -82,7 +82,8 @@ const FAMILIES: readonly Family[] = [
   {
     name: 'samples_dropped_total',
     help: 'Samples that were dropped from messages that were otherwise used. Absent while there are none.',
-    read: ({ totals }) => LEDGER_REASONS.map((reason, index) => [REASON_LABELS[index], totals?.samplesDropped[reason] || null]),
+    read: ({ totals }) =>
+      LEDGER_REASONS.map((reason, index) => [REASON_LABELS[index], totals?.samplesDropped[reason] || null]),
   },
   {
     name: 'values_rejected_total',

@@ -42,7 +42,8 @@ export class Members {
   ) {
     if (own.firstFingerprint !== undefined) this.replaced.add(own.firstFingerprint);
     // Before this worker's own notes take their place.
-    for (const note of this.notes()) for (const fingerprint of note.rules?.replaced ?? []) this.replaced.add(fingerprint);
+    for (const note of this.notes())
+      for (const fingerprint of note.rules?.replaced ?? []) this.replaced.add(fingerprint);
     this.updateNote();
   }
 
@@ -101,13 +102,17 @@ export class Members {
   private withPresentRules(nowMs: number): ConsumerGroupMember[] {
     const latest = new Map<string, StatusNote>();
     for (const note of this.others.length > 0 ? this.notes() : []) {
-      if (note.writtenAtMs > (latest.get(note.worker)?.writtenAtMs ?? nowMs - NOTE_LIFE_MS)) latest.set(note.worker, note);
+      if (note.writtenAtMs > (latest.get(note.worker)?.writtenAtMs ?? nowMs - NOTE_LIFE_MS))
+        latest.set(note.worker, note);
     }
     const replaced = new Set([...this.replaced, ...[...latest.values()].flatMap((note) => note.rules?.replaced ?? [])]);
     return this.others.map((member) => {
       const note = latest.get(member.worker);
       const mayHaveReloaded = !note && replaced.has(member.rulesFingerprint ?? '');
-      return { ...member, rulesFingerprint: mayHaveReloaded ? undefined : (note?.rules?.fingerprint ?? member.rulesFingerprint) };
+      return {
+        ...member,
+        rulesFingerprint: mayHaveReloaded ? undefined : (note?.rules?.fingerprint ?? member.rulesFingerprint),
+      };
     });
   }
 

@@ -167,7 +167,10 @@ export class Worker implements WorkerView {
     this.catalog.replan(rules.plan);
     if (rules.ownRules) this.context?.notices.members?.onReload(rules.ownRules);
     // Discovery reports an unreachable broker, and tries again.
-    this.catalog.refresh().then(() => this.onDiscovery(), () => undefined);
+    this.catalog.refresh().then(
+      () => this.onDiscovery(),
+      () => undefined,
+    );
   }
 
   private tick(): void {

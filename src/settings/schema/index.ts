@@ -35,7 +35,9 @@ export const RULE_KEYS = keysOf(RULE_SCHEMA);
 export const IGNORED_KEYS = keysOf(IGNORED_SETTINGS);
 export const EXAMPLE_KEYS = keysOf(EXAMPLE_SETTINGS);
 /** What a worker reads only when it starts. */
-export const RESTART_KEYS = KEYS.filter((key) => !(key in RULE_SCHEMA || key in EXAMPLE_SETTINGS || key in IGNORED_SETTINGS));
+export const RESTART_KEYS = KEYS.filter(
+  (key) => !(key in RULE_SCHEMA || key in EXAMPLE_SETTINGS || key in IGNORED_SETTINGS),
+);
 
 /** For help and the manual. */
 export const SECTIONS: readonly { readonly title: string; readonly keys: readonly Key[] }[] = [

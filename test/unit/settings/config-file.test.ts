@@ -37,7 +37,7 @@ describe('a file as people save it reads like a clean one', () => {
 
   test('when it is empty', () => {
     const notices = [expect.stringContaining('holds no settings')];
-    expect(load('# Nothing yet.\n')).toEqual({ ...loadSettings({ env: {} }), notices });
+    expect(withoutOrigins(load('# Nothing yet.\n'))).toEqual({ ...withoutOrigins(loadSettings({ env: {} })), notices });
   });
 
   test('keeping text that looks like a number or a truth value', () => {
