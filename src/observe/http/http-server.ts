@@ -24,8 +24,10 @@ export class Refusal extends Error {
   }
 }
 
+export const JSON_TYPE = 'application/json; charset=utf-8';
+
 export function jsonReply(value: unknown, status = 200): Reply {
-  return { status, contentType: 'application/json; charset=utf-8', body: `${JSON.stringify(value)}\n` };
+  return { status, contentType: JSON_TYPE, body: `${JSON.stringify(value)}\n` };
 }
 
 const HEADERS = {

@@ -6,9 +6,10 @@ import type { ConsumerGroupState } from '../../services/status/consumer-group';
 import { isoTime, isoTimeOrNull } from '../../services/status/json-values';
 import { bySpan, historyOf } from '../../services/status/rates';
 import { effectiveSettingsOf, reloadOf } from '../../services/status/settings';
+import { mapInSlices } from '../../services/status/slices';
 import {
+  describeInSlices,
   describeSubscription,
-  describeSubscriptions,
   membersOf,
   mergeNotices,
   withLogEnds,
@@ -22,7 +23,7 @@ import type { Metrics } from '../metrics/metrics';
 import type { RowPlotter } from '../rows/row-series';
 import { formerTopicsOf, ownTasksByTopic } from '../worker-topics';
 import type { BrokerCache } from './broker-cache';
-import { jsonReply, Refusal, type Reply } from './http-server';
+import { JSON_TYPE, jsonReply, Refusal, type Reply } from './http-server';
 import { readPageFiles } from './page-files';
 
 export interface Sources {
@@ -49,10 +50,19 @@ function probeReply(failure: string | undefined): Reply {
   return { status: failure ? 503 : 200, contentType: 'text/plain; charset=utf-8', body: `${failure ?? 'ok'}\n` };
 }
 
+/** The subscriptions come to megabytes, so they are turned into bytes in slices. */
+async function listReply(rest: Omit<Overview, 'subscriptions'>, descriptions: readonly Description[]): Promise<Reply> {
+  const entries = await mapInSlices(descriptions, ({ subscription }, index) =>
+    Buffer.from(`${index > 0 ? ',' : ''}${JSON.stringify(subscription)}`),
+  );
+  const head = Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"subscriptions":[`);
+  return { status: 200, contentType: JSON_TYPE, body: Buffer.concat([head, ...entries, Buffer.from(']}\n')]) };
+}
+
 export class Routes {
   private pageFiles: Map<string, Reply> | undefined;
   private lastOverview: { reply: Reply; madeAtMs: number; keepMs: number } | undefined;
-
+  private nextOverview: Promise<Reply> | undefined;
   private readonly startedAtMs: number;
 
   constructor(private readonly sources: Sources) {
@@ -62,7 +72,7 @@ export class Routes {
   async answer(segments: readonly string[], query: URLSearchParams): Promise<Reply> {
     const [first, second, topic, fourth] = segments;
     if (first === 'api' && second === 'subscriptions') {
-      if (segments.length === 2) return this.overviewReply();
+      if (segments.length === 2) return this.sharedOverviewReply();
       if (segments.length === 3) return jsonReply(await this.detail(topic));
       if (segments.length === 4 && fourth === 'rows') return jsonReply(this.rows(topic, query));
     }
@@ -102,6 +112,11 @@ export class Routes {
     };
   }
 
+  /** Those who ask while a list is being made get that one. */
+  private sharedOverviewReply(): Promise<Reply> {
+    return (this.nextOverview ??= this.overviewReply().finally(() => (this.nextOverview = undefined)));
+  }
+
   private async overviewReply(): Promise<Reply> {
     const { broker, clock } = this.sources;
     const members = await broker.members();
@@ -109,11 +124,11 @@ export class Routes {
     const last = this.lastOverview;
     if (last && Math.abs(madeAtMs - last.madeAtMs) < last.keepMs) return last.reply;
     const known = this.consumerGroupState(members);
-    const described = describeSubscriptions(known);
+    const described = await describeInSlices(known);
     const describingMs = clock.nowMs() - madeAtMs;
     const descriptions = await withLogEnds(described, known, broker.logEnds);
     const answeredAtMs = clock.nowMs();
-    const reply = jsonReply(this.overview(known, descriptions));
+    const reply = await listReply(this.overview(known), descriptions);
     const workMs = describingMs + clock.nowMs() - answeredAtMs;
     // A short list takes long only when the process was held up, which is no reason to keep it.
     const limitMs = Math.min(OVERVIEW_KEEP_LIMIT_MS, 4 * descriptions.length);
@@ -122,7 +137,7 @@ export class Routes {
     return reply;
   }
 
-  private overview(known: ConsumerGroupState, descriptions: readonly Description[]): Overview {
+  private overview(known: ConsumerGroupState): Omit<Overview, 'subscriptions'> {
     const { worker, logs } = this.sources;
     return {
       time: isoTime(known.nowMs),
@@ -131,7 +146,6 @@ export class Routes {
       reload: reloadOf(worker),
       members: known.memberList ? membersOf(known.memberList) : null,
       members_updated: isoTimeOrNull(known.memberList?.seenAtMs),
-      subscriptions: descriptions.map((entry) => entry.subscription),
       other_notices: formerTopicsOf(worker).flatMap((topic) =>
         mergeNotices(worker.noticesOf(topic), known.settings.secrets).map((notice) => ({ topic, ...notice })),
       ),

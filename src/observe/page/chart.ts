@@ -1,13 +1,18 @@
 import { html, svg } from './dom.js';
 import { clock } from './format.js';
 
+export const STYLES = ['first', 'second', 'third', 'fourth', 'fifth', 'sixth'] as const;
+
 export interface Trace {
   readonly label: string;
-  readonly style: 'first' | 'second' | 'third';
+  readonly style: (typeof STYLES)[number];
   /** NaN leaves a gap. */
   readonly values: readonly number[];
   /** With these the trace is a band from `values` up to them. */
   readonly upperValues?: readonly number[];
+  readonly isDashed?: boolean;
+  /** Values further apart are not joined, as where an angle wraps. */
+  readonly maxJump?: number;
 }
 
 export interface Chart {
@@ -46,13 +51,21 @@ function tickText(value: number): string {
   return value.toLocaleString('en', { notation, maximumSignificantDigits: 15 });
 }
 
+function styleOf({ style, isDashed }: Trace): string {
+  return isDashed ? `${style} dashed` : style;
+}
+
 /** The indexes of each stretch that can be drawn without lifting the pen. */
-function stretchesOf({ values, upperValues = values }: Trace, { timesMs, maxStepMs }: Chart): number[][] {
+function stretchesOf(
+  { values, upperValues = values, maxJump = Infinity }: Trace,
+  { timesMs, maxStepMs }: Chart,
+): number[][] {
   const stretches: number[][] = [];
   values.forEach((value, index) => {
     if (!Number.isFinite(value) || !Number.isFinite(upperValues[index])) return;
     const last = stretches.at(-1);
-    if (last?.at(-1) === index - 1 && timesMs[index] - timesMs[index - 1] <= maxStepMs) last.push(index);
+    const isNear = timesMs[index] - timesMs[index - 1] <= maxStepMs && Math.abs(value - values[index - 1]) <= maxJump;
+    if (last?.at(-1) === index - 1 && isNear) last.push(index);
     else stretches.push([index]);
   });
   return stretches;
@@ -79,7 +92,7 @@ export function chart(spec: Chart): Element {
     const lone = upperValues ? [] : stretches.filter((indexes) => indexes.length === 1);
     const dots = lone.map((indexes) => `M${through(indexes, trace.values)}h0`);
     return [
-      svg('path', { class: `${upperValues ? 'band' : 'line'} ${trace.style}`, d: parts.join('') }),
+      svg('path', { class: `${upperValues ? 'band' : 'line'} ${styleOf(trace)}`, d: parts.join('') }),
       svg('path', { class: `dots ${trace.style}`, d: dots.join('') }),
     ];
   });
@@ -91,14 +104,14 @@ export function chart(spec: Chart): Element {
       svg('title', {}, `${clock(timeMs, now, showsMs)}\n${spec.describe(index)}`),
     ),
   );
-  const legend = traces.map(({ label, style, upperValues }) =>
-    html('span', { class: `key ${style}${upperValues ? ' wide' : ''}` }, label),
+  const legend = traces.map((trace) =>
+    html('span', { class: `key ${styleOf(trace)}${trace.upperValues ? ' wide' : ''}` }, trace.label),
   );
   const summary = `${spec.title}. Latest: ${spec.describe(timesMs.length - 1)}`;
   const times = endMs > startMs ? [startMs, (startMs + endMs) / 2, endMs] : [startMs];
   return html(
     'figure',
-    { class: 'chart' },
+    { class: traces.length > 1 && traces.every((trace) => trace.upperValues) ? 'chart piled' : 'chart' },
     html('figcaption', {}, html('strong', {}, spec.title), legend),
     html('div', { class: 'y-axis' }, ...ticks.toReversed().map((tick) => html('span', {}, tickText(tick)))),
     svg(

@@ -70,7 +70,7 @@ function charts({ history, time }: SubscriptionDetail, span: SpanName): Child {
       title: 'Messages a second',
       traces: [
         { label: 'processed', style: 'first', values: points.map((point) => point.processing_rate) },
-        { label: 'input', style: 'second', values: points.map((point) => point.input_rate) },
+        { label: 'input', style: 'second', isDashed: true, values: points.map((point) => point.input_rate) },
       ],
       describe: (at) => `input ${average(points[at].input_rate)}\nprocessed ${average(points[at].processing_rate)}`,
     }),
@@ -147,7 +147,7 @@ function groupsCard({ partition_groups: groups, averages, time }: SubscriptionDe
     spans('Queue depth', 'queue_depth'),
   ];
   const covered = averages?.['24h'].covered_seconds ?? Infinity;
-  const limit = isShortOf(86_400, covered) ? `, as far as ${duration(covered)} of measuring reach` : '';
+  const limit = isShortOf(86_400, covered) ? ` (only ${duration(covered)} measured so far)` : '';
   const legend = html('span', { class: 'soft' }, `Averages over 5 min · 1 h · 24 h${limit}`);
   const owners = [...new Set(groups.map((group) => group.owner))].map((owner) => `${owner}: ${OWNERS[owner]}. `);
   return card(

@@ -195,6 +195,7 @@ function onChoice(name: string, value: string): void {
   if (name === 'search') choose({ search: value, page: '1' });
   else if (name === 'sort')
     choose({ sort: value, reversed: choices.sort === value && !choices.reversed ? '1' : '', page: '1' });
+  else if (name === 'field') choose({ field: value, statistic: '' });
   else if (isChoiceName(name)) choose({ [name]: value });
   if (isChoiceName(name) && ROW_CHOICES.includes(name)) void refresh();
   else render();

@@ -74,7 +74,7 @@ const COLUMNS: readonly ListColumn[] = [
   { name: 'topic', title: 'Topic', style: 'prose', rank: (entry) => entry.topic, cell: topicCell },
   figure('lag', 'Lag', (entry) => entry.lag, whole),
   figure('input', 'Input/s', (entry) => entry.averages?.['5m'].input_rate, average, 'number'),
-  figure('processed', 'Processed/s', (entry) => entry.averages?.['5m'].processing_rate, average, 'number'),
+  figure('processed', 'Processed/s', (entry) => entry.averages?.['5m'].processing_rate, average, 'number minor'),
   figure('dropped', 'Dropped', mostDropped, whole, 'number'),
   { name: 'state', title: 'State', style: 'minor soft', rank: (entry) => entry.state, cell: (entry) => entry.state },
   {

@@ -1,19 +1,11 @@
 import type { OutputSpec } from '../../core/output-spec';
-import { sampleOperationsOf } from '../../core/signals/signal-settings';
-import { isOperation, needsOrder } from '../../core/statistics/operations';
-import { FieldSelection } from '../../formats/fields/field-names';
 import { type OutputDecoder, outputFormatOf } from '../../formats/output/output-formats';
 import type { RowPoint, RowSeries, Statistic } from '../../services/status/api';
 import { Refusal } from '../http/http-server';
+import { plottedFields, type PlottedField, type SchemaField } from './plotted-fields';
 import type { KeptRow, RecentRows } from './recent-rows';
 
 const MAX_POINTS = 120;
-
-interface SchemaField {
-  readonly name: string;
-  readonly type?: unknown;
-  readonly units?: unknown;
-}
 
 /** A schema as the plot needs it. */
 interface Reading {
@@ -28,30 +20,9 @@ function statisticOf(value: unknown): Statistic {
   return Number.isFinite(value) ? value : value > 0 ? 'Infinity' : '-Infinity';
 }
 
-interface PlottedField {
-  readonly operations: string[];
-  units: string | null;
-}
-
-/** The fields behind the numeric columns `<operation>_<field>`. Each state's share counts as a field. */
-function measuredFields(fields: readonly SchemaField[], spec: OutputSpec): Map<string, PlottedField> {
-  const selection = new FieldSelection(spec);
-  const groups = selection.groupNames.map((name) => selection.groupColumnOf(name));
-  // `p99_9_x` is p99_9 of x, not p99 of 9_x.
-  const longestFirst = sampleOperationsOf(spec).sort((a, b) => b.length - a.length);
-  const found = new Map<string, PlottedField>();
-  for (const { name, type, units } of fields) {
-    const [word] = name.split('_');
-    const isOfKind = name !== word && isOperation(word) && (spec.signals !== undefined || needsOrder(word));
-    const operation =
-      longestFirst.find((candidate) => name.startsWith(`${candidate}_`)) ?? (isOfKind ? word : undefined);
-    if (operation === undefined || groups.includes(name) || JSON.stringify(type ?? '').includes('"string"')) continue;
-    const field = found.get(name.slice(operation.length + 1)) ?? { operations: [], units: null };
-    field.operations.push(operation);
-    field.units ??= typeof units === 'string' ? units : null;
-    found.set(name.slice(operation.length + 1), field);
-  }
-  return found;
+function textOf(cell: unknown, element: number): string | null {
+  const value: unknown = Array.isArray(cell) ? cell[element] : cell;
+  return typeof value === 'string' ? value : null;
 }
 
 function choose(wanted: string | null, choices: readonly string[]): string | null {
@@ -78,12 +49,13 @@ export class RowPlotter {
     const keys = [...new Set(kept.map((row) => row.key))].filter((key) => key !== '').sort();
     const key = choose(query.get('key'), keys);
     const decoded = this.decode(kept.filter((row) => row.key === (key ?? '')).slice(-MAX_POINTS), spec);
-    const measured = spec ? measuredFields(decoded.at(-1)?.fields ?? [], spec) : new Map<string, PlottedField>();
+    const measured = spec ? plottedFields(decoded.at(-1)?.fields ?? [], spec) : new Map<string, PlottedField>();
     const fields = [...measured.keys()];
     const field = choose(query.get('field'), fields);
 
-    const { operations, units } = measured.get(field ?? '') ?? { operations: spec?.operations ?? [], units: null };
-    const cells = decoded.map(({ row }) => operations.map((operation) => row[`${operation}_${field}`]));
+    const { kind = 'gauge', period = null, columns = [], texts = [] } = measured.get(field ?? '') ?? {};
+    const operations = field === null ? (spec?.operations ?? []) : columns.map((column) => column.operation);
+    const cells = decoded.map(({ row }) => columns.map(({ name }) => row[name]));
     const elementCount = Math.max(0, ...cells.flat().map((cell) => (Array.isArray(cell) ? cell.length : 0)));
     const element = Math.min(Number(elementText), Math.max(0, elementCount - 1));
     const points = decoded.map(({ row }, index): RowPoint => {
@@ -92,7 +64,8 @@ export class RowPlotter {
         time: Number(row.time),
         window_size: Number(row.window_size),
         count: Number(row.count),
-        values: Object.fromEntries(operations.map((operation, column) => [operation, values[column]])),
+        values: Object.fromEntries(columns.map(({ operation }, column) => [operation, values[column]])),
+        states: Object.fromEntries(texts.map(({ operation, name }) => [operation, textOf(row[name], element)])),
       };
     });
     return {
@@ -104,7 +77,10 @@ export class RowPlotter {
       field,
       element_count: elementCount,
       element,
-      units,
+      kind,
+      period,
+      units: columns.find((column) => column.units !== null)?.units ?? null,
+      units_by_operation: Object.fromEntries(columns.map((column) => [column.operation, column.units])),
       operations,
       points,
     };

@@ -250,6 +250,8 @@ export interface RowPoint {
   readonly count: number;
   /** By operation. */
   readonly values: Readonly<Record<string, Statistic>>;
+  /** Of a state: `last` and `mode`, where the output has them. */
+  readonly states: Readonly<Record<string, string | null>>;
 }
 
 /** `/api/subscriptions/{topic}/rows`: one field of one series, and what else could have been asked for. */
@@ -263,7 +265,12 @@ export interface RowSeries {
   /** Zero unless the field is an array. */
   readonly element_count: number;
   readonly element: number;
+  readonly kind: 'gauge' | 'counter' | 'angle' | 'state';
+  /** Of an angle: the length of its range. */
+  readonly period: number | null;
   readonly units: string | null;
+  readonly units_by_operation: Readonly<Record<string, string | null>>;
+  /** Those with numbers. The share of a state is `share_<state>`. */
   readonly operations: readonly string[];
   readonly points: readonly RowPoint[];
 }

@@ -7,6 +7,7 @@ import type { LogEnds, MemberList, ConsumerGroupState } from './consumer-group';
 import { isUnread, worstOf } from './health';
 import { sumOfKnown } from './json-values';
 import { sumAverages } from './rates';
+import { mapInSlices } from './slices';
 import { describeTask, factsOf, type TaskFacts } from './tasks';
 
 export interface Description {
@@ -74,9 +75,16 @@ function describe(number: number, { plan, partitionCount }: SourceTopic, known: 
 
 /** Numbered from 1 in the order of their names, so that every worker and command gives the same numbers. */
 export function describeSubscriptions(known: ConsumerGroupState): Description[] {
-  return [...known.topics]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, source], index) => describe(index + 1, source, known));
+  return sourcesByName(known).map((source, index) => describe(index + 1, source, known));
+}
+
+/** The same for a worker, whose loop must go on meanwhile. */
+export function describeInSlices(known: ConsumerGroupState): Promise<Description[]> {
+  return mapInSlices(sourcesByName(known), (source, index) => describe(index + 1, source, known));
+}
+
+function sourcesByName({ topics }: ConsumerGroupState): SourceTopic[] {
+  return [...topics].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, source]) => source);
 }
 
 export function describeSubscription(topic: string, known: ConsumerGroupState): Description | undefined {
@@ -94,7 +102,7 @@ export async function withLogEnds(
     tasks.some((task) => isUnread(task.health)) ? known.topics.get(subscription.topic) : undefined;
   const sources = descriptions.map(unreadSourceOf);
   const withEnds = { ...known, logEnds: await findLogEnds(sources.filter((source) => source !== undefined)) };
-  return descriptions.map((entry, index) => {
+  return mapInSlices(descriptions, (entry, index) => {
     const source = sources[index];
     return source ? describe(entry.subscription.number, source, withEnds) : entry;
   });
