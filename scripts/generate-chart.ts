@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
-import { definitionOf, EXAMPLE_KEYS, fileKeyOf, type Key, KEYS, RULE_KEYS, variableOf } from '../src/settings/schema';
+import { definitionOf, EXAMPLE_KEYS, type Key, KEYS, RULE_KEYS } from '../src/settings/schema';
+import { settingChecks, settingFacts } from './generate-chart-tables';
 
 type Schema = Record<string, unknown>;
 
@@ -22,19 +23,9 @@ export function chartFiles(read: (path: string) => string): Record<string, strin
   return {
     [`${CHART}/values.schema.json`]: json(valuesSchema(alertNames)),
     [`${CHART}/files/settings.json`]: json(settingFacts()),
+    [`${CHART}/files/checks.json`]: json(settingChecks()),
     [`${CHART}/files/alerts.yaml`]: `# Copied from monitoring/alerts.yaml by "npm run generate".\n${alerts}`,
     [`${CHART}/files/dashboard.json`]: read('monitoring/dashboard.json'),
-  };
-}
-
-/** What the templates need to know about the settings. */
-function settingFacts(): Schema {
-  return {
-    variables: Object.fromEntries(
-      KEYS.filter((key) => definitionOf(key).variable).map((key) => [key, variableOf(key)]),
-    ),
-    withFileForm: KEYS.filter(fileKeyOf),
-    secrets: KEYS.filter((key) => definitionOf(key).sensitive && /_(?:password|token|secret|key)$/.test(key)),
   };
 }
 
@@ -57,8 +48,10 @@ function valuesSchema(alertNames: readonly string[]): Schema {
         tag: { type: ['string', 'integer', 'null'] },
         pullPolicy: { enum: ['Always', 'IfNotPresent', 'Never'] },
       }),
-      env: { ...closed({ ...settingsOf(KEYS), rules }), type: ['object', 'null'] },
+      env: { ...closed({ ...settingsOf(KEYS), rules, overrides: rules }), type: ['object', 'null'] },
       rules,
+      overrides: rules,
+      config: { type: ['string', 'null'] },
       secrets: { ...closed(each(secretKeys, { $ref: '#/definitions/secret' })), type: ['object', 'null'] },
       strimzi: closed({
         cluster: TEXT,
@@ -101,7 +94,7 @@ function valuesSchema(alertNames: readonly string[]): Schema {
   };
 }
 
-/** Keys and shapes only. The values are checked at start-up, by the one parser that knows every spelling. */
+/** Keys and shapes only. The templates check the values, since a schema can't say what is allowed in words. */
 function settingsOf(keys: readonly Key[]): Record<string, Schema> {
   return Object.fromEntries(
     keys.map((key) => {

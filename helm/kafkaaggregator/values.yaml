@@ -14,7 +14,11 @@ imagePullSecrets: []
 nameOverride: ''
 fullnameOverride: ''
 
-# Any setting, by its key.
+# The text of a config file, as for the command line: --set-file config=site.yaml. It goes in a ConfigMap.
+# Workers reload its settings per topic, and a change of any other rolls the pods.
+config: ''
+
+# Any setting, by its key. These become variables, so they override the file, and a change rolls the pods.
 env: {}
 #  broker: kafka.kafka:9092
 #  registry_url: http://schema-registry.kafka:8081
@@ -22,11 +26,14 @@ env: {}
 #  window_size: 10s
 #  operations: [min, mean, max]
 
-# Settings per topic. They go in a ConfigMap, and a change rolls the pods.
+# Settings per topic, in place of config. They go in a ConfigMap, and workers reload them.
 rules: []
 #  - topic_regex: '^telemetry\.'
 #    window_size: 1m
 #    topic_rename_format: '{source_topic_name}-1m'
+overrides: []
+#  - topic_regex: '^telemetry\.power'
+#    operations: [sum]
 
 # Any setting, taken from an existing Secret in the release's namespace.
 secrets: {}

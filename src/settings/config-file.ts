@@ -1,5 +1,6 @@
 import { type Path, type Raw, Refusal } from './value-formats/format';
-import { entriesOf, isYamlList, isYamlMap, jsonTextOf } from './value-formats/tree';
+import { entriesOf, isYamlList, isYamlMap, jsonTextOf, type YamlMap } from './value-formats/tree';
+import { CHART_KEYS, entriesUnder, unreadValuesOf } from './chart-values';
 import { counts, type Given, isEmpty, type Layer, shownName } from './given';
 import { definitionOf, type Key, keyLike, keyNamed, RULE_KEYS, squeezed } from './schema';
 import type { Findings } from './settings-error';
@@ -15,7 +16,9 @@ export interface ConfigFile {
 
 export const NO_CONFIG_FILE: ConfigFile = { top: new Map(), rules: [], overrides: [] };
 
-const LISTS = ['rules', 'overrides'];
+const LISTS = ['rules', 'overrides'] as const;
+
+type Entries = readonly (readonly [string, YamlValue])[];
 
 /** `origin` says what named the file, and `text` stands in for it. Absent when it can't be read, which is then a fault. */
 export function readConfigFile(
@@ -48,33 +51,74 @@ class ConfigReader {
     }
     if (!isYamlMap(root)) throw new Refusal('It must hold settings as key: value, with a space after the colon.');
     const entries = entriesOf(root);
-    const others = entries.filter(([name]) => !LISTS.includes(squeezed(name)));
+    const others = entries.filter(([name]) => !isList(name));
+    // One stray key of the chart's among settings is a slip, and no sign of its values.
+    const isValues = others.some(([name]) => CHART_KEYS.includes(name)) && !others.some(([name]) => keyNamed(name));
+    return isValues ? this.chartValuesOf(root) : this.settingsOf(entries, []);
+  }
+
+  private settingsOf(entries: Entries, parent: Path): ConfigFile {
+    const others = entries.filter(([name]) => !isList(name));
     return {
-      top: this.layerOf(others, []),
-      rules: this.listOf('rules', entries),
-      overrides: this.listOf('overrides', entries),
+      top: this.layerOf(others, parent),
+      rules: this.listOf('rules', entries, parent),
+      overrides: this.listOf('overrides', entries, parent),
     };
   }
 
-  private listOf(list: 'rules' | 'overrides', top: readonly (readonly [string, YamlValue])[]): Layer[] {
+  /** Reads the Helm chart's values as its pods would get them: `env` overrides the file in `config`. */
+  private chartValuesOf(root: YamlMap): ConfigFile {
+    for (const [name] of entriesOf(root).filter(([each]) => !isList(each) && !CHART_KEYS.includes(each))) {
+      const advice = didYouMean(closest(name, [...CHART_KEYS, ...LISTS]));
+      this.refuse(shownName(name), [name], `The Helm chart has no such value.${advice}`);
+    }
+    const unread = unreadValuesOf(root);
+    if (unread.length > 0) {
+      this.findings.notices.add(
+        `${this.fileName} holds values of the Helm chart. Only a pod can get ${unread.join(', ')}: give these as variables or flags.`,
+      );
+    }
+    const [config, env] = [root.get('config') ?? null, root.get('env') ?? null];
+    if (!isText(config)) this.refuse('config', ['config'], 'Allowed: the text of a config file, after "config: |".');
+    if (env && !isYamlMap(env)) this.refuse('env', ['env'], 'Allowed: settings as key: value.');
+    const file =
+      config &&
+      isText(config) &&
+      readConfigFile(`config in ${this.fileName}`, this.placeOf(['config']), this.findings, config);
+    const lists = entriesOf(root).filter(([name]) => isList(name));
+    const parts = [
+      file || NO_CONFIG_FILE,
+      this.settingsOf(entriesUnder(root, 'env'), ['env']),
+      this.settingsOf(lists, []),
+    ];
+    const [rules, overrides] = LISTS.map((list) => {
+      const [first, second] = parts.filter((part) => part[list].length > 0);
+      if (second) this.refuse(list, [list], 'It is given in more than one of config, env and the top level.');
+      return first?.[list] ?? [];
+    });
+    return { top: new Map(parts.flatMap(({ top }) => [...top])), rules, overrides };
+  }
+
+  private listOf(list: (typeof LISTS)[number], top: Entries, parent: Path): Layer[] {
     const [[name, value] = [list, null], again] = top.filter(([written]) => squeezed(written) === list);
-    if (again) this.refuse(list, [again[0]], 'It is given twice.');
+    if (again) this.refuse(list, [...parent, again[0]], 'It is given twice.');
     if (value === null || value === '') return [];
     if (!isYamlList(value)) {
-      this.refuse(list, [name], 'Allowed: a list, in which each entry begins with "- topic_regex:".');
+      this.refuse(list, [...parent, name], 'Allowed: a list, in which each entry begins with "- topic_regex:".');
       return [];
     }
     return value.map((entry, index) => {
       const entries = isYamlMap(entry) ? entriesOf(entry) : [];
-      const layer = this.layerOf(entries, [name, index]);
+      const layer = this.layerOf(entries, [...parent, name, index]);
       if (!layer.has('topic_regex'))
-        this.refuse(`${list}[${index}]`, [name, index], `Each ${list.slice(0, -1)} needs a topic_regex.`);
+        this.refuse(`${list}[${index}]`, [...parent, name, index], `Each ${list.slice(0, -1)} needs a topic_regex.`);
       return layer;
     });
   }
 
-  private layerOf(entries: readonly (readonly [string, YamlValue])[], parent: Path): Layer {
-    const isRule = parent.length > 0;
+  private layerOf(entries: Entries, parent: Path): Layer {
+    const rule = entryNameOf(parent);
+    const isRule = rule !== undefined;
     const layer = new Map<Key, Given>();
     const seen = new Set<Key>();
     for (const [name, value] of entries) {
@@ -90,8 +134,8 @@ class ConfigReader {
       layer.set(key, {
         raw: isEmpty(raw) ? '' : raw,
         origin: this.originOf(path),
-        source: isRule ? entryNameOf(parent) : 'file',
-        rule: isRule ? entryNameOf(parent) : undefined,
+        source: rule ?? 'file',
+        rule,
         placeOf: (inner) => this.placeOf([...path, ...inner]),
       });
     }
@@ -100,8 +144,10 @@ class ConfigReader {
 
   private keyAt(name: string, path: Path, isRule: boolean): Key | undefined {
     const key = keyNamed(name);
-    if (isRule && LISTS.includes(squeezed(name))) {
+    if (isRule && isList(name)) {
       this.refuse(name, path, 'It belongs at the top level. Take its indentation away.');
+    } else if (path.length === 1 && CHART_KEYS.includes(name)) {
+      this.refuse(name, path, "It is a value of the Helm chart. Take it out, or move the file's settings under env.");
     } else if (key === undefined) {
       // Its value is left out: under a misspelt key it may still be a secret.
       const shown = shownName(name);
@@ -130,8 +176,8 @@ class ConfigReader {
   }
 
   private originOf(path: Path): string {
-    const rule = path.length > 2 ? `${entryNameOf(path)} in ` : '';
-    return rule + this.placeOf(path);
+    const rule = entryNameOf(path.slice(0, -1));
+    return `${rule === undefined ? '' : `${rule} in `}${this.placeOf(path)}`;
   }
 
   private placeOf(path: Path): string {
@@ -143,8 +189,14 @@ class ConfigReader {
   }
 }
 
-function entryNameOf([list, index]: Path): string {
-  return `${squeezed(String(list))}[${index}]`;
+function isList(name: string): boolean {
+  return LISTS.some((list) => list === squeezed(name));
+}
+
+/** Such as `rules[0]`, if the path leads to an entry. */
+function entryNameOf(path: Path): string | undefined {
+  const [list, index] = path.slice(-2);
+  return typeof index === 'number' ? `${squeezed(String(list))}[${index}]` : undefined;
 }
 
 function asTree(value: YamlValue): Raw {

@@ -48,8 +48,11 @@ export function helm(words: readonly string[], values: object): string {
 export class Release {
   readonly manifests: Manifest[];
 
-  constructor(values: object = {}) {
-    this.manifests = parseAllDocuments(helm(['template', 'site'], values)).map((each) => each.toJS() as Manifest);
+  /** `words` are further arguments for Helm. A list in place of the values is the objects that a cluster has. */
+  constructor(values: object = {}, words: readonly string[] = []) {
+    this.manifests = Array.isArray(values)
+      ? values
+      : parseAllDocuments(helm(['template', 'site', ...words], values)).map((each) => each.toJS() as Manifest);
   }
 
   find(kind: string, component = 'worker'): Manifest {

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadSettings, SettingsError, type SettingsSources } from '../../src/settings/load';
+import { definitionOf, type Key } from '../../src/settings/schema';
 import type { Settings } from '../../src/settings/settings';
 
 /** A folder that lasts as long as the test file. */
@@ -37,4 +38,13 @@ export function withoutOrigins(settings: Settings) {
     loading: undefined,
     rules: settings.rules.map((rule) => ({ ...rule, effectiveSettings: undefined })),
   };
+}
+
+export function parses(key: Key, text: string): boolean {
+  try {
+    definitionOf(key).format.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

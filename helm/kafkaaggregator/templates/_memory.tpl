@@ -15,13 +15,13 @@ Samples lie outside the V8 heap, but windows and groups lie in it, so the heap m
 {{- $resources := .Values.resources | default dict -}}
 {{- $limit := include "kafkaaggregator.mebibytes" (get ($resources.limits | default dict) "memory") | int -}}
 {{- $request := include "kafkaaggregator.mebibytes" (get ($resources.requests | default dict) "memory") | int -}}
-{{- $given := get (include "kafkaaggregator.settings" (list . dict) | fromJson).env "max_buffer_mb" -}}
+{{- $given := include "kafkaaggregator.setting" (list . "max_buffer_mb") -}}
 {{- $buffer := $given | default "512" | float64 | ceil | int -}}
-{{- if lt $buffer 1 }}{{ fail (printf "env.max_buffer_mb is %q. It must be a number of MiB, without a unit." $given) }}{{ end -}}
+{{- if lt $buffer 1 }}{{ fail (printf "max_buffer_mb is %q. It must be a number of MiB, without a unit." $given) }}{{ end -}}
 {{- $reserve := add 200 (div (add (.Values.topicsPerWorker | default 0 | int) 3) 4) -}}
 {{- $isLowered := and (gt $limit 0) (lt $limit (add $buffer $reserve)) -}}
 {{- if and $isLowered $given -}}
-  {{- fail (printf "resources.limits.memory is %dMi, but max_buffer_mb %d needs %dMi. Raise the limit or lower env.max_buffer_mb." $limit $buffer (add $buffer $reserve)) -}}
+  {{- fail (printf "resources.limits.memory is %dMi, but max_buffer_mb %d needs %dMi. Raise the limit or lower max_buffer_mb." $limit $buffer (add $buffer $reserve)) -}}
 {{- end -}}
 {{- if $isLowered }}{{ $buffer = max 16 (sub $limit $reserve) }}{{ end -}}
 {{- $bound := add $buffer 200 (div (add (.Values.topicsPerWorker | default 3000 | int) 3) 4) -}}

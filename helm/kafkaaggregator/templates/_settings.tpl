@@ -9,13 +9,6 @@
 {{- end -}}
 {{- end -}}
 
-{{/* The config file's text, or nothing. As every setting can go under env, so can rules. */}}
-{{- define "kafkaaggregator.config" -}}
-{{- $underEnv := get (.Values.env | default dict) "rules" -}}
-{{- if and .Values.rules $underEnv }}{{ fail "Give rules or env.rules, not both." }}{{ end -}}
-{{- with .Values.rules | default $underEnv }}{{ toYaml (dict "rules" .) }}{{ end -}}
-{{- end -}}
-
 {{/* Strimzi's conventions, in the shape of the values env and secrets. */}}
 {{- define "kafkaaggregator.strimzi" -}}
 {{- $env := dict -}}
@@ -53,10 +46,13 @@ Takes (list $ overrides). Each setting is in only one of the two.
 {{- $settings := include "kafkaaggregator.strimzi" $root | fromJson -}}
 {{- $_ := set $settings.env "http_host" "0.0.0.0" -}}
 {{- range $given := list $root.Values.env (last .) -}}
-  {{- range $key, $value := omit ($given | default dict) "rules" -}}
+  {{- range $key, $value := omit ($given | default dict) "rules" "overrides" -}}
     {{- if not (kindIs "invalid" $value) -}}
       {{- $_ = unset $settings.secrets (trimSuffix "_file" $key) -}}
-      {{- $_ = set $settings.env $key (include "kafkaaggregator.text" $value) -}}
+      {{- $text := include "kafkaaggregator.text" $value -}}
+      {{- /* Without a space, the sizes 1 and 5 would look like a decimal. */ -}}
+      {{- if and (eq $key "window_size") (kindIs "slice" $value) }}{{ $text = replace "," ", " $text }}{{ end -}}
+      {{- $_ = set $settings.env $key $text -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
@@ -71,8 +67,14 @@ Takes (list $ overrides). Each setting is in only one of the two.
 {{- toJson $settings -}}
 {{- end -}}
 
+{{/* The text of one of the workers' settings, from env or else the config file. Takes (list $ key). */}}
+{{- define "kafkaaggregator.setting" -}}
+{{- $inEnv := get (include "kafkaaggregator.settings" (list (first .) dict) | fromJson).env (last .) | trim -}}
+{{- $inEnv | default (get (include "kafkaaggregator.configTop" (first .) | fromJson) (last .) | include "kafkaaggregator.text" | trim) -}}
+{{- end -}}
+
 {{- define "kafkaaggregator.httpPort" -}}
-{{- $port := get (include "kafkaaggregator.settings" (list . dict) | fromJson).env "http_port" | default "8080" | int -}}
-{{- if lt $port 1 }}{{ fail "env.http_port must be a port number above 0, since the probes have to find it." }}{{ end -}}
+{{- $port := include "kafkaaggregator.setting" (list . "http_port") | default "8080" | int -}}
+{{- if lt $port 1 }}{{ fail "http_port must be a port number above 0, since the probes have to find it." }}{{ end -}}
 {{- $port -}}
 {{- end -}}

@@ -1,8 +1,8 @@
 {{- with .Values.autoscaling -}}
 {{- if .enabled -}}
-{{- $shards := get (include "kafkaaggregator.settings" (list $ dict) | fromJson).env "shards" | default "16" | int -}}
+{{- $shards := include "kafkaaggregator.setting" (list $ "shards") | default "16" | int -}}
 {{- if gt (int .maxReplicas) $shards -}}
-  {{- fail (printf "autoscaling.maxReplicas is %d, but only %d workers can share the work (env.shards)." (int .maxReplicas) $shards) -}}
+  {{- fail (printf "autoscaling.maxReplicas is %d, but only %d workers can share the work (the setting shards)." (int .maxReplicas) $shards) -}}
 {{- end -}}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

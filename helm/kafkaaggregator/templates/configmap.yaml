@@ -4,6 +4,5 @@ kind: ConfigMap
 metadata:
   {{- include "kafkaaggregator.metadata" (list $ dict) | nindent 2 }}
 data:
-  config.yaml: |
-    {{- . | nindent 4 }}
+  {{- toYaml (dict "config.yaml" .) | nindent 2 }}
 {{- end }}

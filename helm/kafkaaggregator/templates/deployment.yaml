@@ -1,5 +1,6 @@
 {{- $config := include "kafkaaggregator.config" . -}}
 {{- $memory := include "kafkaaggregator.memory" . | fromJson -}}
+{{- include "kafkaaggregator.check" . -}}
 {{- $container := dict "root" . "command" "worker" "hasRules" $config -}}
 {{- $_ := set $container "settings" (ternary (dict "max_buffer_mb" $memory.buffer) dict $memory.isLowered) -}}
 {{- $_ = set $container "variables" (dict "NODE_OPTIONS" (dict "value" (printf "--max-old-space-size=%d" (int $memory.heap)))) -}}
@@ -25,7 +26,7 @@ spec:
       labels:
         {{- include "kafkaaggregator.labels" (list . "worker" .Values.podLabels) | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (sha256sum $config)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+        {{- merge (dict "checksum/config" (include "kafkaaggregator.restartChecksum" .)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       {{- include "kafkaaggregator.pod" (list . $config) | nindent 6 }}
       containers:

@@ -37,6 +37,7 @@ function itemsOf(raw: Raw): string[] {
 export const windowSizes: Format<readonly WindowSize[]> = {
   allowed: `${fixedSize.allowed}, or 1mo to 12mo, or a list of these`,
   collection: 'list',
+  outline: { ...fixedSize.outline, pattern: '(0?[1-9]|1[0-2])\\s*mo' },
   doubt(text): string | undefined {
     if (!COMMA_IN_NUMBER.test(text.trim())) return itemsOf(text).flatMap((item) => fixedSize.doubt?.(item) ?? [])[0];
     return `It is read as two sizes. If that is meant, put a space after the comma. ${DECIMAL_ADVICE}`;
@@ -55,22 +56,28 @@ export const windowSizes: Format<readonly WindowSize[]> = {
   },
 };
 
-export const windowOffset = scalarFormat(`${offset.allowed}, or the same with a minus`, (text) =>
-  text.startsWith('-') ? 0 - offset.parse(text.slice(1)) : offset.parse(text),
+export const windowOffset = scalarFormat(
+  `${offset.allowed}, or the same with a minus`,
+  (text) => (text.startsWith('-') ? 0 - offset.parse(text.slice(1)) : offset.parse(text)),
+  { ...offset.outline, min: -(offset.outline?.max ?? 0) },
 );
 
 /** Absent for UTC. */
-export const timeZone = scalarFormat('an IANA name such as Europe/Berlin', (text): string | undefined => {
-  if (text === '') return undefined;
-  const zones = Intl.supportedValuesOf('timeZone');
-  try {
-    // Intl would take EST and BST for some city's time, and not always the one that is meant.
-    if (!text.includes('/') && !/^(?:UTC|GMT)$/i.test(text)) throw new RangeError(text);
-    const found = new Intl.DateTimeFormat('en-US', { timeZone: text }).resolvedOptions().timeZone;
-    // Its own name for a zone differs between releases of Node, so only the letter case is taken from it.
-    return found === 'UTC' ? undefined : found.toLowerCase() === text.toLowerCase() ? found : text;
-  } catch {
-    const city = zones.find((zone) => zone.toLowerCase().endsWith(`/${text.toLowerCase().replaceAll(' ', '_')}`));
-    throw new Refusal(didYouMean(city ?? closest(text, zones)).trim());
-  }
-});
+export const timeZone = scalarFormat(
+  'an IANA name such as Europe/Berlin',
+  (text): string | undefined => {
+    if (text === '') return undefined;
+    const zones = Intl.supportedValuesOf('timeZone');
+    try {
+      // Intl would take EST and BST for some city's time, and not always the one that is meant.
+      if (!text.includes('/') && !/^(?:UTC|GMT)$/i.test(text)) throw new RangeError(text);
+      const found = new Intl.DateTimeFormat('en-US', { timeZone: text }).resolvedOptions().timeZone;
+      // Its own name for a zone differs between releases of Node, so only the letter case is taken from it.
+      return found === 'UTC' ? undefined : found.toLowerCase() === text.toLowerCase() ? found : text;
+    } catch {
+      const city = zones.find((zone) => zone.toLowerCase().endsWith(`/${text.toLowerCase().replaceAll(' ', '_')}`));
+      throw new Refusal(didYouMean(city ?? closest(text, zones)).trim());
+    }
+  },
+  { pattern: 'UTC|GMT|[\\w+-]+(/[\\w+-]+)+' },
+);

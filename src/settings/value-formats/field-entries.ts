@@ -31,20 +31,28 @@ const valueList: Format<readonly string[]> = {
 };
 
 function finiteNumber(allowed: string, holds: (value: number) => boolean): Format<number> {
-  return scalarFormat(allowed, (text) => {
-    const value = anyNumber.parse(text);
-    if (!Number.isFinite(value) || !holds(value)) throw new Refusal();
-    return value;
-  });
+  return scalarFormat(
+    allowed,
+    (text) => {
+      const value = anyNumber.parse(text);
+      if (!Number.isFinite(value) || !holds(value)) throw new Refusal();
+      return value;
+    },
+    { number: 'decimal' },
+  );
 }
 
-const outputName = scalarFormat('a name of letters, digits and underscores that begins with no digit', (text) => {
-  if (!/^[a-z_]\w*$/i.test(text)) throw new Refusal();
-  return text;
-});
+const outputName = scalarFormat(
+  'a name of letters, digits and underscores that begins with no digit',
+  (text) => {
+    if (!/^[a-z_]\w*$/i.test(text)) throw new Refusal();
+    return text;
+  },
+  { pattern: '[a-z_]\\w*' },
+);
 
 /** By key: the property that it gives, its format, and the kinds that it makes sense for, if not all. */
-const KEYS: Readonly<Record<string, readonly [keyof FieldSettings, Format<unknown>, SignalKind[]?]>> = {
+export const FIELD_KEYS: Readonly<Record<string, readonly [keyof FieldSettings, Format<unknown>, SignalKind[]?]>> = {
   match: ['match', fieldGlobs],
   kind: ['kind', keyword(SIGNAL_KINDS)],
   operations: ['operations', operationList],
@@ -75,7 +83,7 @@ function checkEntry(entry: FieldSettings, paths: ReadonlyMap<string, Path>, read
   const { kind, operations, range, scale = 1 } = entry;
   const refuse = (key: string, message: string): undefined => reader.refuse(paths.get(key) ?? [], message);
   for (const key of paths.keys()) {
-    const kinds = KEYS[key][2];
+    const kinds = FIELD_KEYS[key][2];
     if (kinds && !kinds.includes(kind))
       refuse(key, `It has no meaning for kind ${kind}, only for ${kinds.join(', ')}.`);
   }
@@ -95,20 +103,20 @@ function entryOf(value: YamlValue, index: number, reader: TreeReader): FieldSett
   for (const [written, item] of entriesOf(value)) {
     const path = [index, written];
     const plain = written.toLowerCase().replace(/[\s_-]/g, '');
-    const key = Object.keys(KEYS).find((one) => one.replaceAll('_', '') === plain);
+    const key = Object.keys(FIELD_KEYS).find((one) => one.replaceAll('_', '') === plain);
     if (key === undefined) {
-      const advice = didYouMean(closest(written, Object.keys(KEYS)));
-      reader.refuse(path, `There is no such key.${advice} Allowed: ${Object.keys(KEYS).join(', ')}.`);
+      const advice = didYouMean(closest(written, Object.keys(FIELD_KEYS)));
+      reader.refuse(path, `There is no such key.${advice} Allowed: ${Object.keys(FIELD_KEYS).join(', ')}.`);
     } else if (paths.has(key)) reader.refuse(path, 'It is given twice.');
     else {
       paths.set(key, path);
-      read.set(KEYS[key][0], reader.read(KEYS[key][1], item, path));
+      read.set(FIELD_KEYS[key][0], reader.read(FIELD_KEYS[key][1], item, path));
     }
   }
   if (!paths.has('match')) reader.refuse([index], 'Each entry needs a match: a name or glob, or a list of them.');
   if (reader.problems.length > problemCount) return undefined;
   // The order of the keys is fixed, since equal settings must give equal text.
-  const known = Object.values(KEYS).flatMap(([name]) => (read.has(name) ? [[name, read.get(name)]] : []));
+  const known = Object.values(FIELD_KEYS).flatMap(([name]) => (read.has(name) ? [[name, read.get(name)]] : []));
   const entry = Object.fromEntries(known) as FieldSettings;
   checkEntry(entry, paths, reader);
   if (entry.kind === 'state' || !entry.missingValues) return entry;
@@ -117,7 +125,7 @@ function entryOf(value: YamlValue, index: number, reader: TreeReader): FieldSett
 }
 
 export const fieldEntries = treeFormat(
-  `a list of entries such as {match: kwh, kind: counter}, with the keys ${Object.keys(KEYS).join(', ')}`,
+  `a list of entries such as {match: kwh, kind: counter}, with the keys ${Object.keys(FIELD_KEYS).join(', ')}`,
   (root, reader) => {
     if (!isYamlList(root)) throw new Refusal('It must be a list: begin each entry with "- match:".');
     return root.flatMap((value, index) => entryOf(value, index, reader) ?? []);

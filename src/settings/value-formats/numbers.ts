@@ -3,26 +3,38 @@ import { type Format, Refusal, scalarFormat } from './format';
 
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;
 const DURATION = /^\+?(?=\.?\d)(\d{0,20})(?:\.(\d{0,20}))?(?:e([+-]?\d{1,2}))?\s*(ms|s|min|m|h|d|w)?$/;
-const MS_OF_UNIT: Readonly<Record<string, number>> = { ...UNIT_MS, min: UNIT_MS.m, w: 7 * UNIT_MS.d };
+export const MS_OF_UNIT: Readonly<Record<string, number>> = { ...UNIT_MS, min: UNIT_MS.m, w: 7 * UNIT_MS.d };
 
 export const DECIMAL_ADVICE = 'Write decimals with a point, and thousands without a separator.';
 
 export function decimal(min: number, max: number): Format<number> {
-  return scalarFormat(`a number from ${min} to ${max}`, (text) => numberWithin(text, min, max));
+  return scalarFormat(`a number from ${min} to ${max}`, (text) => numberWithin(text, min, max), {
+    number: 'decimal',
+    min,
+    max,
+  });
 }
 
 /** YAML spells infinity `.inf`. */
-export const anyNumber = scalarFormat('a number', (text) => {
-  if (/^[+-]?\.?inf(?:inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
-  return numberWithin(text, -Infinity, Infinity);
-});
+export const anyNumber = scalarFormat(
+  'a number',
+  (text) => {
+    if (/^[+-]?\.?inf(?:inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
+    return numberWithin(text, -Infinity, Infinity);
+  },
+  { number: 'decimal', pattern: '[+-]?\\.?inf(inity)?' },
+);
 
 export function integer(min: number, max: number, allowed = `a whole number from ${min} to ${max}`): Format<number> {
-  return scalarFormat(allowed, (text) => {
-    const value = numberWithin(text, min, max);
-    if (!Number.isInteger(value)) throw new Refusal();
-    return value;
-  });
+  return scalarFormat(
+    allowed,
+    (text) => {
+      const value = numberWithin(text, min, max);
+      if (!Number.isInteger(value)) throw new Refusal();
+      return value;
+    },
+    { number: 'whole', min, max },
+  );
 }
 
 /** Gives whole milliseconds. The bounds are written as durations too. */
@@ -33,13 +45,17 @@ export function duration(min: string, max: string): Format<number> {
     if (ms < minMs || ms > maxMs) throw new Refusal();
     return ms;
   });
-  return { ...format, doubt: doubtOfDuration };
+  return { ...format, doubt: doubtOfDuration, outline: { number: 'duration', min: minMs, max: maxMs } };
 }
 
 export function optionalDuration(min: string, max: string): Format<number | undefined> {
-  const { allowed, parse, doubt } = duration(min, max);
+  const { allowed, parse, doubt, outline } = duration(min, max);
   const isNone = (text: string): boolean => /^(?:none|null|)$/i.test(text);
-  return { ...scalarFormat(`none, or ${allowed}`, (text) => (isNone(text) ? undefined : parse(text))), doubt };
+  return {
+    ...scalarFormat(`none, or ${allowed}`, (text) => (isNone(text) ? undefined : parse(text))),
+    doubt,
+    outline: { ...outline, pattern: 'none|null' },
+  };
 }
 
 function doubtOfDuration(text: string): string | undefined {

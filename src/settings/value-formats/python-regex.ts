@@ -8,7 +8,10 @@ const TOKEN =
 /** The letters that mean the same after a backslash in both languages, as far as topic names can tell. */
 const SHARED_ESCAPES = 'bBdDsSwWfnrtvxu';
 
-export const topicRegex = scalarFormat("a regular expression, as for Python's re.match", compileTopicRegex);
+export const topicRegex = scalarFormat("a regular expression, as for Python's re.match", compileTopicRegex, {
+  // A glob in its place.
+  pattern: '(?s)[^*+?].*',
+});
 
 /** Python's syntax and `re.match`, as a RegExp. What JavaScript would silently read in another way is refused. */
 export function compileTopicRegex(text: string): RegExp {

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { version } from '../../../package.json';
 import { loadSettings } from '../../../src/settings/load';
-import { definitionOf, KEYS, variableOf } from '../../../src/settings/schema';
+import { definitionOf, type Key, KEYS, variableOf } from '../../../src/settings/schema';
 import { CHART, type Container, helm, Release } from '../../support/chart';
 import { makeCredentials } from '../../support/kafka-security';
-import { scratchFolder } from '../../support/settings';
+import { parses, scratchFolder, withoutOrigins } from '../../support/settings';
 
 const folder = scratchFolder();
 const read = (path: string) => readFileSync(path, 'utf8');
@@ -51,7 +51,10 @@ test('by default there is one locked-down worker with the default settings', () 
     livenessProbe: { httpGet: { path: '/healthz', port: 'http' } },
     readinessProbe: { httpGet: { path: '/readyz', port: 'http' } },
   });
-  expect(settingsOf(release)).toEqual({ ...loadSettings({ env: {} }), httpHost: '0.0.0.0' });
+  expect(withoutOrigins(settingsOf(release))).toEqual({
+    ...withoutOrigins(loadSettings({ env: {} })),
+    httpHost: '0.0.0.0',
+  });
 });
 
 test("every value of kafka-aggregator's chart is taken", () => {
@@ -111,7 +114,11 @@ test("every value of kafka-aggregator's chart is taken", () => {
 });
 
 test('every setting reaches its variable', () => {
-  const env = Object.fromEntries(KEYS.map((key) => [key, definitionOf(key).default ?? key]));
+  const validOf = (key: Key) =>
+    [definitionOf(key).default, key, '1', 'http://host', 'UTC', 'PLAIN', 'unowned'].find(
+      (text) => text && parses(key, text),
+    ) ?? key;
+  const env = Object.fromEntries(KEYS.map((key) => [key, validOf(key)]));
   expect(variables(new Release({ env }).worker)).toMatchObject(
     Object.fromEntries(KEYS.map((key) => [variableOf(key), env[key]])),
   );
@@ -152,12 +159,6 @@ test('numbers, lists and odd text arrive as written', () => {
       },
     ],
   });
-});
-
-test('a change of the rules changes the pods', () => {
-  const podWith = (window_size: number) => new Release({ rules: [{ topic_regex: 'a', window_size }] }).workerPod;
-  expect(podWith(1)).toEqual(podWith(1));
-  expect(podWith(2)).not.toEqual(podWith(1));
 });
 
 test.each([
