@@ -1,14 +1,21 @@
 {{- define "kafkaaggregator.examplePod" -}}
 {{- $container := dict "root" . "settings" .Values.example.env "requests" (dict "cpu" "100m" "memory" "192Mi") -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- /* The config file may name the broker and the registry. */ -}}
+{{- $hasFile := not (empty (include "kafkaaggregator.configTop" . | fromJson)) -}}
+{{- if $hasFile -}}
+  {{- $_ := set $container "hasRules" true -}}
+  {{- $_ = set $annotations "checksum/config" (include "kafkaaggregator.restartChecksum" .) -}}
+{{- end -}}
 metadata:
   labels:
     {{- merge (include "kafkaaggregator.selector" (list . "example") | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 4 }}
-  {{- with .Values.podAnnotations }}
+  {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  {{- include "kafkaaggregator.pod" (list . false) | nindent 2 }}
+  {{- include "kafkaaggregator.pod" (list . $hasFile) | nindent 2 }}
   initContainers:
     - {{ include "kafkaaggregator.container" (set $container "command" "init-example") | indent 6 | trim }}
   containers:

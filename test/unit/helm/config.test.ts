@@ -57,6 +57,12 @@ describe('a config file', () => {
     expect(podSettingsOf(withFile(text)).rulesFingerprint).toBe(rulesFingerprint);
   });
 
+  test('gives the example its broker too', () => {
+    const release = withFile('broker: main:1', { example: { enabled: true } });
+    const env = release.mount(folder.path, {}, release.find('Deployment', 'example').spec.template);
+    expect(loadSettings({ env }).kafka.brokers).toEqual(['main:1']);
+  });
+
   test('sizes the pod and places its port, unless env overrides it', () => {
     const text = 'MAX_BUFFER_MB: 4096\nhttp-port: 9100\nhttp_host: 127.0.0.1';
     const release = withFile(text);

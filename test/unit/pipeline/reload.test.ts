@@ -1,3 +1,4 @@
+import { tinyCommits } from '../../simulation/snapshot-faults';
 import { reload, ruleWith } from '../../simulation/world';
 import { Site } from '../notices/site';
 import { Scene, sized } from './scene';
@@ -13,6 +14,19 @@ test('a reload saves the open windows first, so the source need not have their r
   await scene.world.time.runFor(3000);
   expect(scene.rows('out-120')).toEqual(['0: 120']);
   expect(scene.logged('error')).toEqual([]);
+});
+
+test('a reload in the middle of a large window finishes it under the old settings', async () => {
+  const scene = new Scene(30);
+  scene.fill(0, 25);
+  const grouped = { groupBy: ['sensor'] };
+  const worker = await scene.run([sized(10, grouped)], 0, { limits: tinyCommits(scene.world.dice) });
+  await scene.world.time.runUntil(() => scene.partitions.some(({ outputs }) => outputs[0].partlyClosed), 60_000);
+  expect(scene.rows('out-10').length).toBeLessThan(30);
+  reload(worker, [ruleWith(sized(10, { ...grouped, windowSizeMs: 5000 }))]);
+  await scene.world.time.runFor(60_000);
+  expect(scene.logged('error')).toEqual([]);
+  expect(scene.rows('out-10').sort()).toEqual(['0: 10', '10: 5', '15: 5'].flatMap((row) => Array(30).fill(row)));
 });
 
 test('a topic that the rules drop stops, and goes on where it stood when they take it back', async () => {
