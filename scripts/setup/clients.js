@@ -7,7 +7,10 @@ const { run, say } = require('./shell');
 
 const ENVIRONMENT = path.join(CACHE, 'python');
 /** The arguments of each `pip install`. ClickHouse's engine needs none of the data frame libraries that it lists. */
-const INSTALLS = [['--no-deps', 'chdb-core==26.9.0'], ['confluent-kafka[avro,protobuf,json]==2.16.1']];
+const INSTALLS = [
+  ['--no-deps', 'chdb-core==26.9.0'],
+  ['confluent-kafka[avro,protobuf,json]==2.16.1', 'grpcio-tools==1.85.1'],
+];
 
 /** Gives the Python of a virtual environment with ClickHouse and Confluent's serializers. */
 function ensurePythonClients() {
