@@ -1,5 +1,6 @@
 # The settings of kafka-aggregator, at their defaults. Copy this file and change what you need:
 #   kafkaaggregator worker --config defaults.yaml
+#   helm install kafkaaggregator helm/kafkaaggregator --set-file config=defaults.yaml
 # A variable or a flag overrides the file. docs/settings.md lists every setting.
 
 broker: kafka://localhost:9092
@@ -16,6 +17,7 @@ topic_rename_format: '{source_topic_name}-aggregated'
 topic_partitions: 4
 
 # In seconds, or with a unit: 100ms, 5m, 1h, 1d.
+# A list such as [1s, 1m] makes an output for each size, and needs {window_size} in topic_rename_format.
 window_size: 1
 window_expires: 1
 

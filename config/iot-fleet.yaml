@@ -4,7 +4,7 @@
 broker: kafka.example.com:9093
 registry_url: https://registry.example.com
 group_id: fleet-aggregator
-# Keep the password out of this file: set KAFKA_SASL_PASSWORD_FILE.
+# Keep the password out of this file: set KAFKA_SASL_PASSWORD_FILE, or in Helm secrets.kafka_sasl_password.
 kafka_security_protocol: SASL_SSL
 kafka_sasl_mechanism: SCRAM-SHA-512
 kafka_sasl_username: fleet-aggregator

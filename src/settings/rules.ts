@@ -78,7 +78,10 @@ function withOverriding(
   const byNames = new Map<string, readonly Rule[]>();
   const overridden = (applied: readonly OverrideEntry[], names: string): readonly Rule[] => {
     const findings = new Findings();
-    const values = new Values(RULE_KEYS, [...entry.layers, ...applied.map(({ layer }) => layer)], findings);
+    const values = entry.values.under(
+      applied.map(({ layer }) => layer),
+      findings,
+    );
     const made = rulesOf(entry, values, applied, top, overrides);
     const conflict = `${entry.name ?? 'the top level'} doesn't go with ${names}. ${[...findings.faults].join(' ')}`;
     return findings.faults.size > 0 ? made.map((rule) => ({ ...rule, conflict })) : made;

@@ -11,6 +11,8 @@ export class Values {
   readonly doubts = new Map<Key, string>();
   /** By the key of a `_file` form, what was read from the file. */
   readonly fileTexts = new Map<Key, string>();
+  /** Those of `doubts` that a value raises alone. */
+  private readonly formatDoubts = new Map<Key, string>();
   private readonly faulty = new Set<Key>();
 
   /** Later layers override earlier ones. */
@@ -27,6 +29,15 @@ export class Values {
       config.load(Object.fromEntries(present.map((key) => [key, layer.get(key)?.raw])));
     }
     config.validate({ allowed: 'strict' });
+  }
+
+  /** These values under further layers. Only what those set is parsed, since a file may have thousands of them. */
+  under(layers: readonly Layer[], findings: Findings): Values {
+    const keys = new Set(layers.flatMap((layer) => [...layer.keys()]));
+    const values = new Values([...keys], [...this.layers, ...layers], findings);
+    for (const [key, value] of this.parsed) if (!keys.has(key)) values.parsed.set(key, value);
+    for (const [key, doubt] of this.formatDoubts) if (!keys.has(key)) values.doubts.set(key, doubt);
+    return values;
   }
 
   get<K extends Key>(key: K): ValueOf<K> {
@@ -94,7 +105,9 @@ export class Values {
         .flat()
         .flatMap((text) => format.doubt?.(text) ?? [])
         .at(0);
-      if (doubt !== undefined) this.doubts.set(key, `${this.describe(key)}: ${doubt}`);
+      for (const doubts of doubt === undefined ? [] : [this.doubts, this.formatDoubts]) {
+        doubts.set(key, `${this.describe(key)}: ${doubt}`);
+      }
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error instanceof NestedRefusal)
