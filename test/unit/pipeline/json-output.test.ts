@@ -1,5 +1,9 @@
+import { Fault } from '../../../src/core/fault';
 import type { Rule } from '../../../src/plan/rule';
 import { lastRowsOf } from '../../../src/pipeline/task/output/last-rows';
+import { schemaToFollow } from '../../../src/pipeline/task/output/previous-schema';
+import { NO_REGISTRY } from '../../../src/ports/no-registry';
+import { specOf } from '../formats/harness';
 import { batchOf } from '../../support/batches';
 import { rowsOf } from '../../simulation/verdict';
 import { PAST_MS, Scene, sized } from './scene';
@@ -43,12 +47,11 @@ test('signals, groups and filled windows are the same in JSON as in Avro with nu
   expect(rows).toContainEqual(
     expect.objectContaining({ site: 'town', count: 0, last_mode: null, changes_mode: 0, mean_t: null }),
   );
-  expect(await scene.world.internalRegistry.latest('json-value')).toBeUndefined();
 });
 
 test('JSON is refused while a subject says that the output is Avro', async () => {
   const scene = sceneOfSignals();
-  scene.world.internalRegistry.add('json-value', { schema: '"double"' });
+  scene.world.internalRegistry.add('json-value', '"double"');
   await scene.run([rule('json', { format: 'JSON' })]);
   expect(scene.logged('error').join()).toMatch(/the subject json-value has an Avro schema/);
   scene.world.internalRegistry.deleteSubject('json-value');
@@ -74,4 +77,19 @@ test('the last row is found behind many aborted ones, by one cursor for all who 
   const answers = await Promise.all([lastRowsOf('out', ports), lastRowsOf('out', ports)]);
   expect(answers.map(String)).toEqual(['row 11', 'row 11']);
   expect(starts).toEqual([996, 744, 5]);
+});
+
+test('only a JSON output needs the right to read its topic', async () => {
+  const stop = { kind: 'fault', fault: new Fault('not_authorized', 'Denied') };
+  const ports = {
+    cluster: {
+      describeTopics: async () => new Map([['wind-aggregated', { partitionCount: 2 }]]),
+      offsets: async (targets, query) => targets.map(() => (query === 'earliest' ? 0 : 9)),
+    },
+    reader: { open: (_, sink) => ({ start: () => setImmediate(() => sink.onStop(stop)), close: () => undefined }) },
+    clock: { after: () => () => undefined },
+    internalRegistry: NO_REGISTRY,
+  };
+  await expect(schemaToFollow(specOf(), ports)).resolves.toBeUndefined();
+  await expect(schemaToFollow(specOf({ format: 'JSON' }), ports)).rejects.toThrow('Grant Describe and Read on it');
 });
