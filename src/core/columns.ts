@@ -6,6 +6,8 @@ export const UNDECODABLE = 1;
 export const TOMBSTONE = 2;
 /** Only in one output's view of the columns. The record's time and groups are valid. */
 export const FILTERED = 3;
+/** The one row of a record whose list of samples is empty. */
+export const EMPTY = 4;
 
 /** The values of the `group_by` fields that a set of records share. */
 export interface GroupLabel {
@@ -16,12 +18,15 @@ export interface GroupLabel {
 }
 
 /**
- * Consecutive decoded records. Row `r` is record `from + r` of its batch. Slots are given out once per topic and never
- * move, so rows of different schema versions line up. The arrays are reused for the next records, of any topic.
+ * Consecutive decoded records, with a row for each sample. Slots are given out once per topic and never move, so rows of
+ * different schema versions line up. The arrays are reused for the next records, of any topic.
  */
 export interface Columns {
   readonly count: number;
-  /** `DECODED`, `UNDECODABLE` or `TOMBSTONE`. The other columns mean something only for `DECODED` rows. */
+  readonly recordCount: number;
+  /** By record, its first row, and then `count`. Absent where each has one: row `r` is then record `from + r` of its batch. */
+  readonly firstRows?: Int32Array;
+  /** `DECODED`, `UNDECODABLE`, `TOMBSTONE` or `EMPTY`. The other columns mean something only for `DECODED` rows. */
   readonly statuses: Uint8Array;
   readonly scalarSlots: number;
   /** At `row * scalarSlots + slot`. NaN where the value is null or the record lacks the field. */
@@ -38,6 +43,10 @@ export interface Columns {
   readonly groups: readonly (readonly GroupLabel[] | undefined)[];
   /** Per output, by row: 0 if the record fails `where`. Absent for an output without one. */
   readonly passes?: readonly (Uint8Array | undefined)[];
+}
+
+export function firstRowOf({ firstRows }: Columns, record: number): number {
+  return firstRows ? firstRows[record] : record;
 }
 
 /** The times that a field gives, where `timeFields` are those that the decoder was asked for. */
@@ -72,7 +81,7 @@ export interface TimelineValues {
 /** The statistics of one window and group. It is lent for the length of one call. */
 export interface WindowRow {
   readonly startMs: number;
-  /** Messages in the window and group. */
+  /** Samples in the window and group. */
   readonly count: number;
   readonly group: GroupLabel | undefined;
   /** Records of the window may be missing from it. */

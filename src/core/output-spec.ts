@@ -8,8 +8,9 @@ export type TimeUnit = 's' | 'ms' | 'us' | 'ns';
 /** A payload field that holds the event time, by its flattened name. */
 export interface TimeField {
   readonly name: string;
-  /** `auto` picks the unit by a number's size. */
-  readonly unit: TimeUnit | 'auto';
+  readonly unit: TimeUnit;
+  /** A number's size decides its unit, in place of `unit`. */
+  readonly picksUnit?: boolean;
   /** A strftime pattern for text. */
   readonly pattern?: string;
   /** The zone of times that name none. Absent: UTC. */
@@ -17,7 +18,12 @@ export interface TimeField {
 }
 
 export function isSameTimeField(a: TimeField | undefined, b: TimeField | undefined): boolean {
-  return a?.name === b?.name && a?.unit === b?.unit && a?.pattern === b?.pattern && a?.zone === b?.zone;
+  return (['name', 'unit', 'picksUnit', 'pattern', 'zone'] as const).every((key) => a?.[key] === b?.[key]);
+}
+
+/** As in `timestamp_unit`. */
+export function unitTextOf({ unit, picksUnit }: TimeField): string {
+  return picksUnit ? 'auto' : unit;
 }
 
 /** What is computed, over which windows. All durations are whole milliseconds. */

@@ -27,6 +27,19 @@ export interface RecordBatch {
   readonly valueStarts: Int32Array;
   /** -1 for a tombstone. */
   readonly valueLengths: Int32Array;
+  /** False where no record has a header. */
+  readonly hasHeaders?: boolean;
+  /** As `copyHeader`, without making an object. */
+  copyHeader?(index: number, name: Buffer, target: Buffer): number;
   /** Copies a record's headers. Slow, and meant for dead letters. */
   headersAt(index: number): RecordHeader[];
+}
+
+/** Copies as much as fits of the value of the record's last header of that name. Gives its whole length, or -1. */
+export function copyHeader(batch: RecordBatch, index: number, name: Buffer, target: Buffer): number {
+  if (batch.hasHeaders === false) return -1;
+  if (batch.copyHeader) return batch.copyHeader(index, name, target);
+  const value = batch.headersAt(index).findLast((header) => header.name === name.toString())?.value;
+  value?.copy(target);
+  return value?.length ?? -1;
 }

@@ -1,4 +1,4 @@
-import type { RegisteredSchema } from '../formats/registered-schema';
+import type { RegisteredSchema, SchemaId } from '../formats/registered-schema';
 
 /**
  * Each call ends within seconds. `undefined` means that the registry itself said that there is no such thing;
@@ -6,10 +6,10 @@ import type { RegisteredSchema } from '../formats/registered-schema';
  */
 export interface SchemaSource {
   /**
-   * `subject` is `<topic>-value`, since contexts give one id to different schemas. The id need not be registered under
+   * `subject` is `<topic>-value` or `<topic>-key`, since contexts give one id to different schemas. The id need not be registered under
    * it. A refusal to show the id rejects with the code `not_authorized`.
    */
-  schemaById(id: number, subject: string): Promise<RegisteredSchema | undefined>;
+  schemaById(id: SchemaId, subject: string): Promise<RegisteredSchema | undefined>;
   latest(subject: string): Promise<RegisteredSchema | undefined>;
 }
 

@@ -11,7 +11,9 @@ function timeFieldOf(values: Values): TimeField | undefined {
   const name = values.get('timestamp_field');
   const [pattern, zone] = [values.get('timestamp_format'), values.get('timestamp_zone')];
   if (name === undefined) return undefined;
-  return { name, unit: values.get('timestamp_unit'), ...(pattern && { pattern }), ...(zone && { zone }) };
+  const unit = values.get('timestamp_unit');
+  const units = unit === 'auto' ? ({ unit: 's', picksUnit: true } as const) : { unit };
+  return { name, ...units, ...(pattern && { pattern }), ...(zone && { zone }) };
 }
 
 /** How messages are read and rows are written. Defaults are left undefined, so they change nothing that is stored. */

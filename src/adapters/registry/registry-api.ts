@@ -38,6 +38,12 @@ export function routesOf(url: string, authorization: string | undefined): Regist
   return (library as unknown as { api: RegistryRoutes }).api;
 }
 
+/** The library has no route for this. */
+export async function schemaOfGuid(routes: RegistryRoutes, guid: string): Promise<HttpRequest> {
+  const request = await routes.Schema.find({ id: 0, subject: 'none' });
+  return { ...request, url: request.url.replace(/ids\/0\?.*$/, `guids/${guid}`) };
+}
+
 /** Builds the request for the subjects and versions that have an id. The library has no route for this. */
 export async function versionsOfId(routes: RegistryRoutes, id: number, subject: string): Promise<HttpRequest> {
   const request = await routes.Schema.find({ id, subject });

@@ -1,9 +1,9 @@
 import { type JsonObject, isJsonObject } from '../../formats/avro/parse-schema';
-import type { RegisteredSchema } from '../../formats/registered-schema';
+import type { RegisteredSchema, SchemaId } from '../../formats/registered-schema';
 import type { SchemaStore } from '../../ports/registry';
 import type { RegistrySettings } from '../../settings/settings';
 import type { HttpReply, HttpRequest } from '../http/http-client';
-import { type RegistryRoutes, routesOf, versionsOfId } from './registry-api';
+import { type RegistryRoutes, routesOf, schemaOfGuid, versionsOfId } from './registry-api';
 import { type RegistryError, RegistryFaults, authorizationOf, isPassing } from './registry-faults';
 import { SchemaCache } from './schema-cache';
 import { Transport } from './transport';
@@ -16,6 +16,7 @@ const NOT_FOUND_CODES = [40401, 40402, 40403];
 export type RequestListener = (outcome: 'ok' | 'error', durationMs: number) => void;
 
 interface Reference {
+  readonly name: string;
   readonly subject: string;
   readonly version: number;
 }
@@ -35,7 +36,8 @@ const contextOf = (subject: unknown): string => /^:\.[^:]*:/.exec(String(subject
 
 /** A reference that names no context means that of the schema which holds it. */
 function referencesIn(body: JsonObject, context: string): Reference[] {
-  return objectsIn(body.references).map(({ subject, version }) => ({
+  return objectsIn(body.references).map(({ name, subject, version }) => ({
+    name: String(name),
     subject: `${contextOf(subject) ? '' : context}${String(subject)}`,
     version: Number(version),
   }));
@@ -63,13 +65,13 @@ export class RegistryClient implements SchemaStore {
    * A registry with contexts looks for the id under the subject in each of them, and then anywhere in the default one.
    * Other registries ignore the subject. So a topic without a subject of its own needs no second request.
    */
-  schemaById(id: number, subject: string): Promise<RegisteredSchema | undefined> {
+  schemaById(id: SchemaId, subject: string): Promise<RegisteredSchema | undefined> {
     const cached = this.cache.find(id, subject);
     if (cached) return Promise.resolve(cached);
     return this.shared(`id ${id} ${subject}`, async () => {
       const body = await this.ask(
         `read schema ${id} for ${subject}`,
-        this.routes.Schema.find({ id, subject }),
+        typeof id === 'number' ? this.routes.Schema.find({ id, subject }) : schemaOfGuid(this.routes, id),
         hasText,
       );
       return body && this.resolve(id, subject, body);
@@ -136,15 +138,14 @@ export class RegistryClient implements SchemaStore {
     }
   }
 
-  private async resolve(id: number, subject: string, body: JsonObject): Promise<RegisteredSchema> {
+  private async resolve(id: SchemaId, subject: string, body: JsonObject): Promise<RegisteredSchema> {
     const format = typeof body.schemaType === 'string' ? body.schemaType.toUpperCase() : 'AVRO';
     const text = String(body.schema);
-    const hasReferences = format === 'AVRO' && objectsIn(body.references).length > 0;
-    const direct = hasReferences
-      ? referencesIn(body, contextOf(body.subject ?? (await this.subjectOf(id, subject))))
-      : [];
+    const mustAskContext = objectsIn(body.references).length > 0 && typeof id === 'number' && !body.subject;
+    const direct = referencesIn(body, contextOf(mustAskContext ? await this.subjectOf(id, subject) : body.subject));
     const key = SchemaCache.keyOf([id, format, text, direct]);
-    const schema = this.cache.get(key) ?? { id, format, text, references: await this.textsOf(id, direct) };
+    const ids = typeof id === 'number' ? { id } : { id: hasId(body) ? Number(body.id) : -1, guid: id };
+    const schema = this.cache.get(key) ?? { ...ids, format, text, ...(await this.referencesOf(id, direct)) };
     return this.cache.keep(key, subject, schema);
   }
 
@@ -158,8 +159,12 @@ export class RegistryClient implements SchemaStore {
     });
   }
 
-  private async textsOf(id: number, direct: readonly Reference[]): Promise<string[]> {
+  private async referencesOf(
+    id: SchemaId,
+    direct: readonly Reference[],
+  ): Promise<Pick<RegisteredSchema, 'references' | 'referenceNames'>> {
     const texts: string[] = [];
+    const names: string[] = [];
     const visited = new Set<string>();
     const visit = async (references: readonly Reference[]): Promise<void> => {
       for (const reference of references) {
@@ -170,14 +175,19 @@ export class RegistryClient implements SchemaStore {
         }
         // Old records outlive the soft deletion of their schema's parts.
         const found = await this.shared(name, () =>
-          this.ask(`read ${name}`, this.routes.Subject.version({ ...reference, deleted: true }), hasText),
+          this.ask(
+            `read ${name}`,
+            this.routes.Subject.version({ subject: reference.subject, version: reference.version, deleted: true }),
+            hasText,
+          ),
         );
         if (!found) throw this.faults.badReference(id, `refers to ${name}, which is not there`);
         await visit(referencesIn(found, contextOf(reference.subject)));
         texts.push(String(found.schema));
+        names.push(reference.name);
       }
     };
     await visit(direct);
-    return texts;
+    return names.length > 0 ? { references: texts, referenceNames: names } : { references: texts };
   }
 }

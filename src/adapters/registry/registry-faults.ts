@@ -61,7 +61,7 @@ export class RegistryFaults {
     return new Fault('registry_unreachable', `The ${this.registry} failed to ${action} (${said}). ${cure}`);
   }
 
-  badReference(schemaId: number, problem: string): Fault {
+  badReference(schemaId: number | string, problem: string): Fault {
     return new Fault(
       'schema_unusable',
       `Schema ${schemaId} in the ${this.registry} ${problem}. Register or mirror the schemas that it refers to, and check that they may be read.`,

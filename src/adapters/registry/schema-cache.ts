@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { RegisteredSchema } from '../../formats/registered-schema';
+import { idOf, type RegisteredSchema, type SchemaId } from '../../formats/registered-schema';
 
 const MAX_SCHEMAS = 500;
 const MAX_CHARACTERS = 8_000_000;
@@ -21,7 +21,7 @@ export class SchemaCache {
     return createHash('sha256').update(JSON.stringify(content)).digest('base64');
   }
 
-  find(id: number, subject: string): RegisteredSchema | undefined {
+  find(id: SchemaId, subject: string): RegisteredSchema | undefined {
     return this.get(this.keys.get(`${id} ${subject}`) ?? '');
   }
 
@@ -35,7 +35,7 @@ export class SchemaCache {
 
   /** Gives the copy that is shared. */
   keep(key: string, subject: string, schema: RegisteredSchema): RegisteredSchema {
-    this.keys.set(`${schema.id} ${subject}`, key);
+    this.keys.set(`${idOf(schema)} ${subject}`, key);
     for (const oldest of this.keys.keys()) {
       if (this.keys.size <= MAX_LOOKUPS) break;
       this.keys.delete(oldest);

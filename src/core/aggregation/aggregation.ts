@@ -1,10 +1,12 @@
-import { DECODED, timesOf, type Columns, type MeasuredField } from '../columns';
+import { DECODED, firstRowOf, timesOf, type Columns, type MeasuredField } from '../columns';
 import { Evidence, type Laggard } from './evidence';
 import type { DropReason } from '../ledger';
 import type { ByteCounter } from '../byte-counter';
 import { filterOf, freshProgress, type OutputProgress } from './progress';
 import type { RecordBatch } from '../record-batch';
-import { Admission, type Slice } from './admission';
+import { Admission } from './admission';
+import { Refusals, type Slice } from './refusals';
+import { SampleAdmission, type SampleSink } from './sample-admission';
 import { Conversion } from '../signals/conversion';
 import { SeriesTable } from '../signals/series-table';
 import { closesByGroup, hasTimelines, lookBackMsOf } from '../signals/signal-settings';
@@ -22,7 +24,7 @@ import { WindowStore } from '../windows/window-store';
 
 export type { TimeRange };
 
-export interface AggregationOptions extends RowSink, ReplayOptions {
+export interface AggregationOptions extends RowSink, ReplayOptions, SampleSink {
   /** Which of the columns' `groups` are this output's. */
   readonly outputIndex: number;
   readonly progress: ReadonlyMap<number, OutputProgress>;
@@ -52,6 +54,7 @@ export class Aggregation {
   private readonly store: WindowStore;
   private readonly closer: WindowCloser;
   private readonly admission: Admission;
+  private readonly sampleAdmission: SampleAdmission;
   private readonly replay: Replay;
   /** By partition, with holes for those of other tasks. */
   private readonly partitions: PartitionState[] = [];
@@ -79,7 +82,19 @@ export class Aggregation {
     const builder = new RowBuilder(spec, this.timelines);
     this.writer = new WindowWriter(spec, grid, store, this.partitions, builder, options, evidence);
     this.closer = new WindowCloser(spec, grid, store, this.partitions, toMs, options, this.writer);
-    this.admission = new Admission(spec, grid, this.range, watermark, store, this.closer, evidence, options.onDrop);
+    const { closer, writer } = this;
+    const refusals = new Refusals(grid, this.range, watermark, store, closer, evidence, options.onDrop);
+    this.admission = new Admission(spec, grid, this.range, watermark, store, closer, evidence, refusals);
+    this.sampleAdmission = new SampleAdmission(
+      options,
+      toMs,
+      watermark,
+      store,
+      closer,
+      evidence,
+      refusals,
+      writer.retire,
+    );
     this.replay = new Replay(options, store, toMs);
     this.state = new WindowState(grid, store, this.partitions, this.closer, this.writer);
     for (const [partition, entry] of progress) this.addPartition(partition, entry);
@@ -158,15 +173,21 @@ export class Aggregation {
     const state = this.partitions[batch.partition];
     const timesMs = timesOf(this.options.spec.timeField, this.options.timeFields, columns);
     const slice = { batch, from, columns, timesMs, groups: columns.groups[this.options.outputIndex] };
-    let firstNewRow = 0;
-    while (firstNewRow < columns.count && batch.offsets[from + firstNewRow] < state.position) firstNewRow++;
+    let firstNew = 0;
+    while (firstNew < columns.recordCount && batch.offsets[from + firstNew] < state.position) firstNew++;
     if (state.addedAtOffset !== undefined) this.findBeginning(slice, state.addedAtOffset, state.floorMs);
-    if (state.isReplaying) this.replay.refill(state, slice, firstNewRow);
-    if (firstNewRow === columns.count) return firstNewRow;
-    this.advance(batch.partition, batch.offsets[from + firstNewRow]);
-    const count = this.admission.admit(state, slice, firstNewRow, nowMs, mayStop);
+    if (state.isReplaying) this.replay.refill(state, slice, firstNew);
+    if (firstNew === columns.recordCount) return firstNew;
+    this.advance(batch.partition, batch.offsets[from + firstNew]);
+    const count = (columns.firstRows ? this.sampleAdmission : this.admission).admit(
+      state,
+      slice,
+      firstNew,
+      nowMs,
+      mayStop,
+    );
     state.position = batch.offsets[from + count - 1] + 1;
-    this.rejectedCount = this.conversion.rejectedCountIn(firstNewRow, count);
+    this.rejectedCount = this.conversion.rejectedCountIn(firstRowOf(columns, firstNew), firstRowOf(columns, count));
     return count;
   }
 
@@ -259,7 +280,7 @@ export class Aggregation {
 
   progressOf(partition: number): OutputProgress {
     const state = this.partitions[partition];
-    let progress = state.progress(this.store.nextStartMs, this.store.heldCountOf(partition));
+    let progress = state.progress(this.store.nextStartMs, this.store.pendingCountOf(partition));
     if (this.filter !== undefined && !state.isReplaying) progress = { ...progress, filter: this.filter };
     if (this.idleMs === 0) return progress;
     return { ...progress, silentMs: state.watermark.silentMs, ranOnMs: this.watermark.ranOnMs };
@@ -291,9 +312,10 @@ export class Aggregation {
 
   private findBeginning({ batch, from, columns, timesMs }: Slice, addedAtOffset: number, floorMs: number): void {
     const openFromMs = Math.max(0, floorMs, this.store.nextStartMs);
-    for (let row = 0; row < columns.count; row++) {
-      if (batch.offsets[from + row] < addedAtOffset || columns.statuses[row] !== DECODED) continue;
-      const timeMs = timesMs ? timesMs[row] : batch.timestampsMs[from + row];
+    for (let row = 0, record = 0; row < columns.count; row++) {
+      if (row === firstRowOf(columns, record + 1)) record++;
+      if (batch.offsets[from + record] < addedAtOffset || columns.statuses[row] !== DECODED) continue;
+      const timeMs = timesMs ? timesMs[row] : batch.timestampsMs[from + record];
       if (timeMs >= openFromMs && timeMs < this.writer.firstNewMs) this.writer.firstNewMs = timeMs;
     }
   }

@@ -1,5 +1,6 @@
 import type { GroupLabel } from '../columns';
 import type { DropReason } from '../ledger';
+import type { RecordBatch } from '../record-batch';
 
 const REMEMBERED_STEPS = 10_000;
 
@@ -11,6 +12,11 @@ export interface ExampleRecord {
   readonly timeMs: number;
   /** Negative where it has none. */
   readonly kafkaTimestampMs: number;
+}
+
+export function exampleAt(batch: RecordBatch, index: number, timeMs: number): ExampleRecord {
+  const { partition, offsets, timestampsMs } = batch;
+  return { partition, offset: offsets[index], timeMs, kafkaTimestampMs: timestampsMs[index] };
 }
 
 /** A partition that is read to its end, and whose time keeps the watermark from moving on. */
@@ -26,7 +32,9 @@ export interface Laggard {
  * each slice of a batch, each dropped record and each row, so a record that is aggregated costs nothing.
  */
 export class Evidence {
+  /** Of a record with several samples, each counts. */
   recordCount = 0;
+  hasSamples = false;
   readonly dropCounts: Partial<Record<DropReason, number>> = {};
   readonly lastDrops: Partial<Record<DropReason, ExampleRecord>> = {};
   /** The `window_expires` that would have kept every late record. Whoever reads it may set it back to 0. */
@@ -44,6 +52,11 @@ export class Evidence {
   disorderedRowCount = 0;
   /** By counter field. Old steps count for less and less. */
   readonly counterSteps = new Map<string, { steps: number; resets: number }>();
+
+  noteDrop(reason: DropReason, example: ExampleRecord): void {
+    this.dropCounts[reason] = (this.dropCounts[reason] ?? 0) + 1;
+    this.lastDrops[reason] = example;
+  }
 
   noteSteps(field: string, steps: number, resets: number): void {
     let known = this.counterSteps.get(field);

@@ -73,9 +73,10 @@ export function windowingOf({ windowSizeMs, windowStepMs, groupBy, calendar = {}
   ].join(', ');
 }
 
-/** Equal for equal `where`. It is stored too. */
-export function filterOf({ signals }: AggregationSettings): string | undefined {
-  return signals?.where && createHash('sha256').update(JSON.stringify(signals.where)).digest('hex').slice(0, 8);
+/** Equal for equal `where` and `explode`, which decide the samples that a record gives. It is stored too. */
+export function filterOf({ signals, explode }: AggregationSettings): string | undefined {
+  const settings = explode === undefined ? signals?.where : [explode, signals?.where];
+  return settings && createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 8);
 }
 
 /** One partition's part of an output's state per series. */
@@ -90,7 +91,7 @@ export interface StoredSeries {
 
 /** All that one output needs to know of one partition to rebuild its open windows exactly. */
 export interface OutputProgress {
-  /** The next offset that the output takes. It is below the partition's only while the output catches up. */
+  /** The next offset that the output takes. It is below the partition's while it catches up, and above after `reset --output`. */
   readonly position: number;
   /** The oldest record in an open window, or `position` if there is none. */
   readonly replayOffset: number;

@@ -45,10 +45,13 @@ export class ReplayLog {
     if (spans.length > MAX_FUTURE_SPANS) spans.shift();
   }
 
-  wasFuture(offset: number, timeMs: number): boolean {
-    return this.futureSpans.some(
-      (span) => span.firstOffset <= offset && offset <= span.lastOffset && timeMs >= span.fromMs,
-    );
+  /** From this time on, the record's samples were dropped as `future`. */
+  futureFromMs(offset: number): number {
+    let lowestMs = Infinity;
+    for (const { firstOffset, lastOffset, fromMs } of this.futureSpans) {
+      if (firstOffset <= offset && offset <= lastOffset) lowestMs = Math.min(lowestMs, fromMs);
+    }
+    return lowestMs;
   }
 
   timeFieldAt(offset: number, present: TimeField | undefined): TimeField | undefined {

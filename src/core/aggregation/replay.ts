@@ -1,9 +1,10 @@
-import { DECODED, timesOf } from '../columns';
+import { DECODED, firstRowOf, timesOf } from '../columns';
 import type { OutputSpec, TimeField } from '../output-spec';
 import type { WindowStore } from '../windows/window-store';
-import type { Slice } from './admission';
 import type { PartitionState } from './partition-state';
 import { filterOf } from './progress';
+import type { Slice } from './refusals';
+import { newestRowOf } from './sample-admission';
 
 export interface ReplayOptions {
   readonly spec: OutputSpec;
@@ -22,22 +23,28 @@ export class Replay {
     private readonly toMs: number,
   ) {}
 
-  /** Takes the rows before `endRow`. */
-  refill(state: PartitionState, { batch, from, columns, timesMs, groups }: Slice, endRow: number): void {
+  /** Takes the records before `endRecord`. */
+  refill(state: PartitionState, slice: Slice, endRecord: number): void {
+    const { batch, from, columns, timesMs, groups } = slice;
     const { restored, floorMs, replayLog, replayFromOffset } = state;
     const { spec, timeFields } = this.options;
-    const { series } = this.store;
+    const { store } = this;
+    const { series } = store;
     const hasEras = restored.eras.length > 0;
-    for (let row = 0; row < endRow; row++) {
-      const offset = batch.offsets[from + row];
-      if (offset < replayFromOffset || columns.statuses[row] !== DECODED) continue;
+    for (let record = 0; record < endRecord; record++) {
+      const offset = batch.offsets[from + record];
+      if (offset < replayFromOffset) continue;
       const eraMs = hasEras ? timesOf(replayLog.timeFieldAt(offset, spec.timeField), timeFields, columns) : timesMs;
-      const timeMs = eraMs ? eraMs[row] : batch.timestampsMs[from + row];
-      const isOpen = timeMs >= 0 && timeMs >= floorMs && timeMs < this.toMs;
-      if (!isOpen || replayLog.wasFuture(offset, timeMs)) continue;
-      if (series?.hasOwnTimes && timeMs < (series.find(groups?.[row])?.closedToMs ?? -Infinity)) continue;
-      if (timeMs > state.replayedMs) state.replayedMs = timeMs;
-      replayLog.noteAccepted(offset, timeMs, this.store.add(timeMs, batch.partition, groups?.[row], columns, row));
+      const beforeMs = Math.min(this.toMs, replayLog.futureFromMs(offset));
+      const bookedRow = columns.firstRows ? newestRowOf(slice, eraMs, record, beforeMs) : record;
+      for (let row = firstRowOf(columns, record); row < firstRowOf(columns, record + 1); row++) {
+        const timeMs = eraMs ? eraMs[row] : batch.timestampsMs[from + record];
+        if (columns.statuses[row] !== DECODED || !(timeMs >= 0 && timeMs >= floorMs && timeMs < beforeMs)) continue;
+        if (series?.hasOwnTimes && timeMs < (series.find(groups?.[row])?.closedToMs ?? -Infinity)) continue;
+        if (timeMs > state.replayedMs) state.replayedMs = timeMs;
+        replayLog.noteAccepted(offset, timeMs, store.add(timeMs, batch.partition, groups?.[row], columns, row));
+        if (row !== bookedRow) store.markExtra();
+      }
     }
   }
 
@@ -47,10 +54,10 @@ export class Replay {
    */
   finish(state: PartitionState, partition: number): void {
     const { ledger, restored } = state;
-    const foundCount = this.store.heldCountOf(partition);
+    const foundCount = this.store.pendingCountOf(partition);
     state.isReplaying = false;
     const toMs = restored.newestMs ?? restored.timeMs;
-    // Under another `where` the open windows hold other records, and may lack those from before the replay.
+    // Under another `where` or `explode` the open windows hold other records, and may lack those from before the replay.
     if (restored.filter !== filterOf(this.options.spec)) {
       ledger.filtered = Math.max(0, ledger.filtered + ledger.pending - foundCount);
       if (toMs !== undefined) state.addGap({ fromMs: -Infinity, toMs, openAfter: undefined });

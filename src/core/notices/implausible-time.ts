@@ -1,6 +1,6 @@
 import { roughDurationText } from '../time/duration';
 import type { ExampleRecord } from '../aggregation/evidence';
-import type { OutputSpec, TimeField, TimeUnit } from '../output-spec';
+import { type OutputSpec, type TimeField, type TimeUnit, unitTextOf } from '../output-spec';
 import type { Finding } from './notice';
 import { recordText, timeText } from './wording';
 
@@ -35,13 +35,11 @@ export function implausibleTime(
         'Have the producer stamp its records in epoch milliseconds, or set timestamp_field.',
     );
   }
-  const value = Number.isNaN(timeMs)
-    ? (oversizedTime ?? NaN)
-    : timeMs / (field.unit === 'auto' ? 1000 : MS_PER_UNIT[field.unit]);
+  const value = Number.isNaN(timeMs) ? (oversizedTime ?? NaN) : timeMs / MS_PER_UNIT[field.unit];
   const reading =
     `At ${recordText(record)}, ${field.name} is about ${Math.round(value)}, which with timestamp_unit ` +
-    `${field.unit} is ${Number.isNaN(timeMs) ? 'beyond any date' : timeText(timeMs)}.`;
-  const otherUnit = field.unit === 'auto' ? undefined : otherUnitText(field, value, nowMs);
+    `${unitTextOf(field)} is ${Number.isNaN(timeMs) ? 'beyond any date' : timeText(timeMs)}.`;
+  const otherUnit = field.picksUnit ? undefined : otherUnitText(field, value, nowMs);
   if (otherUnit) return found(`The times seem to be in another unit. ${reading} ${otherUnit}`);
   if (timeMs < YEAR_2000_MS) {
     return found(

@@ -17,6 +17,14 @@ const MOST_DROPPED_SHARE = 0.01;
 const LEAST_DROPS = 5;
 const LEAST_ROWS = 10;
 
+/** What the decoder has lately found in a time field that gave no time. */
+export interface TimeFailures {
+  /** A number that was too large for a date. */
+  readonly oversized?: number;
+  /** The text is such as `t is "noon", which is neither…`. */
+  readonly problem?: { readonly offset: number; readonly text: string };
+}
+
 /** Judges what has lately become of one output's records and rows. */
 export class RecordChecks {
   private readonly records = new RecentCounts(LEAST_DROPS / MOST_DROPPED_SHARE);
@@ -24,7 +32,7 @@ export class RecordChecks {
 
   constructor(private readonly spec: OutputSpec) {}
 
-  ofRecords(evidence: Evidence, oversizedTime: number | undefined, nowMs: number): Finding[] {
+  ofRecords(evidence: Evidence, { oversized, problem }: TimeFailures, nowMs: number): Finding[] {
     const { spec } = this;
     const { recordCount, dropCounts, lastDrops, lastTimed } = evidence;
     const totals = [recordCount, ...REASONS.map((reason) => dropCounts[reason] ?? 0)];
@@ -37,13 +45,13 @@ export class RecordChecks {
     REASONS.forEach((reason, index) => {
       const example = lastDrops[reason];
       if (!example || drops[index] < LEAST_DROPS || drops[index] <= MOST_DROPPED_SHARE * records) return;
-      if (reason !== 'undecodable') implausible ??= implausibleTime(spec, example, oversizedTime, nowMs);
+      if (reason !== 'undecodable') implausible ??= implausibleTime(spec, example, oversized, nowMs);
       findings.push({
         code: 'many_dropped',
         subject: `${spec.outputTopic} ${reason}`,
         message:
-          `${drops[index]} of the last ${records} messages are dropped as ${reason}, and are missing from ` +
-          `${spec.outputTopic}. ${this.advice(reason, example, evidence.neededExpiresMs)}`,
+          `${drops[index]} of the last ${records} ${evidence.hasSamples ? 'samples' : 'messages'} are dropped as ${reason}, and are missing from ` +
+          `${spec.outputTopic}. ${this.advice(reason, example, evidence.neededExpiresMs, problem?.text)}`,
       });
     });
     return unmuted([implausible, ...findings], spec.mutedNotices);
@@ -62,7 +70,12 @@ export class RecordChecks {
     return unmuted([{ code: 'small_samples', subject: outputTopic, message }], mutedNotices);
   }
 
-  private advice(reason: Reason, example: ExampleRecord, neededExpiresMs: number): string {
+  private advice(
+    reason: Reason,
+    example: ExampleRecord,
+    neededExpiresMs: number,
+    timeProblem: string | undefined,
+  ): string {
     const { timeField, windowExpiresMs } = this.spec;
     const one = `One is at ${recordText(example)}`;
     switch (reason) {
@@ -81,7 +94,7 @@ export class RecordChecks {
         return `${one}, timed ${timeText(example.timeMs)}. Set the producer's clock right, or raise max_future_skew.`;
       case 'no_timestamp':
         return timeField
-          ? `${one}, where ${timeField.name} is absent or no time. Check timestamp_field and timestamp_unit.`
+          ? `${one}, where ${timeField.name} is absent or no time${timeProblem ? ` (lately, ${timeProblem})` : ''}. Check timestamp_field and timestamp_unit.`
           : `${one}, which has no Kafka timestamp. Set timestamp_field.`;
       case 'undecodable':
         return `${one}. The worker's log and plan say what is wrong with it. Correct the producer, or check registry_url.`;

@@ -27,8 +27,9 @@ export function* partsOf(
   label: string,
   onlyNewRows: boolean,
 ): Generator<OutgoingPart> {
-  const { partition, count, scalars } = accumulator;
+  const { partition, count, extraCount, scalars } = accumulator;
   const numbers = [paneStartMs, partition, count, scalars.chunks[0].width, Number(onlyNewRows)];
+  if (extraCount > 0) numbers.push(extraCount);
   yield { kind: PartKind.Series, text: label, numbers: [numbers] };
   for (const [index, block] of accumulator.blocks.entries()) {
     if (!block) continue;

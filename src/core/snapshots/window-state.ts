@@ -121,13 +121,13 @@ export class WindowState {
         state?.replayLog.loadMarks(part.numbers.subarray(2), grid.paneStartMs(state.floorMs), state.replayFromOffset);
         writer.firstNewMs = Math.min(writer.firstNewMs, firstNewMs);
       } else if (part.kind === PartKind.Series) {
-        const [startMs, partition, count, savedWidth, onlyNewRows] = part.numbers;
+        const [startMs, partition, count, savedWidth, onlyNewRows, extraCount = 0] = part.numbers;
         accumulator = undefined;
         if (grid.paneEndMs(startMs) <= (stateOf(partition)?.floorMs ?? Infinity)) return;
         const group = part.text === '' ? undefined : groupOf(part.text);
         if (startMs < (store.series?.find(group)?.closedToMs ?? -Infinity)) return;
         const width = series.widthOf(0, savedWidth);
-        accumulator = store.restore(startMs, partition, group, count, width);
+        accumulator = store.restore(startMs, partition, group, { count, extraCount }, width);
         if (!onlyNewRows && accumulator.savedCount > 0) accumulator.empty(width);
         accumulator.savedCount = count;
       } else if (part.kind === PartKind.Track || part.kind === PartKind.Timeline) {

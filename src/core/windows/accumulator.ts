@@ -14,6 +14,8 @@ const NO_SCALARS = new SampleBlock(0, 1, 'moments', new ByteCounter());
 /** The records of one group from one partition within one pane. */
 export class Accumulator {
   count = 0;
+  /** Of its samples, those whose message is booked with another sample. */
+  extraCount = 0;
   /** Of its records, those that a snapshot has. */
   savedCount = 0;
   scalars: SampleBlock;

@@ -23,8 +23,9 @@ export class WindowStore {
   readonly storage: SampleStorage;
   /** Oldest first. */
   readonly panes: Pane[] = [];
-  /** By partition, the records in the panes. */
+  /** By partition, the samples in the panes, and those of them that stand for no message. */
   private readonly heldCounts: number[] = [];
+  private readonly extraCounts: number[] = [];
   private readonly merged: MergedPanes | undefined;
   private lastPane: Pane | undefined = undefined;
   private lastAccumulator: Accumulator | undefined = undefined;
@@ -75,6 +76,11 @@ export class WindowStore {
     return this.heldCounts[partition] ?? 0;
   }
 
+  /** In messages. */
+  pendingCountOf(partition: number): number {
+    return this.heldCountOf(partition) - (this.extraCounts[partition] ?? 0);
+  }
+
   /** The bytes in panes that begin after `timeMs`. */
   bytesAfter(timeMs: number): number {
     let bytes = 0;
@@ -101,6 +107,13 @@ export class WindowStore {
     return pane.startMs;
   }
 
+  /** The sample of the last `add` stands for no message in the ledger. */
+  markExtra(): void {
+    if (!this.lastAccumulator) throw new Error('No sample has been added');
+    this.lastAccumulator.extraCount++;
+    this.extraCounts[this.lastAccumulator.partition]++;
+  }
+
   /** Takes a record from before the first window, for the values that it carries into that. */
   addEarlier(timeMs: number, partition: number, group: GroupLabel | undefined, columns: Columns, row: number): void {
     if (!this.tracking || !this.series) return;
@@ -122,12 +135,14 @@ export class WindowStore {
     paneStartMs: number,
     partition: number,
     group: GroupLabel | undefined,
-    count: number,
+    { count, extraCount }: Pick<Accumulator, 'count' | 'extraCount'>,
     width: number,
   ): Accumulator {
     const accumulator = this.accumulatorIn(this.paneAt(paneStartMs), group, partition, width);
     this.heldCounts[partition] += count - accumulator.count;
+    this.extraCounts[partition] += extraCount - accumulator.extraCount;
     accumulator.count = count;
+    accumulator.extraCount = extraCount;
     return accumulator;
   }
 
@@ -190,10 +205,7 @@ export class WindowStore {
     const first = pane?.startMs === startMs ? pane.groups.get(id) : undefined;
     if (!pane || !first) return;
     if (first.track) this.series?.carryOn(first.group, first.track);
-    for (const { partition, count } of pane.remove(id)) {
-      onRetired(partition, count);
-      this.heldCounts[partition] -= count;
-    }
+    for (const accumulator of pane.remove(id)) this.retire(accumulator, onRetired);
     this.lastPane = this.lastAccumulator = undefined;
     if (pane.groups.size === 0) this.panes.splice(index, 1)[0].release();
   }
@@ -215,6 +227,7 @@ export class WindowStore {
     // The stack trace of a fault keeps the pane alive in which it arose.
     for (const pane of this.panes.splice(0)) pane.discard();
     this.heldCounts.fill(0);
+    this.extraCounts.fill(0);
     this.lastPane = this.lastAccumulator = undefined;
     this.merged?.discard();
     if (this.tracking) this.tracking.timelineCount = 0;
@@ -237,8 +250,14 @@ export class WindowStore {
     if (accumulator.count > 0) return accumulator;
     this.checkGroupCount(pane.groups.size);
     if (this.tracking) accumulator.track ??= new Track(this.tracking, accumulator.counter);
-    while (this.heldCounts.length <= partition) this.heldCounts.push(0);
+    while (this.heldCounts.length <= partition) this.extraCounts[this.heldCounts.push(0) - 1] = 0;
     return accumulator;
+  }
+
+  private retire({ partition, count, extraCount }: Accumulator, onRetired: OnRetired): void {
+    onRetired(partition, count - extraCount);
+    this.heldCounts[partition] -= count;
+    this.extraCounts[partition] -= extraCount;
   }
 
   private retireOldest(onRetired: OnRetired): void {
@@ -246,8 +265,7 @@ export class WindowStore {
     if (!pane) return;
     let fewestRows = Infinity;
     for (const accumulator of pane.accumulators) {
-      onRetired(accumulator.partition, accumulator.count);
-      this.heldCounts[accumulator.partition] -= accumulator.count;
+      this.retire(accumulator, onRetired);
       fewestRows = Math.min(fewestRows, accumulator.count);
     }
     this.expectedRows = fewestRows;

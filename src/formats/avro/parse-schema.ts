@@ -1,9 +1,10 @@
 import { SchemaError } from '../registered-schema';
+import { asConnectMeans, type ConnectMeaning } from './connect-types';
 import type { AvroType, Decimal, PrimitiveKind, PrimitiveType, RecordField } from './types';
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 
-const MAX_SCHEMA_DEPTH = 500;
+export const MAX_SCHEMA_DEPTH = 500;
 const PRIMITIVE_KINDS: PrimitiveKind[] = ['null', 'boolean', 'int', 'long', 'float', 'double', 'bytes', 'string'];
 const PRIMITIVES = new Map<string, PrimitiveType>(
   PRIMITIVE_KINDS.map((kind) => [kind, { kind, logicalType: undefined, decimal: undefined }]),
@@ -23,7 +24,7 @@ export function parseSchema(text: string, references: readonly string[] = []): A
   return parser.parse(parseJson(text), '', 0);
 }
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   if (PRIMITIVES.has(text)) return text;
   try {
     return JSON.parse(text.replace(/^\uFEFF/, ''));
@@ -38,7 +39,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-function textOf(value: unknown): string | undefined {
+export function textOf(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
@@ -60,6 +61,10 @@ function isCount(value: number): boolean {
 function decimalIn(json: JsonObject): Decimal | undefined {
   const scale = Number(json.scale ?? 0);
   return json.logicalType === 'decimal' && isCount(scale) ? { scale, precision: Number(json.precision) } : undefined;
+}
+
+function connectMeaningIn(json: JsonObject): ConnectMeaning {
+  return { name: json['connect.name'], parameters: json['connect.parameters'], isInJson: false };
 }
 
 class SchemaParser {
@@ -95,7 +100,8 @@ class SchemaParser {
     }
     const primitive = PRIMITIVES.get(textOf(json.type) ?? '');
     if (!primitive) return this.parse(json.type, namespace, depth + 1);
-    return { kind: primitive.kind, logicalType: textOf(json.logicalType), decimal: decimalIn(json) };
+    const type = { kind: primitive.kind, logicalType: textOf(json.logicalType), decimal: decimalIn(json) };
+    return type.logicalType === undefined ? asConnectMeans(type, connectMeaningIn(json)) : type;
   }
 
   private parseRecord(json: JsonObject, name: string, depth: number): AvroType {
@@ -114,9 +120,13 @@ class SchemaParser {
         type: this.parse(field.type, namespace, depth + 1),
         units,
         aliases: textsOf(field.aliases),
+        doc: textOf(field.doc) ?? textOf(field.description),
       });
     }
-    return record;
+    const meaning = connectMeaningIn(json);
+    const meant = asConnectMeans(record, { ...meaning, name: meaning.name ?? name });
+    this.named.set(name, meant);
+    return meant;
   }
 
   private define(type: AvroType & { name: string }): AvroType {

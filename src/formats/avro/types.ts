@@ -3,6 +3,8 @@ export type PrimitiveKind = 'null' | 'boolean' | 'int' | 'long' | 'float' | 'dou
 export interface Decimal {
   readonly scale: number;
   readonly precision: number;
+  /** In JSON it is written as Kafka Connect does. */
+  readonly isBase64?: boolean;
 }
 
 export interface PrimitiveType {
@@ -29,22 +31,51 @@ export interface RecordField {
   readonly type: AvroType;
   readonly units: string | undefined;
   readonly aliases: readonly string[];
+  readonly doc?: string;
 }
 
 export interface RecordType {
   readonly kind: 'record';
   readonly name: string;
   readonly fields: readonly RecordField[];
+  /** It is one number: a `scale`, and then the unscaled `value`. */
+  readonly isDecimal?: boolean;
 }
 
-/** Names are full names. A recursive schema gives a cycle. */
+export interface CollectionType {
+  readonly kind: 'array' | 'map';
+  readonly items: AvroType;
+  /** Of a map whose keys need not be strings. */
+  readonly keys?: AvroType;
+}
+
+/** Names are full names. A recursive schema gives a cycle. The schemas of other formats are put in these terms too. */
 export type AvroType =
   | PrimitiveType
   | FixedType
   | EnumType
   | RecordType
-  | { readonly kind: 'array' | 'map'; readonly items: AvroType }
+  | CollectionType
   | { readonly kind: 'union'; readonly branches: readonly AvroType[] };
+
+export function primitive(kind: PrimitiveKind, logicalType?: string, decimal?: Decimal): PrimitiveType {
+  return { kind, logicalType, decimal };
+}
+
+export function unionOf(types: readonly AvroType[]): AvroType {
+  const branches = [...new Set(types.flatMap(branchesOf))];
+  return branches.length === 1 ? branches[0] : { kind: 'union', branches };
+}
+
+export const NULL_TYPE = primitive('null');
+
+export function nullable(type: AvroType): AvroType {
+  return unionOf([NULL_TYPE, type]);
+}
+
+export function isVariableDecimal(type: AvroType): type is RecordType & { isDecimal: true } {
+  return type.kind === 'record' && type.isDecimal === true;
+}
 
 export function branchesOf(type: AvroType): readonly AvroType[] {
   return type.kind === 'union' ? type.branches : [type];

@@ -1,4 +1,5 @@
-import type { ClockUnit } from '../input/event-time';
+import type { Decimal } from '../avro/types';
+import type { ClockType, ClockUnit } from '../input/event-time';
 import type { GroupType } from '../input/groups/group-type';
 
 export type Shape = 'scalar' | 'array';
@@ -33,6 +34,14 @@ export interface DeclaredField {
   readonly groupType: GroupType | undefined;
   /** The unit that its type gives a time. A time of day is no point in time, and gives `none`. */
   readonly clockUnit: ClockUnit | 'none' | undefined;
+  readonly clockType?: ClockType;
+  readonly doc?: string;
+  /** Present where it is a union of numbers and other types. */
+  readonly mixedShape?: Shape;
+  /** Present where JSON writes its numbers as Kafka Connect does. */
+  readonly base64Decimal?: Decimal | 'variable';
+  /** Present where it lies in one entry of a map: the flattened name of that entry. */
+  readonly entryName?: string;
   /** The keys that JSON may wrap the value in, as in `{"double": 1.5}`. */
   readonly wrappers: readonly string[] | undefined;
 }
@@ -45,4 +54,25 @@ export type FieldTree<Field = DeclaredField> =
       readonly fields: readonly { name: string; aliases: readonly string[]; part: FieldTree<Field> }[];
     }
   /** A union of records and null. */
-  | { readonly kind: 'choice'; readonly wrappers: readonly string[]; readonly branches: readonly FieldTree<Field>[] };
+  | { readonly kind: 'choice'; readonly wrappers: readonly string[]; readonly branches: readonly FieldTree<Field>[] }
+  /** The list or map of `explode`. Only a map has a `key`. */
+  | { readonly kind: 'samples'; readonly leaf: Field; readonly key: Field | undefined; readonly item: FieldTree<Field> }
+  /** A map, and those of its entries that settings name. Their keys are valid names. */
+  | {
+      readonly kind: 'entries';
+      readonly leaf: Field;
+      readonly entries: readonly { key: string; part: FieldTree<Field> }[];
+    };
+
+export interface SchemaFields {
+  readonly fields: readonly DeclaredField[];
+  /** The list or map whose elements are the samples. It is not among `fields`. */
+  readonly exploded?: DeclaredField;
+}
+
+/** What settings ask of a schema beyond its plain fields, in flattened names. */
+export interface FieldRequests {
+  readonly explode: string | undefined;
+  /** All that they give exactly. Some may be entries of maps. */
+  readonly names: readonly string[];
+}

@@ -1,8 +1,9 @@
 import { StateNames } from '../../core/signals/state-names';
 import { checkSchema } from './field-checks';
 import type { OutputSpec, TimeField } from '../../core/output-spec';
-import type { DeclaredField, Shape, StateType } from './declared-field';
-import { FieldSelection, KEY_GROUP, PARTITION_GROUP, validName } from './field-names';
+import type { SchemaId } from '../registered-schema';
+import type { DeclaredField, FieldRequests, SchemaFields, Shape, StateType } from './declared-field';
+import { explodedNameOf, FieldSelection, flattenedName, KEY_GROUP, PARTITION_GROUP, validName } from './field-names';
 import { Evidence, FieldSlots, type SlotField } from './field-slots';
 import { type GroupType, NO_TYPE, ONLY_NULL, holds, typeOfValue, widen } from '../input/groups/group-type';
 import type { GroupValue } from '../input/groups/group-value';
@@ -17,9 +18,14 @@ export interface FieldBindings {
   markOf(name: string): number;
   /** Present if the field is not numeric, and some output reads it all the same. */
   stateShapeOf(leaf: DeclaredField): Shape | undefined;
+  /** Present if it is a union of numbers and other types, which some output names. */
+  mixedShapeOf(leaf: DeclaredField): Shape | undefined;
+  /** Records have shown something that settings may name, and that no schema's fields list. */
+  noteField(path: readonly string[]): void;
   readonly stateNames: StateNames;
 }
 
+const MAX_NOTED_FIELDS = 10_000;
 const KEY_TYPE: GroupType = { isNullable: true, branches: [{ kind: 'string' }] };
 const PARTITION_TYPE: GroupType = { isNullable: false, branches: [{ kind: 'int' }] };
 
@@ -31,9 +37,12 @@ export class FieldCatalog implements FieldBindings {
   quotedCount = 0;
   readonly slots = new FieldSlots();
   readonly stateNames = new StateNames();
+  readonly requests: FieldRequests;
+  private readonly notedFields = new Map<string, SourceField>();
   private readonly testedNames: readonly string[];
   readonly selections: readonly FieldSelection[];
-  private readonly outputs: readonly SelectedFields[];
+  /** By the topic's outputs, with a gap for each that explodes something else. */
+  private readonly outputs: readonly (SelectedFields | undefined)[];
   private readonly schemaNotes = new Map<string, FieldNote>();
   private readonly messageNotes = new Map<string, FieldNote>();
   private readonly groupTypes = new Map<string, GroupType>();
@@ -41,9 +50,15 @@ export class FieldCatalog implements FieldBindings {
   private newestSchemaId = -1;
   private described: OutputFields[] = [];
 
-  constructor(outputs: readonly OutputSpec[], timeFields: readonly TimeField[]) {
-    this.selections = outputs.map((spec) => new FieldSelection(spec));
-    this.outputs = this.selections.map((selection) => new SelectedFields(selection, this.slots, this.stateNames));
+  /** It serves those of the outputs that have this `explode`. */
+  constructor(allOutputs: readonly OutputSpec[], explode: string | undefined, timeFields: readonly TimeField[]) {
+    this.outputs = allOutputs.map((spec) =>
+      explodedNameOf(spec) === explode
+        ? new SelectedFields(new FieldSelection(spec), this.slots, this.stateNames)
+        : undefined,
+    );
+    this.selections = this.outputs.flatMap((output) => output?.selection ?? []);
+    const outputs = this.selections.map(({ spec }) => spec);
     for (const name of this.selections.flatMap((selection) => selection.groupNames)) {
       this.groupTypes.set(name, name === KEY_GROUP ? KEY_TYPE : name === PARTITION_GROUP ? PARTITION_TYPE : NO_TYPE);
     }
@@ -52,10 +67,16 @@ export class FieldCatalog implements FieldBindings {
     this.markedNames = [
       ...new Set([...timeFields.map((field) => validName(field.name)), ...payloadGroups, ...this.testedNames]),
     ];
+    const names = [...this.markedNames, ...this.selections.flatMap((selection) => selection.exactNames)];
+    this.requests = { explode, names: [...new Set(names)] };
   }
 
   get markCount(): number {
     return this.markedNames.length;
+  }
+
+  selectionOf(outputIndex: number): FieldSelection | undefined {
+    return this.outputs[outputIndex]?.selection;
   }
 
   markOf(name: string): number {
@@ -87,13 +108,27 @@ export class FieldCatalog implements FieldBindings {
     return type && this.readsStates(leaf.name, type.kind) ? type.shape : undefined;
   }
 
+  mixedShapeOf(leaf: DeclaredField): Shape | undefined {
+    const names = this.namesOf(leaf.name);
+    return !leaf.shape && this.selections.some((one) => one.givesExactly(names) && one.measures(names))
+      ? leaf.mixedShape
+      : undefined;
+  }
+
+  noteField(path: readonly string[]): void {
+    const name = flattenedName(path);
+    if (this.notedFields.has(name) || this.notedFields.size >= MAX_NOTED_FIELDS) return;
+    this.notedFields.set(name, { name, path });
+    this.changed();
+  }
+
   isWanted(name: string): boolean {
     return this.selections.some((selection) => selection.measures(this.namesOf(name)));
   }
 
   hasStatistics(name: string): boolean {
     const field = this.slots.find(name);
-    return field !== undefined && this.outputs.some((output) => output.writes(field));
+    return field !== undefined && this.outputs.some((output) => output?.writes(field));
   }
 
   /** Takes a schema's aliases, and none of its fields. */
@@ -104,12 +139,15 @@ export class FieldCatalog implements FieldBindings {
   }
 
   /** Throws a `Fault`, and then has added no field. */
-  addSchema(schemaId: number, leaves: readonly DeclaredField[]): void {
+  addSchema(schemaId: SchemaId, schema: SchemaFields): void {
+    const { fields: leaves, exploded } = schema;
     this.addAliases(leaves);
-    checkSchema(this, schemaId, leaves);
+    checkSchema(this, schemaId, schema);
     this.slots.schemas.push(leaves);
-    const isNewest = schemaId > this.newestSchemaId;
-    if (isNewest) this.newestSchemaId = schemaId;
+    if (exploded) this.noteField(exploded.path);
+    // Of schemas without a number, the last to come is taken for the newest.
+    const isNewest = typeof schemaId !== 'number' || schemaId > this.newestSchemaId;
+    if (isNewest && typeof schemaId === 'number') this.newestSchemaId = schemaId;
     for (const leaf of leaves) this.addLeaf(leaf, isNewest);
     for (const name of this.groupTypes.keys()) {
       if (name.startsWith('$')) continue;
@@ -161,28 +199,43 @@ export class FieldCatalog implements FieldBindings {
   }
 
   /** They don't hold under another version of the subject. */
-  forgetMessageNotes(): void {
-    if (this.messageNotes.size > 0) this.changed();
-    this.messageNotes.clear();
+  forgetMessageNotes(names = [...this.messageNotes.keys()]): void {
+    if (names.filter((name) => this.messageNotes.delete(name)).length > 0) this.changed();
   }
 
-  private addLeaf(leaf: DeclaredField, replacesUnits: boolean): void {
-    const { name, shape, units } = leaf;
-    if (shape && this.isWanted(name)) {
-      const field = this.addNumeric(name, shape, Evidence.Certain, true);
+  private addLeaf(leaf: DeclaredField, isNewest: boolean): void {
+    const { name, shape, units, doc } = leaf;
+    const numberShape = shape ?? this.mixedShapeOf(leaf);
+    const stateType = this.stateShapeOf(leaf) && leaf.stateType;
+    if (stateType) this.addStates(name, stateType);
+    if (numberShape && this.isWanted(name)) {
+      const isPlain = shape !== undefined && leaf.entryName === undefined;
+      const field = this.addNumeric(name, numberShape, Evidence.Certain, isPlain);
+      if (!isPlain && !field.isOnRequest) {
+        field.isOnRequest = true;
+        this.changed();
+      }
       if (!field.isFloat && this.selections.some(({ spec }) => spec.signals) && leaf.isFloat) {
         field.isFloat = true;
         this.changed();
       }
-      if (units === undefined || units === field.units || (field.units !== undefined && !replacesUnits)) return;
-      field.units = units;
-    } else {
-      if (this.stateShapeOf(leaf) && leaf.stateType) this.addStates(name, leaf.stateType);
-      const unread = !shape && leaf.holdsNumbers && !this.stateShapeOf(leaf) ? 'always' : undefined;
-      const old = this.schemaNotes.get(name);
-      if (old && (old.unread || !unread)) return;
-      this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${leaf.typeText}`, unread });
+      if (units !== undefined && units !== field.units && (field.units === undefined || isNewest)) {
+        field.units = units;
+        this.changed();
+      }
     }
+    const field =
+      doc !== undefined && this.selections.some(({ spec }) => spec.hasFieldDocs) ? this.slots.find(name) : undefined;
+    if (field && doc !== field.doc && (field.doc === undefined || isNewest)) {
+      field.doc = doc;
+      this.changed();
+    }
+    if (shape && this.isWanted(name)) return;
+    const isUnread = !shape && !stateType && leaf.holdsNumbers;
+    const unread = isUnread ? (numberShape ? 'unless_written' : 'always') : undefined;
+    const old = this.schemaNotes.get(name);
+    if (old && (old.unread || !unread)) return;
+    this.schemaNotes.set(name, shape ? {} : { reason: `not numeric: ${leaf.typeText}`, unread });
     this.changed();
   }
 
@@ -192,7 +245,7 @@ export class FieldCatalog implements FieldBindings {
     this.widenGroup(name, typeOfValue(value));
   }
 
-  private widenGroup(name: string, type: GroupType): void {
+  widenGroup(name: string, type: GroupType): void {
     const old = this.groupTypes.get(name) ?? NO_TYPE;
     const wider = widen(old, type);
     this.groupTypes.set(name, wider);
@@ -200,11 +253,11 @@ export class FieldCatalog implements FieldBindings {
   }
 
   fieldsOf(outputIndex: number): OutputFields {
-    return (this.described[outputIndex] ??= this.describe(this.outputs[outputIndex]));
+    return (this.described[outputIndex] ??= this.describe(this.outputAt(outputIndex)));
   }
 
   save(outputIndex: number): SavedFields {
-    const selection = this.selections[outputIndex];
+    const { selection } = this.outputAt(outputIndex);
     const measured = this.slots.all().filter((field) => selection.measures(this.namesOf(field.name)));
     return {
       numeric: measured.map(({ slot: _, ...field }) => ({
@@ -217,23 +270,15 @@ export class FieldCatalog implements FieldBindings {
 
   /** Before any record. Fields that no output wants any more are left out. */
   restore({ numeric, groups }: SavedFields): void {
-    for (const {
-      name,
-      shape,
-      units,
-      evidence,
-      isNumeric,
-      aliases,
-      isFloat,
-      hasBooleans,
-      hasText,
-      symbols,
-    } of numeric) {
+    for (const saved of numeric) {
+      const { name, shape, aliases, hasBooleans, hasText, symbols } = saved;
       if (!this.selections.some((selection) => selection.measures([name, ...aliases]))) continue;
       if (aliases.length > 0) this.slots.noteWritten(name, shape, aliases);
-      const field = this.addNumeric(name, shape, evidence, isNumeric);
-      field.units ??= units;
-      if (isFloat) field.isFloat = true;
+      const field = this.addNumeric(name, shape, saved.evidence, saved.isNumeric);
+      field.units ??= saved.units;
+      field.doc ??= saved.doc;
+      if (saved.isFloat) field.isFloat = true;
+      if (saved.isOnRequest) field.isOnRequest = true;
       if (hasBooleans) this.addStates(name, { shape, kind: 'boolean', symbols: [] });
       if (hasText) this.addStates(name, { shape, kind: 'text', symbols: symbols ?? [] });
     }
@@ -242,17 +287,26 @@ export class FieldCatalog implements FieldBindings {
   }
 
   sourceFields(keys: readonly SourceField[]): SourceField[] {
-    const declared = this.slots.schemas.flat().map(({ name, path }) => ({ name, path }));
-    const fields = new Map([...declared, ...keys].map((field) => [field.name, field]));
-    // Settings may also give a field's former name, or one that only earlier runs have met.
-    const names = [...fields.keys(), ...this.slots.all().map((field) => field.name)].flatMap((one) =>
-      this.namesOf(one),
+    // An entry of a map is declared because a setting names it, which says nothing of whether records have it.
+    const [shown, unseen] = [true, false].map((isShown) =>
+      this.slots.schemas.flat().filter(({ entryName }) => (!entryName || this.notedFields.has(entryName)) === isShown),
     );
+    const declared = shown.map(({ name, path }) => ({ name, path }));
+    const fields = new Map([...this.notedFields.values(), ...declared, ...keys].map((field) => [field.name, field]));
+    const measured = this.slots.all().filter(({ name }) => !unseen.some((leaf) => leaf.name === name));
+    // Settings may also give a field's former name, or one that only earlier runs have met.
+    const names = [...fields.keys(), ...measured.map((field) => field.name)].flatMap((one) => this.namesOf(one));
     return [...new Set(names)].map((name) => fields.get(name) ?? { name, path: [name] });
   }
 
   namesOf(name: string): readonly string[] {
     return this.slots.aliases.namesOf(name);
+  }
+
+  private outputAt(index: number): SelectedFields {
+    const output = this.outputs[index];
+    if (!output) throw new Error(`Output ${index} has another catalog`);
+    return output;
   }
 
   private changed(): void {

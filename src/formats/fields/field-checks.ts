@@ -1,7 +1,8 @@
 import { Fault } from '../../core/fault';
-import type { DeclaredField, Shape } from './declared-field';
+import type { SchemaId } from '../registered-schema';
+import type { DeclaredField, SchemaFields, Shape } from './declared-field';
 import type { FieldCatalog } from './field-catalog';
-import { placeOf } from './field-names';
+import { flattenedName, placeOf } from './field-names';
 import { Evidence } from './field-slots';
 
 function placeUsing(catalog: FieldCatalog, name: string): string {
@@ -29,12 +30,29 @@ export function nameClash(
 }
 
 /** Throws a `Fault` if the schema's fields can't join those of the catalog. */
-export function checkSchema(catalog: FieldCatalog, schemaId: number, leaves: readonly DeclaredField[]): void {
+export function checkSchema(
+  catalog: FieldCatalog,
+  schemaId: SchemaId,
+  { fields: leaves, exploded }: SchemaFields,
+): void {
+  const { explode } = catalog.requests;
+  const listless =
+    exploded || explode === undefined
+      ? undefined
+      : leaves.find(({ path }) => path.some((_, depth) => flattenedName(path.slice(0, depth + 1)) === explode));
+  if (listless) {
+    throw new Fault(
+      'bad_rule',
+      `${placeOf(catalog.selections[0].spec)}: ${explode} is ${listless.name === explode ? listless.typeText : 'a record'} in schema ` +
+        `${schemaId}. Only a list or a map can be exploded. Take explode out, or name another field.`,
+    );
+  }
   const used = new Map<string, DeclaredField>();
   const shapes = new Map<string, Shape>();
   for (const leaf of leaves) {
     const { name } = leaf;
-    const shape = leaf.shape && catalog.isWanted(name) ? leaf.shape : catalog.stateShapeOf(leaf);
+    const shape =
+      leaf.shape && catalog.isWanted(name) ? leaf.shape : (catalog.stateShapeOf(leaf) ?? catalog.mixedShapeOf(leaf));
     if (!shape && catalog.markOf(name) < 0) continue;
     const twin = used.get(name) ?? leaf;
     // Branches of a union may each have the field.

@@ -5,6 +5,8 @@ import { groupFieldName } from './output-fields';
 
 export const KEY_GROUP = '$key';
 export const PARTITION_GROUP = '$partition';
+/** How the names of a key's fields begin, once they are flattened. */
+export const KEY_FIELD_PREFIX = `${KEY_GROUP}_`;
 
 /** Letters beyond ASCII are spelt out, or all names of one length in another script would be the same. */
 export function validName(name: string): string {
@@ -20,8 +22,12 @@ export function flattenedName(path: readonly string[]): string {
 
 /** Settings may spell a field as the source does (`wind.speed`) or as the output does (`wind_speed`). */
 export function groupNamesOf(spec: OutputSpec): string[] {
-  const names = spec.groupBy.map((name) => (name === KEY_GROUP || name === PARTITION_GROUP ? name : validName(name)));
+  const names = spec.groupBy.map((name) => (name.startsWith('$') ? `$${validName(name.slice(1))}` : validName(name)));
   return [...new Set(names)];
+}
+
+export function explodedNameOf({ explode }: OutputSpec): string | undefined {
+  return explode === undefined ? undefined : validName(explode);
 }
 
 /** How a fault names the place: `rules[1], topic wind`. */
@@ -93,6 +99,28 @@ export class FieldSelection {
 
   takesTimeFrom(names: readonly string[]): boolean {
     return this.spec.timeField !== undefined && names.includes(validName(this.spec.timeField.name));
+  }
+
+  /** The names and globs that settings give. */
+  get allNames(): string[] {
+    return [...this.wantedNames, ...this.excluded];
+  }
+
+  /** Those that ask for one field. */
+  get exactNames(): string[] {
+    return this.wantedNames.filter((name) => !/[$*]/.test(name));
+  }
+
+  private get wantedNames(): string[] {
+    const { timeField, signals } = this.spec;
+    const tested = [...(timeField ? [timeField.name] : []), ...(signals?.where ?? []).map(({ field }) => field)];
+    return [
+      this.groupNames,
+      tested.map(validName),
+      this.included,
+      this.pooled,
+      ...this.entries.map(({ globs }) => globs),
+    ].flat();
   }
 
   /** Whether a setting asks for statistics of the field by its name, and not by a glob. */

@@ -17,6 +17,9 @@ export interface SlotField {
   /** False while it has only held quoted numbers. Those are kept, since they count once a bare one comes. */
   isNumeric: boolean;
   isFloat?: boolean;
+  /** It holds numbers that get statistics only under its exact name: a union with other types, or an entry of a map. */
+  isOnRequest?: boolean;
+  doc?: string;
   /** Whether its slot also takes the codes of booleans, and of symbols or text. */
   hasBooleans?: boolean;
   hasText?: boolean;

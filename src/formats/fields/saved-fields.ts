@@ -13,6 +13,8 @@ export interface SavedFields {
     readonly isNumeric: boolean;
     readonly aliases: readonly string[];
     readonly isFloat?: boolean;
+    readonly isOnRequest?: boolean;
+    readonly doc?: string;
     readonly hasBooleans?: boolean;
     readonly hasText?: boolean;
     readonly symbols?: readonly string[];
@@ -41,6 +43,8 @@ export const savedFields = objectOf<SavedFields>({
       isNumeric: flag,
       aliases: listOf(text),
       isFloat: optional(flag),
+      isOnRequest: optional(flag),
+      doc: optional(text),
       hasBooleans: optional(flag),
       hasText: optional(flag),
       symbols: optional(listOf(text)),

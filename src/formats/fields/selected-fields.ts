@@ -34,7 +34,8 @@ export class SelectedFields {
     const names = this.slots.aliases.namesOf(field.name);
     const isCurrent = this.slots.find(field.name) === field;
     if (!isCurrent || !this.selection.measures(names)) return false;
-    return field.isNumeric || (hasCodes(field) ? this.readsCodes(field, names) : this.selection.givesExactly(names));
+    if (field.isNumeric || this.readsCodes(field, names)) return true;
+    return (field.isOnRequest === true || !hasCodes(field)) && this.selection.givesExactly(names);
   }
 
   private readsCodes({ hasBooleans, hasText }: SlotField, names: readonly string[]): boolean {
@@ -75,7 +76,8 @@ export class SelectedFields {
       const signal = this.signalOf(field);
       // The source's unit is not that of a converted value.
       const units = signal?.units ?? ((signal?.scale ?? signal?.offset) === undefined ? field.units : undefined);
-      const sourceType = field.isNumeric || !hasCodes(field) ? undefined : field.hasText ? 'text' : 'boolean';
+      const sourceType =
+        field.isNumeric || field.isOnRequest || !hasCodes(field) ? undefined : field.hasText ? 'text' : 'boolean';
       const aliases = slots.aliases.namesOf(name).filter((one) => one !== name);
       return {
         name,
@@ -84,6 +86,7 @@ export class SelectedFields {
         units,
         isWritten: this.writes(field),
         aliases,
+        ...(selection.spec.hasFieldDocs && { doc: field.doc }),
         ...(signal && { signal, sourceType }),
       };
     });

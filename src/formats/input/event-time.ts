@@ -1,13 +1,30 @@
 import type { TimeUnit } from '../../core/output-spec';
+import { DAY_MS } from '../../core/time/calendar';
 
 /** `days` is the unit of Avro's `date`. */
 export type ClockUnit = TimeUnit | 'days';
 
+/** What a type says of its numbers. A time of day is no point in time, and has the unit `none`. */
+export interface ClockType {
+  readonly unit: ClockUnit | 'none';
+  /** They count by a local clock, as if that were UTC. */
+  readonly isLocal: boolean;
+}
+
+const UNITS = { millis: 'ms', micros: 'us', nanos: 'ns' } as const;
+
+/** By Avro's logical type. */
+export const CLOCK_TYPES = new Map<string | undefined, ClockType>([
+  ['date', { unit: 'days', isLocal: true }],
+  ...Object.entries(UNITS).flatMap(([name, unit]): [string, ClockType][] => [
+    [`timestamp-${name}`, { unit, isLocal: false }],
+    [`local-timestamp-${name}`, { unit, isLocal: true }],
+    [`time-${name}`, { unit: 'none', isLocal: true }],
+  ]),
+]);
+
 const MAX_DATE_MS = 8.64e15;
-const DAY_MS = 86_400_000;
 const DECIMAL_NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
-const ISO_8601 =
-  /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(?:Z|UTC|([+-])(\d\d)(?::?(\d\d))?)?)?$/i;
 
 export function isDecimalNumber(text: string): boolean {
   return DECIMAL_NUMBER.test(text);
@@ -16,6 +33,12 @@ export function isDecimalNumber(text: string): boolean {
 function withinDates(timeMs: number): number {
   // Adding zero turns -0 into 0.
   return Math.abs(timeMs) <= MAX_DATE_MS ? timeMs + 0 : NaN;
+}
+
+/** Each unit's times from 1973 to 5138 lie apart from those of the others. */
+export function unitBySize(time: number): TimeUnit {
+  const size = Math.abs(time);
+  return size < 1e11 ? 's' : size < 1e14 ? 'ms' : size < 1e17 ? 'us' : 'ns';
 }
 
 /** Ticks in a millisecond, for the units that are not longer than one. */
@@ -43,29 +66,4 @@ export function splitIntegerToMs(high: number, low: number, unit: ClockUnit): nu
   const highQuotient = Math.floor(high / divisor);
   const rest = (high - highQuotient * divisor) * 2 ** 27 + low;
   return withinDates(highQuotient * 2 ** 27 + Math.floor(rest / divisor));
-}
-
-/** A number in `unit`, or an ISO 8601 time, which is UTC when it names no zone. */
-export function textToMs(rawText: string, unit: ClockUnit): number {
-  if (rawText.length > 64) return NaN;
-  const text = rawText.trim();
-  if (/^-?\d{16,20}$/.test(text)) {
-    const integer = BigInt(text);
-    return splitIntegerToMs(Number(integer >> 27n), Number(BigInt.asUintN(27, integer)), unit);
-  }
-  return isDecimalNumber(text) ? numberToMs(Number(text), unit) : isoToMs(text);
-}
-
-function isoToMs(text: string): number {
-  const match = ISO_8601.exec(text);
-  if (!match) return NaN;
-  const part = (index: number): number => Number(match[index] ?? 0);
-  const date = new Date(0);
-  date.setUTCFullYear(part(1), part(2) - 1, part(3));
-  // A day such as 30 February would roll over into the next month. Second 60 is a leap second.
-  if (date.getUTCMonth() !== part(2) - 1 || part(4) > 23 || part(5) > 59 || part(6) > 60) return NaN;
-  if (part(9) > 23 || part(10) > 59) return NaN;
-  const zoneMinutes = (match[8] === '-' ? -1 : 1) * (part(9) * 60 + part(10));
-  const milliseconds = Number((match[7] ?? '').slice(0, 3).padEnd(3, '0'));
-  return date.getTime() + ((part(4) * 60 + part(5) - zoneMinutes) * 60 + part(6)) * 1000 + milliseconds;
 }

@@ -1,23 +1,29 @@
 import type { RecordBatch } from '../../core/record-batch';
-import type { DeclaredField, FieldTree } from '../fields/declared-field';
-import type { FieldBindings } from '../fields/field-catalog';
+import type { FieldRequests, FieldTree, SchemaFields } from '../fields/declared-field';
+import type { FieldCatalog } from '../fields/field-catalog';
 import type { MarkedFields } from '../fields/marked-fields';
 import type { RegisteredSchema } from '../registered-schema';
 import type { ColumnStore } from './column-store';
+import type { Body, Frame } from './frame';
 import type { PlainValue } from './plain-value';
 
 /** A format whose messages carry a schema id. It parses a registered schema, and throws `SchemaError`. */
 export type InputFormat = (schema: RegisteredSchema) => SourceSchema;
 
 /** A parsed schema, which all the topics that use it share. */
-export interface SourceSchema {
-  readonly fields: readonly DeclaredField[];
+export interface SourceSchema extends SchemaFields {
   readonly root: FieldTree;
-  /** Throws `Malformed` unless the body, which is a message without its frame, fits the schema. */
-  check(body: Buffer): void;
+  /** It is of JSON objects and declares none of their keys, so its messages are read as if they had no schema. */
+  readonly isOpen?: boolean;
+  /** The schema with the samples and the entries of maps that settings ask for. Throws `SchemaError`. */
+  shapedFor?(requests: FieldRequests): SourceSchema;
+  /** Where it has several types of message: takes the frame's choice of one. Throws `Malformed` or `SchemaError`. */
+  messageOf?(frame: Frame): SourceSchema;
+  /** Throws `Malformed` unless the body fits the schema. */
+  check(body: Body): void;
   /** For a body that has passed `check`. */
-  toPlain(body: Buffer): PlainValue;
-  compile(bindings: FieldBindings): RecordReader;
+  toPlain(body: Body): PlainValue;
+  compile(catalog: FieldCatalog): RecordReader;
 }
 
 /** Reads the messages of one schema into the columns of one topic. */
@@ -26,12 +32,12 @@ export interface RecordReader extends MarkedFields {
   readonly certainScalars: number;
   /** Present where a whole run of messages can be read at once. */
   readonly fixedLayout?: RunReader;
-  /** Reads a framed message into the store's current row. Throws `Malformed`. */
-  read(batch: RecordBatch, index: number, store: ColumnStore): void;
+  /** Reads into the store's current row, and any that it adds. Throws `Malformed`, for less if the record `wasDecoded`. */
+  read(body: Body, store: ColumnStore, wasDecoded: boolean): void;
 }
 
 export interface RunReader {
-  /** The first of the records `from` up to `to` that is not a whole message of the schema, or else `to`. */
+  /** The first of the records `from` up to `to` that is not a whole message of the schema behind its id, or else `to`. */
   endOfRun(batch: RecordBatch, from: number, to: number, schemaId: number): number;
   /** Reads a run into rows of `slots` numbers, from `scalars[firstAt]`. */
   read(batch: RecordBatch, from: number, to: number, scalars: Float64Array, firstAt: number, slots: number): void;

@@ -48,8 +48,6 @@ export class RecordFilter {
   constructor(
     private readonly tests: readonly FieldTest[],
     private readonly bindings: FieldBindings,
-    /** By row, whether the record passes. */
-    readonly column: Uint8Array,
   ) {
     this.predicates = tests.map(({ test }) => predicateOf(test));
     this.bind();
@@ -59,9 +57,9 @@ export class RecordFilter {
     this.marks = this.tests.map(({ field }) => this.bindings.markOf(validName(field)));
   }
 
-  passes(source: MarkedFields, marks: Int32Array): boolean {
+  passes(source: MarkedFields, marks: Int32Array, markBase: number): boolean {
     for (let index = 0; index < this.marks.length; index++) {
-      const at = this.marks[index] * MARK_SIZE;
+      const at = markBase + this.marks[index] * MARK_SIZE;
       const value = marks[at] < 0 ? null : source.groupValueAt(marks[at], marks[at + 1], marks[at + 2]);
       if (value === null || Number.isNaN(value) || !this.predicates[index](value)) return false;
     }

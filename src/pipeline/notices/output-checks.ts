@@ -72,11 +72,10 @@ export class OutputChecks {
     const { decoder } = task.processor;
     const fields = decoder.fieldsOf(this.index);
     if (fields !== this.unread?.fields) this.unread = { fields, finding: unreadNumbers(spec, fields) };
-    const oversizedTime = spec.timeField && decoder.oversizedTimeOf(spec.timeField);
     // A reload may have moved the output's rule in the file, without a restart.
     const planned = look.outputs.find(({ outputTopic }) => outputTopic === spec.outputTopic);
     const findings = [...nearMisses(planned ?? spec, look.nameFits), this.unread.finding];
-    findings.push(...this.records.ofRecords(aggregation.evidence, oversizedTime, nowMs));
+    findings.push(...this.records.ofRecords(aggregation.evidence, decoder.timeFailuresOf(spec), nowMs));
     const problem = look.snapshotProblemOf(spec);
     if (problem) findings.push(noSnapshots(spec, problem));
     // The rest is about rows.

@@ -19,7 +19,7 @@ export interface SnapshotProblem {
 function load(address: SnapshotAddress, index: number, processor: Processor, context: WorkerContext): Promise<void> {
   const { spec } = processor.channels[index];
   const aggregation = processor.aggregations[index];
-  const { catalog } = processor.decoder;
+  const catalog = processor.decoder.catalogOf(index);
   let take: ((part: StoredPart) => void) | undefined;
   const onPart = (part: StoredPart): void => {
     if (processor.isReleased) throw new Fault('waiting', 'The task has ended.');

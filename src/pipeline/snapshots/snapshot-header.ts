@@ -41,6 +41,7 @@ function signalsTextOf(spec: OutputSpec): string | undefined {
   const text = JSON.stringify({
     fields: entries,
     where,
+    explode: spec.explode,
     booleans: readsBooleans && 'numeric',
     empty_windows: emptyWindows && 'fill',
     operations: isPerField ? spec.operations.toSorted() : undefined,

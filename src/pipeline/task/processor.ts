@@ -5,6 +5,7 @@ import type { ByteCounter } from '../../core/byte-counter';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
 import type { SavedFields } from '../../formats/fields/saved-fields';
+import { unknownIdOf } from '../../formats/input/sample-decoder';
 import { TopicDecoder } from '../../formats/input/topic-decoder';
 import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
@@ -87,6 +88,7 @@ export class Processor {
           largeWindowBytes: context.limits.largeWindowBytes,
           mostKeptSamples: context.limits.mostKeptSamples,
           onDrop: (index, reason): void => this.drops.note(index, reason, spec),
+          onSampleDrop: (index, reason, count): void => this.drops.noteSamples(index, reason, count, spec),
           onReplayMismatch: (...mismatch): void => this.gaps.onReplayMismatch(spec.outputTopic, ...mismatch),
         }),
     );
@@ -95,11 +97,11 @@ export class Processor {
       const stored = taskProgress.partitions.flatMap(({ partition, outputs }) =>
         outputs[index].series ? [[partition, outputs[index].series] as const] : [],
       );
-      return new SeriesLog(specs[index], index, series, this.decoder.catalog, new Map(stored), context);
+      return new SeriesLog(specs[index], index, series, this.decoder.catalogOf(index), new Map(stored), context);
     });
     this.snapshots = specs.flatMap((spec, index) => {
       if (!takesSnapshots(spec, context)) return [];
-      const fields = (): SavedFields => this.decoder.catalog.save(index);
+      const fields = (): SavedFields => this.decoder.catalogOf(index).save(index);
       return new OutputSnapshots(spec, this.aggregations[index], fields, context.limits, context.clock.nowMs());
     });
   }
@@ -146,24 +148,24 @@ export class Processor {
     const nowMs = this.context.clock.nowMs();
     let need = this.decoder.decode(batch, from, to, partition, nowMs);
     if (!this.isPrepared) return { nextIndex: from, lookUp: undefined };
-    const { columns } = this.decoder;
-    if (columns.count > 0) {
+    const { decoder, aggregations } = this;
+    if (decoder.recordCount > 0) {
       // Only the first output can end the slice early, since none may be ahead of another.
-      const [first, ...others] = this.aggregations;
-      const count = first.consume(batch, from, columns, nowMs, true);
-      if (count < columns.count) need = undefined;
-      this.decoder.keepRows(count);
+      const count = aggregations[0].consume(batch, from, decoder.columnsOf(0), nowMs, true);
+      if (count < decoder.recordCount) need = undefined;
+      decoder.keepRecords(count);
       const isFirstReading = batch.offsets[from] >= partition.position;
-      const statuses = columns.statuses.subarray(0, columns.count);
-      for (const aggregation of others) aggregation.consume(batch, from, columns, nowMs);
+      const { statuses } = decoder;
+      for (let index = 1; index < aggregations.length; index++)
+        aggregations[index].consume(batch, from, decoder.columnsOf(index), nowMs);
       if (isFirstReading) this.count(partition, batch, from, statuses);
       if (statuses.includes(DECODED)) this.noteDecoded();
       this.drops.settle(batch, isFirstReading, nowMs);
     }
-    const nextIndex = from + columns.count;
+    const nextIndex = from + decoder.recordCount;
     const verdict = need && this.schemas.consider(need, batch, nextIndex, nowMs);
     if (verdict !== 'give_up') return { nextIndex, lookUp: verdict };
-    if (need?.kind === 'schema') partition.giveUpOn(need.id, batch.offsets[nextIndex]);
+    if (need && need.kind !== 'json_subject') partition.giveUpOn(unknownIdOf(need), batch.offsets[nextIndex]);
     return { nextIndex, lookUp: undefined };
   }
 

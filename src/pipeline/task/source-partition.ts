@@ -1,6 +1,7 @@
 import { rewound } from '../../core/aggregation/progress';
 import type { RecordBatch } from '../../core/record-batch';
 import type { RecordFates } from '../../formats/input/record-fates';
+import type { SchemaId } from '../../formats/registered-schema';
 import type { ParkedOutput, PartitionCheckpoint } from '../../storage/checkpoints/checkpoint';
 import { canResume, latestParked } from '../restore/parked-outputs';
 import type { Cursor } from '../../ports/reader';
@@ -24,7 +25,7 @@ export class SourcePartition implements RecordFates {
   offsetsLost: number;
   offsetsTruncated: number;
   parked: readonly ParkedOutput[];
-  readonly unknownIds: Map<number, number>;
+  readonly unknownIds: Map<SchemaId, number>;
   readonly undecodable: UndecodableOffsets;
   /** Absent while the broker has no such partition. */
   cursor: Cursor | undefined = undefined;
@@ -64,7 +65,7 @@ export class SourcePartition implements RecordFates {
     return this.isReading && this.heardAtMs < timeMs;
   }
 
-  giveUpOn(schemaId: number, offset: number): void {
+  giveUpOn(schemaId: SchemaId, offset: number): void {
     this.unknownIds.delete(schemaId);
     this.unknownIds.set(schemaId, offset + 1);
     // A forgotten id is only asked for again.
@@ -107,7 +108,8 @@ export class SourcePartition implements RecordFates {
       runMessages,
       offsetsLost,
       offsetsTruncated,
-      unknownIds: [...this.unknownIds],
+      // The records of other ids are among `undecodable`, which is enough for a replay.
+      unknownIds: [...this.unknownIds].filter((entry): entry is [number, number] => typeof entry[0] === 'number'),
       undecodable,
       fatesFromOffset: this.undecodable.fromOffset,
       lastRead,

@@ -5,6 +5,7 @@ import type { OutputSpec } from '../../core/output-spec';
 import { closest } from '../../core/text/suggest';
 import { validName } from '../../formats/fields/field-names';
 import type { SourceField } from '../../formats/fields/output-fields';
+import { overrideOf } from '../effective-settings';
 
 /** The default of `excluded_field_names`, which most lists begin with. Few topics have all three. */
 const USUAL_EXCLUSIONS = ['time', 'window_size', 'count'];
@@ -31,7 +32,8 @@ export function setNamesOf(spec: OutputSpec): SetName[] {
   const hasUsual = USUAL_EXCLUSIONS.every((name) => excluded.includes(name));
   const lists = {
     timestamp_field: spec.timeField ? [spec.timeField.name] : [],
-    group_by: spec.groupBy.filter((name) => !name.startsWith('$')),
+    explode: spec.explode === undefined ? [] : [spec.explode],
+    group_by: spec.groupBy.filter((name) => !name.startsWith('$') || name.includes('.')),
     included_field_names: spec.includedFieldNames,
     excluded_field_names: excluded.filter((name) => !hasUsual || !USUAL_EXCLUSIONS.includes(name)),
     pooled_field_names: spec.pooledFieldNames,
@@ -92,6 +94,7 @@ export function settingText({ setting }: SetName, ruleName: string | undefined):
 
 export function effectText({ setting }: SetName): string {
   if (setting === 'group_by') return 'so rows are not kept apart by it';
+  if (setting === 'explode') return 'so nothing is exploded';
   if (setting === 'where') return 'so every record is filtered out';
   return setting === 'timestamp_field' ? 'so the records have no time' : 'so it has no effect';
 }
@@ -102,7 +105,7 @@ export function nearMisses(spec: OutputSpec, fits: readonly NameFit[]): Finding[
     code: 'unmatched_name',
     subject: `${spec.outputTopic} ${each.setting} ${each.name}`,
     message:
-      `"${each.name}" in ${settingText(each, spec.ruleName)} fits no field of ${spec.sourceTopic}, ` +
+      `"${each.name}" in ${settingText(each, overrideOf(spec, each) ?? spec.ruleName)} fits no field of ${spec.sourceTopic}, ` +
       `${effectText(each)}. The topic has ${each.meant}: write that instead.`,
   }));
 }

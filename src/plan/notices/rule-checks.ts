@@ -1,6 +1,7 @@
 import type { Finding } from '../../core/notices/notice';
 import type { OutputSpec } from '../../core/output-spec';
 import { didYouMean } from '../../core/text/suggest';
+import { overrideOf } from '../effective-settings';
 import type { TopicPlan } from '../rule';
 import { effectText, isSameName, setNamesOf, settingText, type NameFit, type SetName } from './field-names';
 
@@ -28,9 +29,21 @@ export class RuleChecks {
   isInDoubt = false;
   private readonly uses = new Map<string, NameUse>();
   private readonly ambiguities = new Map<string, Set<string>>();
+  private readonly unusedOverrides: SharedFinding[] = [];
 
   constructor(plans: Iterable<TopicPlan>) {
-    for (const plan of plans) for (const spec of plan.outputs) this.add(spec);
+    for (const { topic, outputs, unusedOverrides = [] } of plans) {
+      for (const spec of outputs) this.add(spec);
+      for (const message of unusedOverrides) {
+        this.unusedOverrides.push({
+          code: 'unmatched_name',
+          subject: message,
+          message,
+          topics: [topic],
+          patienceMs: NAME_PATIENCE_MS,
+        });
+      }
+    }
   }
 
   check(fitsOf: FitsOf): SharedFinding[] {
@@ -39,14 +52,15 @@ export class RuleChecks {
     for (const [message, topics] of this.ambiguities) {
       findings.push({ code: 'ambiguous_setting', subject: message, message, topics: [...topics], patienceMs: 0 });
     }
-    return findings;
+    return [...findings, ...this.unusedOverrides];
   }
 
   private add(spec: OutputSpec): void {
     const { sourceTopic, mutedNotices } = spec;
     for (const name of setNamesOf(spec)) {
       // A name at the top level serves all rules, so one topic of any of them may have it.
-      const ruleName = spec.inheritedSettings?.includes(name.setting) ? undefined : spec.ruleName;
+      const ruleName =
+        overrideOf(spec, name) ?? (spec.inheritedSettings?.includes(name.setting) ? undefined : spec.ruleName);
       const subject = `${settingText(name, ruleName)} ${name.name}`;
       const use = this.uses.get(subject) ?? { ...name, ruleName, topics: new Set(), unmutedTopics: new Set() };
       this.uses.set(subject, use);

@@ -42,7 +42,7 @@ interface TimedPartition extends SampledPartition {
   readonly lastStampMs: number;
 }
 
-interface Arrival {
+export interface Arrival {
   readonly record: RecordBatch;
   readonly atMs: number;
   /** In its partition. */
@@ -69,11 +69,11 @@ export class SampleChecks {
     const { decoder } = this.tally;
     const spec = plan.outputs[outputIndex];
     const fields = decoder.fieldsOf(outputIndex);
-    const partitions = this.partitions.map((partition) => this.timed(partition, spec));
+    const partitions = this.partitions.map((partition) => this.timed(partition, outputIndex));
     const checks = new RecordChecks(spec);
     const evidence = this.aggregate(outputIndex, undefined);
     const findings = [...nearMisses(spec, nameFits), unreadNumbers(spec, fields)];
-    findings.push(...checks.ofRecords(evidence, spec.timeField && decoder.oversizedTimeOf(spec.timeField), nowMs));
+    findings.push(...checks.ofRecords(evidence, decoder.timeFailuresOf(spec), nowMs));
     if (fields.hasStatistics) {
       findings.push(
         ...checks.ofRows(
@@ -100,19 +100,25 @@ export class SampleChecks {
       this.tally.decoder.fieldsOf(outputIndex),
     );
     for (const { record } of this.arrivals) {
-      const columns = this.tally.columnsOf(record);
+      const columns = this.tally.columnsOf(record, outputIndex);
       if (columns) hints.add(columns);
     }
     return hints.findings();
   }
 
-  private timed(partition: SampledPartition, spec: OutputSpec): TimedPartition {
+  private timed(partition: SampledPartition, outputIndex: number): TimedPartition {
+    const spec = this.plan.outputs[outputIndex];
     const timeIndex = spec.timeField ? this.tally.timeFields.indexOf(spec.timeField) : -1;
     const timesMs = partition.records.flatMap((record) => {
-      const columns = this.tally.columnsOf(record);
-      if (columns?.statuses[0] !== DECODED) return [];
-      const timeMs = timeIndex < 0 ? record.timestampsMs[0] : columns.timesMs[timeIndex][0];
-      return timeMs >= 0 && timeMs <= this.nowMs + spec.maxFutureSkewMs ? [timeMs] : [];
+      const columns = this.tally.columnsOf(record, outputIndex);
+      // A record's time is that of its newest sample.
+      let newestMs = -1;
+      for (let row = 0; columns && row < columns.count; row++) {
+        const timeMs = timeIndex < 0 ? record.timestampsMs[0] : columns.timesMs[timeIndex][row];
+        if (columns.statuses[row] === DECODED && timeMs <= this.nowMs + spec.maxFutureSkewMs)
+          newestMs = Math.max(newestMs, timeMs);
+      }
+      return newestMs >= 0 ? [newestMs] : [];
     });
     return { ...partition, timesMs, lastStampMs: partition.records.at(-1)?.timestampsMs[0] ?? NaN };
   }
@@ -146,7 +152,7 @@ export class SampleChecks {
     for (const { record, atMs } of this.arrivals) {
       // A partition that has given its last record is quiet once `idle_timeout` has passed.
       while (lasts[0].atMs + spec.idleTimeoutMs < atMs) lasts.splice(0, 1).forEach(quieten);
-      const columns = tally.columnsOf(record);
+      const columns = tally.columnsOf(record, outputIndex);
       if (columns) aggregation.consume(record, 0, columns, nowMs);
     }
     lasts.forEach(quieten);
@@ -178,7 +184,7 @@ function wholeRangeOf(partitions: readonly TimedPartition[], { windowExpiresMs }
 }
 
 /** A record arrived no earlier than those before it in its partition, whatever its own timestamp. */
-function inOrderOfArrival(partitions: readonly SampledPartition[]): Arrival[] {
+export function inOrderOfArrival(partitions: readonly SampledPartition[]): Arrival[] {
   return partitions
     .flatMap(({ records }) => {
       let atMs = -Infinity;

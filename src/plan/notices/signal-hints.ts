@@ -51,11 +51,15 @@ export class SignalHints {
   }
 
   /** Takes one record. They come in the order of their arrival. */
-  add({ statuses, scalars, groups, passes }: Columns): void {
-    if (statuses[0] !== DECODED || passes?.[this.outputIndex]?.[0] === 0) return;
-    const id = groups[this.outputIndex]?.[0].id ?? '';
+  add(columns: Columns): void {
+    for (let row = 0; row < columns.count; row++) this.addRow(columns, row);
+  }
+
+  private addRow({ statuses, scalars, scalarSlots, groups, passes }: Columns, row: number): void {
+    if (statuses[row] !== DECODED || passes?.[this.outputIndex]?.[row] === 0) return;
+    const id = groups[this.outputIndex]?.[row].id ?? '';
     for (const [{ slot }, course] of this.courses) {
-      const value = scalars[slot];
+      const value = scalars[row * scalarSlots + slot];
       if (Number.isNaN(value)) continue;
       const step = value - (course.lasts.get(id) ?? NaN);
       course.lasts.set(id, value);

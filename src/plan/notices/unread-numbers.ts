@@ -13,7 +13,7 @@ export function unreadNumbers(spec: OutputSpec, { skipped }: OutputFields): Find
     subject: spec.outputTopic,
     message:
       `Numbers get no statistics in ${spec.outputTopic}: ${listText(fields)}. If that is meant, add them to ` +
-      "excluded_field_names. A quoted number gets statistics once it is named, as in included_field_names: ['*', NAME]. " +
-      "Others must become plain numeric fields in the source's schema.",
+      "excluded_field_names. A quoted number, one in a union or one entry of a map gets statistics once it is named, as in included_field_names: ['*', NAME]. " +
+      'A list of records or a whole map is read with explode.',
   };
 }

@@ -24,8 +24,9 @@ export const topicGlobs = listFormat('topic names, in which * stands for any tex
 export const fieldGlobs = listFormat('field names, in which * stands for any text', fieldNameOf);
 
 export const groupFields = withoutRepeats(
-  listFormat('field names, $key and $partition', (item) => {
+  listFormat('field names, $key, $key.FIELD and $partition', (item) => {
     if (/^\$(?:key|partition)$/i.test(item)) return item.toLowerCase();
+    if (/^\$key[._][^*]+$/i.test(item)) return `$key.${fieldNameOf(item.slice('$key.'.length))}`;
     if (/^\$|\*/.test(item)) {
       throw new Refusal(
         `${JSON.stringify(item)} is no field name.${didYouMean(closest(item, ['$key', '$partition']))}`,

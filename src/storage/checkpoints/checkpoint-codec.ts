@@ -17,7 +17,7 @@ import { finite, flag, listOf, mapped, natural, object, objectOf, optional, text
 export const CHECKPOINT_VERSION = 2;
 /** It is written wherever an older release could go on from it, by replay. */
 const REPLAYABLE_VERSION = 1;
-const MINOR_VERSION = 2;
+const MINOR_VERSION = 3;
 
 const UNSPLIT_START = Buffer.from(`{"version":${REPLAYABLE_VERSION},"groups":1,`);
 const MAX_PARTITIONS = 1_000_000;

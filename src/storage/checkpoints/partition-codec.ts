@@ -25,7 +25,13 @@ import {
 // A partition is stored in two parts. The first is made of lists, since thousands are written a second. Readers of
 // format 1.0 refuse longer lists, so all that came later is in the second part, which they pass over.
 
-export const timeField = objectOf<TimeField>({ name: text, unit: oneOf('s', 'ms', 'us', 'ns') });
+export const timeField = objectOf<TimeField>({
+  name: text,
+  unit: oneOf('s', 'ms', 'us', 'ns'),
+  picksUnit: optional(flag),
+  pattern: optional(text),
+  zone: optional(text),
+});
 
 const progressList = tupleOf(
   natural,
@@ -129,10 +135,7 @@ function progressFrom(
     dropped,
   };
   if (imbalanceOf(ledger) !== imbalance || skipped + filtered > done) throw new Error('a ledger does not add up');
-  if (
-    Math.max(replayOffset, extra.snapshot?.offset ?? 0) > (extra.position ?? position) ||
-    (extra.position ?? 0) > position
-  ) {
+  if (Math.max(replayOffset, extra.snapshot?.offset ?? 0) > (extra.position ?? position)) {
     throw new Error('a replay offset is too high');
   }
   return {

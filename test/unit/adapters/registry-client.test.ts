@@ -107,7 +107,7 @@ test('credentials are sent, and kept out of messages that repeat them', async ()
 });
 
 test('references come once each and after what they need; missing and endless ones are faults', async () => {
-  const graph: Record<string, string[]> = { 1: ['a', 'b'], a: ['c'], b: ['c', 'a'], c: [], 2: ['gone'] };
+  const graph: Record<string, string[]> = { 1: ['a', 'b'], a: ['c'], b: ['c', 'a'], c: [], 2: ['gone'], 4: ['c'] };
   const { url } = await serve((request) => {
     const name =
       /ids\/(\d+)|subjects\/(\w+)/
@@ -122,7 +122,7 @@ test('references come once each and after what they need; missing and endless on
   expect(await client.schemaById(1, 's')).toMatchObject({ text: '1', references: ['c', 'a', 'b'] });
   await expect(client.schemaById(2, 's')).rejects.toThrow(/version 1 of gone, which is not there/);
   await expect(client.schemaById(3, 's')).rejects.toThrow(/more than 200/);
-  expect(await client.schemaById(4, 's')).toMatchObject({ format: 'PROTOBUF', references: [] });
+  expect(await client.schemaById(4, 's')).toMatchObject({ format: 'PROTOBUF', referenceNames: ['c'] });
 });
 
 test('an id is kept per subject, and subjects with the same schema share one copy', async () => {

@@ -66,7 +66,7 @@ class Driver {
       { partition, firstOffset: this.offsets[partition] },
     );
     const columns: Columns = {
-      ...{ count: records.length, scalarSlots: 1, arraySlots: 0, groups: [undefined] },
+      ...{ count: records.length, recordCount: records.length, scalarSlots: 1, arraySlots: 0, groups: [undefined] },
       ...{ arrayStarts: new Int32Array(), arrayLengths: new Int32Array(), elements: new Float64Array() },
       statuses: Uint8Array.from(records, ({ isNoise }) => (isNoise ? UNDECODABLE : DECODED)),
       scalars: Float64Array.from(records, ({ x = 1 }) => x),

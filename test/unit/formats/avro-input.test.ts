@@ -18,7 +18,7 @@ test('records that are no Avro are undecodable, each with its reason', () => {
     framed(-1, Buffer.alloc(8)),
   ];
   expect(topic.values([...bad, null, good])).toEqual([...bad.map(() => 'undecodable'), 'tombstone', { x: 1 }]);
-  const reasons = ['neither Avro', 'empty', 'neither Avro', 'ends before', 'schema id 77', 'neither Avro'];
+  const reasons = ['neither JSON', 'empty', 'neither JSON', 'ends before', 'schema id 77', 'neither JSON'];
   expect(topic.problems).toEqual(reasons.map((words) => expect.stringContaining(words)));
 });
 
@@ -26,10 +26,10 @@ test('it stops before a record whose schema it lacks, and records that were give
   const decoder = new TopicDecoder('wind', [specOf()], []);
   const batch = batchOf([{ value: null }, ...[1, 2].map(() => ({ value: framed(5, varint(3)) }))]);
   expect(decoder.decode(batch, 0, 3, NO_IDS, 0)).toEqual({ kind: 'schema', id: 5 });
-  expect(decoder.columns.count).toBe(1);
+  expect(decoder.columnsOf(0).count).toBe(1);
   decoder.declareSchema(registered(5, recordOf({ x: 'int' })));
   expect(decoder.decode(batch, 1, 3, liveFates(new Map([[5, 2]])), 0)).toBeUndefined();
-  expect([...decoder.columns.statuses.subarray(0, 2)]).toEqual([UNDECODABLE, DECODED]);
+  expect([...decoder.columnsOf(0).statuses.subarray(0, 2)]).toEqual([UNDECODABLE, DECODED]);
 });
 
 test("garbage with another topic's schema id brings neither its fields nor its faults", () => {
@@ -115,7 +115,7 @@ test('a field has a slot only if some output wants it', () => {
   const decoder = new TopicDecoder('wind', outputs, []);
   decoder.declareSchema(registered(1, recordOf({ a: 'int', big: arrayOf('int'), b: 'int' })));
   decoder.decode(batchOf([{ value: framed(1, Buffer.concat([1, 1, 9, 0, 2].map(varint))) }]), 0, 1, NO_IDS, 0);
-  expect(decoder.columns).toMatchObject({ count: 1, scalarSlots: 2, arraySlots: 0 });
+  expect(decoder.columnsOf(0)).toMatchObject({ count: 1, scalarSlots: 2, arraySlots: 0 });
   expect([0, 1].map((output) => decoder.fieldsOf(output).measured)).toMatchObject([
     [{ name: 'a', slot: 0 }],
     [{ name: 'b', slot: 1 }],
@@ -164,9 +164,9 @@ test('long arrays end a run early, and nothing is lost between runs', () => {
   decoder.declareSchema(registered(1, schema));
   const batch = batchOf(Array(9).fill({ value: framed(1, avscType(schema).toBuffer({ a: Array(30_000).fill(2) })) }));
   const counts: number[] = [];
-  for (let from = 0; from < batch.count; from += decoder.columns.count) {
+  for (let from = 0; from < batch.count; from += decoder.columnsOf(0).count) {
     decoder.decode(batch, from, batch.count, NO_IDS, 0);
-    const { count, elements, arrayStarts, arrayLengths } = decoder.columns;
+    const { count, elements, arrayStarts, arrayLengths } = decoder.columnsOf(0);
     expect(elements[arrayStarts[count - 1] + arrayLengths[count - 1] - 1]).toBe(2);
     counts.push(count);
   }
@@ -187,7 +187,7 @@ describe('a schema that cannot be used is a fault, and changes nothing', () => {
       registered(2, recordOf({ y: 'int', x: arrayOf('int') })),
     ],
     ['schema_unusable', /Protobuf/, { ...registered(2, ''), format: 'PROTOBUF' }],
-    ['schema_unusable', /JSON Schema/, { ...registered(2, {}), format: 'JSON' }],
+    ['schema_unusable', /schemaType XML/, { ...registered(2, {}), format: 'XML' }],
     ['schema_unusable', /type Missing/, registered(2, recordOf({ y: 'Missing' }))],
     ['schema_unusable', /not JSON/, { ...registered(2, ''), text: '{' }],
     ['schema_unusable', /more than 100000 fields/, registered(2, doubling)],

@@ -1,6 +1,5 @@
 import type { WindowRow } from '../../../src/core/columns';
 import { newTag } from '../../../src/formats/fields/marked-fields';
-import { FRAME_BYTES } from '../../../src/formats/input/framing';
 import type { InputFormat } from '../../../src/formats/input/input-format';
 import { INPUT_FORMATS } from '../../../src/formats/input/input-formats';
 import { Malformed } from '../../../src/formats/input/limits';
@@ -22,7 +21,8 @@ const oneByteEach: InputFormat = ({ text }) => {
   return {
     fields,
     root: { kind: 'fields', fields: fields.map((part) => ({ name: part.name, aliases: [], part })) },
-    check: (body) => checkLength(body.length),
+    check: (body) => checkLength(body.end - body.start),
+    toPlain: () => null,
     compile(bindings) {
       const slots = fields.map(({ name }) => bindings.slotOf(name, 'scalar'));
       return {
@@ -30,10 +30,10 @@ const oneByteEach: InputFormat = ({ text }) => {
         certainScalars: 0,
         timeMsAt: () => NaN,
         groupValueAt: () => null,
-        read({ bytes, valueStarts, valueLengths }, index, store) {
-          checkLength(valueLengths[index] - FRAME_BYTES);
+        read({ bytes, start, end }, store) {
+          checkLength(end - start);
           slots.forEach((slot, at) => {
-            if (slot >= 0) store.scalars[store.scalarBase + slot] = bytes[valueStarts[index] + FRAME_BYTES + at];
+            if (slot >= 0) store.scalars[store.scalarBase + slot] = bytes[start + at];
           });
         },
       };

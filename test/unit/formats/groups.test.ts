@@ -124,7 +124,7 @@ test('labels are shared while the cache holds them, and stay right after it has 
   const value = framed(1, varint(1));
   const labelsOf = (keys: string[]) => {
     decoder.decode(batchOf(keys.map((key) => ({ key, value }))), 0, keys.length, liveFates(), 0);
-    return decoder.columns.groups[0]?.slice(0, keys.length) ?? [];
+    return decoder.columnsOf(0).groups[0]?.slice(0, keys.length) ?? [];
   };
   const keysFrom = (first: number) => Array.from({ length: 3000 }, (_, n) => `${first + n}`.padEnd(1000));
   labelCache.limitTo(0);

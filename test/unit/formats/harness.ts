@@ -1,5 +1,5 @@
 import { type Schema, Type, types } from 'avsc';
-import { DECODED, TOMBSTONE } from '../../../src/core/columns';
+import { DECODED, firstRowOf, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
 import { buildOutputSchema } from '../../../src/formats/output/avro/output-schema';
@@ -80,7 +80,7 @@ type Input = TestRecord | TestRecord['value'];
 /** A decoder, and the registry that a worker would ask for it. */
 export class Topic {
   readonly decoder: TopicDecoder;
-  readonly schemas = new Map<number, RegisteredSchema>();
+  readonly schemas = new Map<number | string, RegisteredSchema>();
   subject: RegisteredSchema | undefined;
   outputSchema: string | undefined;
   subjectRequests = 0;
@@ -88,12 +88,13 @@ export class Topic {
   /** Of the last `read`. */
   problems: string[] = [];
   valuesRejected = 0;
+  private lastSamples: DecodedRecord[][] = [];
   /** What an earlier run made of the records of the next `read`. */
   earlier: (boolean | undefined)[] = [];
 
   constructor(
     readonly spec = specOf(),
-    timeField?: TimeField,
+    timeField: TimeField | undefined = spec.timeField,
   ) {
     this.decoder = new TopicDecoder(spec.sourceTopic, [spec], timeField ? [timeField] : []);
   }
@@ -127,6 +128,19 @@ export class Topic {
     return id;
   }
 
+  /** Gives the id. */
+  addText(format: string, text: string, references: Record<string, string> = {}): number {
+    const id = this.schemas.size + 1;
+    this.schemas.set(id, {
+      id,
+      format,
+      text,
+      references: Object.values(references),
+      referenceNames: Object.keys(references),
+    });
+    return id;
+  }
+
   /** Gives a function that encodes and frames a value. */
   use(schema: unknown): (value: unknown) => Buffer {
     const [id, type] = [this.add(schema), avscType(schema)];
@@ -137,24 +151,28 @@ export class Topic {
     const isBare = (input: Input) => input === null || typeof input === 'string' || Buffer.isBuffer(input);
     const records = inputs.map((input) => (isBare(input) ? { value: input } : input) as TestRecord);
     const batch = batchOf(records, { partition });
-    const unknownIds = new Map<number, number>();
+    const unknownIds = new Map<number | string, number>();
     const results: ReturnType<Topic['read']> = [];
     this.problems = [];
+    this.lastSamples = [];
     this.valuesRejected = 0;
     const fates = { unknownIds, knownBeforeOffset: this.earlier.length, wasDecoded: (at: number) => this.earlier[at] };
     for (let calls = 0; results.length < batch.count; calls++) {
       if (calls > 4 * batch.count) throw new Error('The decoder makes no progress.');
       const need = this.decoder.decode(batch, results.length, batch.count, fates, this.nowMs);
       this.valuesRejected += this.decoder.valuesRejected;
-      for (let row = 0; row < this.decoder.columns.count; row++) {
-        const status = this.decoder.columns.statuses[row];
+      this.decoder.statuses.forEach((status, record) => {
         if (status !== DECODED && status !== TOMBSTONE)
           this.problems.push(this.decoder.problemAt(batch, results.length));
-        results.push(status === DECODED ? this.recordAt(row) : status === TOMBSTONE ? 'tombstone' : 'undecodable');
-      }
+        const samples = this.samplesAt(record);
+        this.lastSamples.push(samples);
+        results.push(status === DECODED ? samples[0] : status === TOMBSTONE ? 'tombstone' : 'undecodable');
+      });
       if (need?.kind === 'json_subject') {
         this.subjectRequests++;
         this.decoder.setJsonSubject(this.subject, this.nowMs);
+      } else if (need?.kind === 'key_schema') {
+        this.decoder.keys.add(need.id, this.schemas.get(need.id));
       } else if (need) {
         const schema = this.schemas.get(need.id);
         if (schema) this.decoder.addSchema(schema);
@@ -176,9 +194,24 @@ export class Topic {
     });
   }
 
+  /** By record. Throws if one is not decoded. */
+  samples(inputs: readonly Input[]): DecodedRecord[][] {
+    this.decoded(inputs);
+    return this.lastSamples;
+  }
+
+  private samplesAt(record: number): DecodedRecord[] {
+    const columns = this.decoder.columnsOf(0);
+    const samples = [];
+    for (let row = firstRowOf(columns, record); row < firstRowOf(columns, record + 1); row++) {
+      if (columns.statuses[row] === DECODED) samples.push(this.recordAt(row));
+    }
+    return samples;
+  }
+
   private recordAt(row: number): DecodedRecord {
     const { scalars, scalarSlots, arraySlots, arrayStarts, arrayLengths, elements, timesMs, groups } =
-      this.decoder.columns;
+      this.decoder.columnsOf(0);
     const entries = this.fields.measured
       .filter((field) => field.isWritten)
       .map(({ name, shape, slot }) => {

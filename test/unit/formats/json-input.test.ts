@@ -27,10 +27,10 @@ describe('with a subject', () => {
       '{"a": 1}',
       '{"a": [[1]]}',
       '{"at": 3}',
-      '[{"x": 1}]',
+      '[1]',
       '12',
       '"x"',
-      '{"x": 1} {"x": 2}',
+      '{"x": 1} 2',
       '{"x": 1,}',
       '{"x": 1',
     ],
@@ -75,8 +75,8 @@ describe('with a subject', () => {
 
   test('a subject of another format is named', () => {
     const topic = new Topic();
-    topic.subject = { ...registered(1, {}), format: 'JSON' };
-    expect(() => topic.read(['{"x": 1}'])).toThrow(/JSON Schema/);
+    topic.subject = { ...registered(1, {}), format: 'XML' };
+    expect(() => topic.read(['{"x": 1}'])).toThrow(/schemaType XML/);
   });
 });
 

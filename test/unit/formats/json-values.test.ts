@@ -21,7 +21,7 @@ describe('quoted numbers', () => {
   test('are kept in the slot that a later bare number makes a column of', () => {
     const topic = new Topic();
     topic.read(['{"x": "5"}']);
-    expect(topic.decoder.columns.scalars[0]).toBe(5);
+    expect(topic.decoder.columnsOf(0).scalars[0]).toBe(5);
     expect(topic.fields).toMatchObject({ hasStatistics: false, measured: [{ name: 'x', slot: 0, isWritten: false }] });
     topic.read(['{"x": 1}']);
     expect(topic.fields).toMatchObject({ hasStatistics: true, measured: [{ slot: 0, isWritten: true }], skipped: [] });
@@ -231,7 +231,7 @@ test('a time that is too large for a date is remembered', () => {
   const field = { name: 't', unit: 's' } as const;
   const topic = new Topic(specOf(), field);
   topic.read(['{"t": 1700000000}', '{"t": "soon"}']);
-  expect(topic.decoder.oversizedTimeOf(field)).toBeUndefined();
+  expect(topic.decoder.timeFailuresOf({ ...topic.spec, timeField: field }).oversized).toBeUndefined();
   topic.read(['{"t": 1700000000000000000}']);
-  expect(topic.decoder.oversizedTimeOf(field)).toBe(1.7e18);
+  expect(topic.decoder.timeFailuresOf({ ...topic.spec, timeField: field }).oversized).toBe(1.7e18);
 });

@@ -6,6 +6,7 @@ export class BatchColumns {
   count = 0;
   nextOffset = 0;
   leaderEpoch: number | undefined = undefined;
+  hasHeaders = false;
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = new DataView(new ArrayBuffer(0));
   readonly offsets = new Float64Array(MAX_BATCH_RECORDS);

@@ -1,32 +1,30 @@
-import type { TimeUnit } from '../../../core/output-spec';
-import type { RecordBatch } from '../../../core/record-batch';
 import { parseSchema } from '../../avro/parse-schema';
 import type { AvroType } from '../../avro/types';
 import { newTag } from '../../fields/marked-fields';
 import type { RegisteredSchema } from '../../registered-schema';
 import type { ColumnStore } from '../column-store';
-import { numberToMs, splitIntegerToMs, textToMs } from '../event-time';
-import { FRAME_BYTES } from '../framing';
-import { isExactAsDouble } from '../groups/group-type';
-import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
+import { decimalGroupValue } from '../decimals';
+import { CLOCK_TYPES } from '../event-time';
+import type { Body } from '../frame';
+import { type GroupValue, textOfBytes } from '../groups/group-value';
 import type { RecordReader, SourceSchema } from '../input-format';
+import type { TimeReader } from '../time/time-reader';
+import { typedSchema } from '../typed-schema';
+import { isNumber } from './avro-field';
 import { ByteCursor } from './byte-cursor';
 import { compile } from './compile';
 import { FixedLayout } from './fixed-layout';
-import { CLOCK_UNITS, flatten } from './flatten';
 import { readPlain } from './plain';
 import { type Program, runProgram } from './program';
-import { checkRecord, decimalText, passBytes, readNumber } from './values';
+import { checkRecord, passBytes, readNumber } from './values';
 
 const cursor = new ByteCursor();
 
 export function parseAvro({ text, references }: RegisteredSchema): SourceSchema {
   const type = parseSchema(text, references);
-  const { root, fields } = flatten(type);
-  return {
-    root,
-    fields,
-    compile: (bindings) => new AvroReader(compile(root, bindings)),
+  return typedSchema(type, {
+    hasWrappers: true,
+    compile: ({ root, exploded }, catalog) => new AvroReader(compile(root, catalog), exploded !== undefined),
     check(body) {
       cursor.enter(body);
       checkRecord(cursor, type);
@@ -35,7 +33,7 @@ export function parseAvro({ text, references }: RegisteredSchema): SourceSchema 
       cursor.enter(body);
       return readPlain(cursor, type);
     },
-  };
+  });
 }
 
 class AvroReader implements RecordReader {
@@ -43,40 +41,32 @@ class AvroReader implements RecordReader {
   readonly certainScalars: number;
   readonly fixedLayout: FixedLayout | undefined;
 
-  constructor(private readonly program: Program) {
+  constructor(
+    private readonly program: Program,
+    private readonly hasList: boolean,
+  ) {
     this.certainScalars = program.certainScalars;
     this.fixedLayout = FixedLayout.of(program);
   }
 
-  read(batch: RecordBatch, index: number, store: ColumnStore): void {
-    cursor.bytes = batch.bytes;
-    cursor.view = batch.view;
-    cursor.position = batch.valueStarts[index] + FRAME_BYTES;
-    cursor.end = batch.valueStarts[index] + batch.valueLengths[index];
-    runProgram(this.program, cursor, store);
+  read(body: Body, store: ColumnStore): void {
+    cursor.enter(body);
+    store.hasList = this.hasList;
+    runProgram(this.program, 0, cursor, store);
+    cursor.expectEnd();
   }
 
-  timeMsAt(start: number, end: number, typeIndex: number, givenUnit: TimeUnit): number {
+  timeMsAt(start: number, end: number, typeIndex: number, reader: TimeReader): number {
     const type = this.enter(start, end, typeIndex);
-    switch (type.kind) {
-      case 'double':
-      case 'float':
-        return numberToMs(readNumber(cursor, type), givenUnit);
-      case 'int':
-      case 'long': {
-        const unit = CLOCK_UNITS.get(type.logicalType) ?? givenUnit;
-        if (unit === 'none') return NaN;
-        const time = cursor.readLong();
-        return Number.isSafeInteger(time) ? numberToMs(time, unit) : splitIntegerToMs(cursor.high, cursor.low, unit);
-      }
-      case 'string':
-        return textToMs(cursor.bytes.toString('latin1', passBytes(cursor, type), end), givenUnit);
-      case 'bytes':
-      case 'fixed':
-        return type.decimal ? numberToMs(readNumber(cursor, type), givenUnit) : NaN;
-      default:
-        return NaN;
+    if (type.kind === 'string') return reader.ofText(cursor.bytes, passBytes(cursor, type), end);
+    if (type.kind !== 'int' && type.kind !== 'long') {
+      return isNumber(type) ? reader.ofNumber(readNumber(cursor, type)) : reader.ofOther();
     }
+    const clockType = type.logicalType === undefined ? undefined : CLOCK_TYPES.get(type.logicalType);
+    const time = cursor.readLong();
+    return Number.isSafeInteger(time)
+      ? reader.ofNumber(time, clockType)
+      : reader.ofLong(cursor.high, cursor.low, clockType);
   }
 
   groupValueAt(start: number, end: number, typeIndex: number): GroupValue {
@@ -85,10 +75,8 @@ class AvroReader implements RecordReader {
       case 'boolean':
         return cursor.bytes[cursor.position] !== 0;
       case 'int':
-      case 'long': {
-        const value = cursor.readLong();
-        return Number.isSafeInteger(value) ? value : integerValue((BigInt(cursor.high) << 27n) + BigInt(cursor.low));
-      }
+      case 'long':
+        return cursor.readExactLong();
       case 'float':
       case 'double':
         return readNumber(cursor, type);
@@ -98,9 +86,13 @@ class AvroReader implements RecordReader {
         return textOfBytes(cursor.bytes.subarray(passBytes(cursor, type), end));
       case 'bytes':
       case 'fixed':
-        if (!type.decimal) return Buffer.from(cursor.bytes.subarray(passBytes(cursor, type), end));
-        if (isExactAsDouble(type.decimal)) return readNumber(cursor, type);
-        return plainDecimal(decimalText(cursor.bytes, passBytes(cursor, type), end, type.decimal.scale));
+        if (type.decimal) return decimalGroupValue(cursor.bytes, passBytes(cursor, type), end, type.decimal);
+        return Buffer.from(cursor.bytes.subarray(passBytes(cursor, type), end));
+      case 'record': {
+        if (!type.isDecimal) return null;
+        const decimal = { scale: cursor.readLong(), precision: Infinity };
+        return decimalGroupValue(cursor.bytes, cursor.advance(cursor.readLength()), end, decimal);
+      }
       default:
         return null;
     }
@@ -112,14 +104,4 @@ class AvroReader implements RecordReader {
     const type = this.program.types[typeIndex];
     return type.kind === 'union' ? type.branches[cursor.readIndex(type.branches.length)] : type;
   }
-}
-
-/** `-1250e-2` becomes `-12.5`, whatever the scale. */
-function plainDecimal(text: string): string {
-  const [unscaled, scaleText] = text.split('e-');
-  const scale = Number(scaleText);
-  if (scale > 1000) return text;
-  const digits = unscaled.replace('-', '').padStart(scale + 1, '0');
-  const fraction = digits.slice(digits.length - scale).replace(/0+$/, '');
-  return `${unscaled.startsWith('-') ? '-' : ''}${digits.slice(0, digits.length - scale)}${fraction && `.${fraction}`}`;
 }

@@ -1,38 +1,15 @@
-import { MAX_VALUES, Malformed, TOO_MANY_VALUES } from '../limits';
+import { BAD_INTEGER, BAD_LENGTH, ByteReader, CUT_SHORT } from '../byte-reader';
+import { integerValue } from '../groups/group-value';
+import { Malformed } from '../limits';
 
-const CUT_SHORT = new Malformed('it ends before its schema does');
 const TRAILING_BYTES = new Malformed('it has bytes left over after the last field of its schema');
-const BAD_INTEGER = new Malformed('it holds an integer of more than 64 bits');
-const BAD_LENGTH = new Malformed('it holds a length that is negative or runs past its end');
 const BAD_INDEX = new Malformed('it picks a union branch or enum symbol that its schema lacks');
 
-/** Reads Avro's primitives. Nothing is read beyond `end`. */
-export class ByteCursor {
-  bytes: Buffer = Buffer.alloc(0);
-  view: DataView = new DataView(new ArrayBuffer(0));
-  position = 0;
-  end = 0;
-  valuesLeft = MAX_VALUES;
+/** Reads Avro's primitives. */
+export class ByteCursor extends ByteReader {
   /** The last long of more than four bytes is exactly `high * 2^27 + low`. */
   high = 0;
   low = 0;
-
-  /** For the slow paths, which are given a body of its own. */
-  enter(body: Buffer): void {
-    this.bytes = body;
-    this.view = new DataView(body.buffer, body.byteOffset, body.length);
-    this.position = 0;
-    this.end = body.length;
-    this.valuesLeft = MAX_VALUES;
-  }
-
-  /** Gives the position before the move. */
-  advance(byteCount: number): number {
-    const start = this.position;
-    if (byteCount > this.end - start) throw CUT_SHORT;
-    this.position = start + byteCount;
-    return start;
-  }
 
   /** Rounded to the nearest double. */
   readLong(): number {
@@ -49,6 +26,11 @@ export class ByteCursor {
       }
     }
     return this.readLongTail(position, bits);
+  }
+
+  readExactLong(): number | bigint {
+    const value = this.readLong();
+    return Number.isSafeInteger(value) ? value : integerValue((BigInt(this.high) << 27n) + BigInt(this.low));
   }
 
   private readLongTail(start: number, lowBits: number): number {
@@ -105,10 +87,5 @@ export class ByteCursor {
 
   expectEnd(): void {
     if (this.position !== this.end) throw TRAILING_BYTES;
-  }
-
-  countValues(count: number): void {
-    if (count > this.valuesLeft) throw TOO_MANY_VALUES;
-    this.valuesLeft -= count;
   }
 }

@@ -1,7 +1,9 @@
 import type { FieldBindings } from '../../fields/field-catalog';
+import { EntryKeys } from '../entry-keys';
 import { MAX_DEPTH } from '../limits';
-import type { AvroField, Part } from './flatten';
-import { type Program, Step } from './program';
+import { type AvroField, isNumber } from './avro-field';
+import type { Part } from './flatten';
+import { type MapEntries, type Program, Step } from './program';
 import { type AvroType, branchesOf } from '../../avro/types';
 import { widthOf } from './values';
 
@@ -14,7 +16,9 @@ export function compile(root: Part, bindings: FieldBindings): Program {
 class Compiler {
   private readonly steps: number[] = [];
   private readonly types = new Map<AvroType, number>();
+  private readonly maps: MapEntries[] = [];
   private certainScalars = 0;
+  private leafCount = 0;
   /** The last step, unless something jumps to just behind it, which forbids making it longer. */
   private extensible = -1;
 
@@ -27,25 +31,68 @@ class Compiler {
       types: [...this.types.keys()],
       certainScalars: this.certainScalars,
       stateNames: this.bindings.stateNames,
+      maps: this.maps,
     };
   }
 
   addPart(part: Part): void {
     if (part.kind === 'leaf') this.addLeaf(part);
     else if (part.kind === 'choice') this.addUnion(part.branches, (branch) => this.addPart(branch));
+    else if (part.kind === 'samples') this.addCollection(part.leaf, () => this.addSamples(part));
+    else if (part.kind === 'entries') this.addCollection(part.leaf, (items) => this.addEntries(part, items));
     else for (const field of part.fields) this.addPart(field.part);
+  }
+
+  private addCollection({ type }: AvroField, addItems: (items: AvroType) => void): void {
+    const addBranch = (branch: AvroType): void => void ('items' in branch && addItems(branch.items));
+    if (type.kind === 'union') this.addUnion(type.branches, addBranch);
+    else addBranch(type);
+  }
+
+  private addSamples({ key, item }: Part & { kind: 'samples' }): void {
+    const { certainScalars, leafCount } = this;
+    const at = this.add(Step.Samples);
+    if (key) this.addLeaf(key);
+    this.addPart(item);
+    this.add(Step.End);
+    this.steps[at + 1] = this.steps.length;
+    // The element itself is counted with its block.
+    this.steps[at + 2] = Math.max(0, this.leafCount - leafCount - 1);
+    this.certainScalars = certainScalars;
+  }
+
+  private addEntries({ leaf, entries }: Part & { kind: 'entries' }, items: AvroType): void {
+    const at = this.add(Step.Entries);
+    const starts = entries.map(({ part }) => {
+      const start = this.steps.length;
+      this.addPart(part);
+      this.add(Step.End);
+      return start;
+    });
+    const keys = new EntryKeys(
+      leaf.path,
+      entries.map(({ key }) => key),
+      this.bindings,
+    );
+    this.steps[at + 1] = this.steps.length;
+    this.steps[at + 2] = this.maps.push({ keys, starts, items, depth: leaf.path.length + 1 }) - 1;
   }
 
   private addLeaf(leaf: AvroField): void {
     const mark = this.bindings.markOf(leaf.name);
-    const shape = leaf.shape ?? this.bindings.stateShapeOf(leaf);
+    const stateShape = this.bindings.stateShapeOf(leaf);
+    const shape = leaf.shape ?? stateShape ?? this.bindings.mixedShapeOf(leaf);
     const slot = shape ? this.bindings.slotOf(leaf.name, shape) : -1;
     const depth = leaf.path.length;
+    this.leafCount++;
     if (slot >= 0 && leaf.shape === 'scalar' && !leaf.isOptional && leaf.type.kind !== 'union') this.certainScalars++;
     const addBranch = (type: AvroType): void => {
       const isTooDeep = type.kind === 'array' && depth >= MAX_DEPTH;
       if (slot < 0 || type.kind === 'null' || isTooDeep) this.addSkip(type, depth);
-      else if (leaf.shape) this.addRead(type, slot);
+      else if (leaf.shape || (!stateShape && isNumber(type))) this.addRead(type, slot);
+      else if (!stateShape && shape === 'array' && 'items' in type)
+        this.add(Step.MixedArray, slot, this.indexOf(type.items));
+      else if (!stateShape) this.addSkip(type, depth);
       else if (type.kind === 'array') this.add(Step.States, slot, this.indexOf(type.items));
       else this.add(Step.State, slot, this.indexOf(type));
     };

@@ -1,165 +1,110 @@
-import {
-  type AvroType,
-  type RecordType,
-  branchesOf,
-  decimalOf,
-  nonNullBranchesOf,
-  temporalTypeOf,
-} from '../../avro/types';
-import type { DeclaredField, FieldTree, Shape, StateType } from '../../fields/declared-field';
+import { type AvroType, type RecordType, isVariableDecimal, nonNullBranchesOf, primitive } from '../../avro/types';
+import type { FieldRequests, FieldTree } from '../../fields/declared-field';
 import { flattenedName } from '../../fields/field-names';
 import { SchemaError } from '../../registered-schema';
-import { type GroupType, groupTypeOf } from '../groups/group-type';
 import { MAX_DEPTH, MAX_SCHEMA_PARTS } from '../limits';
+import { AvroField, type Place, wrappersOf } from './avro-field';
+
+export { describeType } from './avro-field';
 
 /** The aliases of nested records multiply. */
 const MAX_FORMER_PATHS = 16;
-
-/** By logical type. */
-export const CLOCK_UNITS = new Map<string | undefined, DeclaredField['clockUnit']>([
-  ['timestamp-millis', 'ms'],
-  ['local-timestamp-millis', 'ms'],
-  ['timestamp-micros', 'us'],
-  ['local-timestamp-micros', 'us'],
-  ['timestamp-nanos', 'ns'],
-  ['local-timestamp-nanos', 'ns'],
-  ['date', 'days'],
-  ['time-millis', 'none'],
-  ['time-micros', 'none'],
-]);
-
-/** What few fields are asked for is worked out on demand, since a fleet's schemas have a million fields. */
-export class AvroField implements DeclaredField {
-  readonly kind = 'leaf';
-  readonly name: string;
-  readonly path: readonly string[];
-  readonly aliases: readonly string[];
-  readonly shape: Shape | undefined;
-
-  /** The present path comes first in `paths`. */
-  constructor(
-    readonly type: AvroType,
-    paths: readonly string[][],
-    readonly units: string | undefined,
-    readonly isOptional: boolean,
-  ) {
-    [this.name, ...this.aliases] = paths.map(flattenedName);
-    this.path = paths[0];
-    this.shape = shapeOf(type);
-  }
-
-  get stateType(): StateType | undefined {
-    const { shape, branches } = itemsOf(this.type);
-    const isState = ({ kind }: AvroType): boolean => kind === 'boolean' || kind === 'enum' || kind === 'string';
-    if (!branches.some(isState) || !branches.every((branch) => isState(branch) || isNumber(branch))) return undefined;
-    const kind = branches.some((branch) => branch.kind === 'enum' || branch.kind === 'string') ? 'text' : 'boolean';
-    return { shape, kind, symbols: branches.flatMap((branch) => (branch.kind === 'enum' ? branch.symbols : [])) };
-  }
-
-  get isFloat(): boolean {
-    return itemsOf(this.type).branches.some((branch) => branch.kind === 'float');
-  }
-
-  get typeText(): string {
-    return describeType(this.type);
-  }
-
-  get holdsNumbers(): boolean {
-    return holdsNumbers(this.type);
-  }
-
-  get groupType(): GroupType | undefined {
-    return groupTypeOf(this.type);
-  }
-
-  get clockUnit(): DeclaredField['clockUnit'] {
-    return this.shape ? undefined : CLOCK_UNITS.get(nonNullBranchesOf(this.type).map(temporalTypeOf)[0]);
-  }
-
-  get wrappers(): string[] | undefined {
-    return this.type.kind === 'union' ? wrappersOf(this.type) : undefined;
-  }
-}
+const NO_REQUESTS: FieldRequests = { explode: undefined, names: [] };
 
 export type Part = FieldTree<AvroField>;
 
-function wrappersOf(union: AvroType): string[] {
-  return branchesOf(union).flatMap((branch) =>
-    'name' in branch ? [branch.name, branch.name.replace(/.*\./, '')] : [branch.kind],
-  );
+export interface FlatSchema {
+  readonly root: Part;
+  readonly fields: readonly AvroField[];
+  /** The list or map that `explode` names. */
+  readonly exploded?: AvroField;
 }
 
-function isNumber(type: AvroType): boolean {
-  if (type.kind === 'int' || type.kind === 'long') return temporalTypeOf(type) === undefined;
-  return type.kind === 'float' || type.kind === 'double' || decimalOf(type) !== undefined;
+/** `hasWrappers`: the schema is Avro's own, so JSON may name the branch of a union. */
+export function flatten(type: AvroType, hasWrappers: boolean, requests = NO_REQUESTS): FlatSchema {
+  const flattener = new Flattener(requests);
+  const root = flattener.partOf(type, { paths: [[]], isOptional: false, hasWrappers });
+  return { root, fields: flattener.leaves, exploded: flattener.exploded };
 }
 
-function isNumeric(type: AvroType): boolean {
-  const branches = nonNullBranchesOf(type);
-  return branches.length > 0 && branches.every(isNumber);
+function within(place: Place, names: readonly string[]): Place {
+  const paths = place.paths.flatMap((path) => names.map((name) => [...path, name]));
+  return { ...place, paths: paths.slice(0, 1 + MAX_FORMER_PATHS) };
 }
 
-function shapeOf(type: AvroType): Shape | undefined {
-  if (isNumeric(type)) return 'scalar';
-  const branches = nonNullBranchesOf(type);
-  return branches.length === 1 && branches[0].kind === 'array' && isNumeric(branches[0].items) ? 'array' : undefined;
+/** The key in `rest`, which is what a name has after that of a map. It may go on to a field of the entry. */
+function entryKeyIn(rest: string, items: AvroType): string {
+  for (const { name, path, isMap } of flatten(items, false).fields) {
+    const suffix = path.length === 0 ? '' : `_${name}`;
+    const at = isMap ? rest.indexOf(`${suffix}_`, 1) : rest.endsWith(suffix) ? rest.length - suffix.length : -1;
+    if (at > 0) return rest.slice(0, at);
+  }
+  return rest;
 }
 
-/** The types of a field's single values. */
-function itemsOf(type: AvroType): { shape: Shape; branches: AvroType[] } {
-  const branches = nonNullBranchesOf(type);
-  if (branches.length !== 1 || branches[0].kind !== 'array') return { shape: 'scalar', branches };
-  return { shape: 'array', branches: nonNullBranchesOf(branches[0].items) };
-}
+class Flattener {
+  readonly leaves: AvroField[] = [];
+  exploded: AvroField | undefined = undefined;
+  private readonly enclosing = new Set<RecordType>();
+  private partCount = 0;
 
-function holdsNumbers(type: AvroType, visited = new Set<AvroType>()): boolean {
-  if (visited.has(type)) return false;
-  visited.add(type);
-  if (type.kind === 'union') return type.branches.some((branch) => holdsNumbers(branch, visited));
-  if (type.kind === 'record') return type.fields.some((field) => holdsNumbers(field.type, visited));
-  return 'items' in type ? holdsNumbers(type.items, visited) : isNumber(type);
-}
+  constructor(private readonly requests: FieldRequests) {}
 
-/** A type in a few words, such as `array of string`. */
-export function describeType(type: AvroType, isItem = false): string {
-  const words = nonNullBranchesOf(type).map((branch) => {
-    if (branch.kind === 'array' && !isItem) return `array of ${describeType(branch.items, true)}`;
-    if (branch.kind === 'record' && !isItem) return `record ${branch.name}`;
-    return temporalTypeOf(branch) ?? (decimalOf(branch) ? 'decimal' : branch.kind);
-  });
-  return words.join(' or ') || 'null';
-}
-
-export function flatten(type: AvroType): { root: Part; fields: AvroField[] } {
-  const leaves: AvroField[] = [];
-  const enclosing = new Set<RecordType>();
-  let partCount = 0;
-
-  const opens = (branch: AvroType): branch is RecordType =>
-    branch.kind === 'record' && !enclosing.has(branch) && enclosing.size < MAX_DEPTH;
-
-  function partOf(type: AvroType, paths: string[][], units: string | undefined, isOptional: boolean): Part {
-    if (++partCount > MAX_SCHEMA_PARTS) throw new SchemaError(`it flattens to more than ${MAX_SCHEMA_PARTS} fields`);
-    if (opens(type)) {
-      enclosing.add(type);
-      const fields = type.fields.map(({ name, aliases, ...field }) => {
-        const longer = paths.flatMap((path) => [name, ...aliases].map((one) => [...path, one]));
-        const part = partOf(field.type, longer.slice(0, 1 + MAX_FORMER_PATHS), field.units ?? units, isOptional);
-        return { name, aliases, part };
-      });
-      enclosing.delete(type);
+  partOf(type: AvroType, place: Place): Part {
+    if (++this.partCount > MAX_SCHEMA_PARTS)
+      throw new SchemaError(`it flattens to more than ${MAX_SCHEMA_PARTS} fields`);
+    if (this.opens(type)) {
+      this.enclosing.add(type);
+      const fields = type.fields.map(({ name, aliases, units = place.units, doc, type: own }) => ({
+        name,
+        aliases,
+        part: this.partOf(own, { ...within(place, [name, ...aliases]), units, doc }),
+      }));
+      this.enclosing.delete(type);
       return { kind: 'fields', fields };
     }
-    if (type.kind === 'union' && type.branches.some(opens) && nonNullBranchesOf(type).every(opens)) {
+    const present = nonNullBranchesOf(type);
+    if (type.kind === 'union' && present.length > 0 && present.every(this.opens)) {
       const branches = type.branches.map((branch): Part =>
-        branch.kind === 'null' ? { kind: 'fields', fields: [] } : partOf(branch, paths, units, true),
+        branch.kind === 'null' ? { kind: 'fields', fields: [] } : this.partOf(branch, { ...place, isOptional: true }),
       );
-      return { kind: 'choice', wrappers: wrappersOf(type), branches };
+      return { kind: 'choice', wrappers: place.hasWrappers ? wrappersOf(type) : [], branches };
     }
-    const leaf = new AvroField(type, paths, units, isOptional);
-    leaves.push(leaf);
-    return leaf;
+    const leaf = new AvroField(type, place);
+    const samples = this.samplesOf(leaf, place);
+    if (samples) return samples;
+    this.leaves.push(leaf);
+    return this.entriesOf(leaf, place) ?? leaf;
   }
 
-  return { root: partOf(type, [[]], undefined, false), fields: leaves };
+  private readonly opens = (type: AvroType): type is RecordType =>
+    type.kind === 'record' && !isVariableDecimal(type) && !this.enclosing.has(type) && this.enclosing.size < MAX_DEPTH;
+
+  private samplesOf(leaf: AvroField, place: Place): Part | undefined {
+    const { explode } = this.requests;
+    const isNamed = explode !== undefined && (leaf.name === explode || leaf.aliases.includes(explode));
+    // The elements of a list have its name, and are not exploded again.
+    const collection = isNamed && !place.isInSample ? leaf.collection : undefined;
+    if (!collection) return undefined;
+    this.exploded = leaf;
+    const inner = { ...place, isOptional: false, isInSample: true };
+    if (collection.kind === 'array')
+      return { kind: 'samples', leaf, key: undefined, item: this.partOf(collection.items, inner) };
+    const key = new AvroField(collection.keys ?? primitive('string'), { ...within(inner, ['key']), units: undefined });
+    this.leaves.push(key);
+    return { kind: 'samples', leaf, key, item: this.partOf(collection.items, within(inner, ['value'])) };
+  }
+
+  private entriesOf(leaf: AvroField, place: Place): Part | undefined {
+    const items = this.requests.names.length > 0 && leaf.isMap ? leaf.collection?.items : undefined;
+    if (!items) return undefined;
+    const prefix = leaf.path.length === 0 ? '' : `${leaf.name}_`;
+    const names = this.requests.names.filter((name) => name.startsWith(prefix) && name !== prefix);
+    const keys = new Set(names.map((name) => entryKeyIn(name.slice(prefix.length), items)));
+    const entries = [...keys].map((key) => {
+      const entryName = flattenedName([...leaf.path, key]);
+      return { key, part: this.partOf(items, { ...within(place, [key]), isOptional: true, entryName }) };
+    });
+    return entries.length > 0 ? { kind: 'entries', leaf, entries } : undefined;
+  }
 }

@@ -1,5 +1,5 @@
 import type { AvroType } from '../../avro/types';
-import { integerValue, textOfBytes } from '../groups/group-value';
+import { textOfBytes } from '../groups/group-value';
 import type { PlainValue } from '../plain-value';
 import type { ByteCursor } from './byte-cursor';
 import { passBytes, readNumber } from './values';
@@ -12,10 +12,8 @@ export function readPlain(cursor: ByteCursor, type: AvroType): PlainValue {
     case 'boolean':
       return cursor.bytes[cursor.advance(1)] !== 0;
     case 'int':
-    case 'long': {
-      const value = cursor.readLong();
-      return Number.isSafeInteger(value) ? value : integerValue((BigInt(cursor.high) << 27n) + BigInt(cursor.low));
-    }
+    case 'long':
+      return cursor.readExactLong();
     case 'float':
     case 'double':
       return readNumber(cursor, type);
@@ -29,6 +27,7 @@ export function readPlain(cursor: ByteCursor, type: AvroType): PlainValue {
     case 'union':
       return readPlain(cursor, type.branches[cursor.readIndex(type.branches.length)]);
     case 'record':
+      if (type.isDecimal) return readNumber(cursor, type);
       return Object.fromEntries(type.fields.map((field) => [field.name, readPlain(cursor, field.type)]));
     case 'array':
       return readBlocks(cursor, () => readPlain(cursor, type.items));

@@ -1,9 +1,9 @@
 import type { StateNames } from '../../../core/signals/state-names';
 import { type ColumnStore, MARK_SIZE } from '../column-store';
-import { MAX_VALUES } from '../limits';
+import type { EntryKeys } from '../entry-keys';
 import type { ByteCursor } from './byte-cursor';
 import type { AvroType } from '../../avro/types';
-import { readNumber, readState, skipValue } from './values';
+import { readMixed, readNumber, readState, skipValue } from './values';
 
 /** A step is three integers: one of these and its two operands. */
 export const enum Step {
@@ -34,6 +34,21 @@ export const enum Step {
   /** As `Number` and `Array`, for booleans, symbols and text. */
   State,
   States,
+  /** As `Array`, for a union of numbers and other types. */
+  MixedArray,
+  /** Target, values in each. The steps of one element follow, up to an `End`. */
+  Samples,
+  /** Target, which of the program's `maps`. The steps of its entries follow, each up to an `End`. */
+  Entries,
+}
+
+/** A map of which some entries are read. */
+export interface MapEntries {
+  readonly keys: EntryKeys;
+  /** By key, its first step. */
+  readonly starts: readonly number[];
+  readonly items: AvroType;
+  readonly depth: number;
 }
 
 /** A table of numbers rather than generated code: 3,000 schemas then share one optimised loop. */
@@ -43,22 +58,23 @@ export interface Program {
   /** How many scalar slots every record fills. */
   readonly certainScalars: number;
   readonly stateNames: StateNames;
+  readonly maps: readonly MapEntries[];
 }
 
-/** Reads the record between the cursor's position and its end into the store's current row. Throws `Malformed`. */
-export function runProgram(program: Program, cursor: ByteCursor, store: ColumnStore): void {
+/** Reads from the cursor into the store's current row, up to the next `End`. Throws `Malformed`. */
+export function runProgram(program: Program, firstStep: number, cursor: ByteCursor, store: ColumnStore): void {
   const { steps, types } = program;
-  const { scalars, scalarBase } = store;
+  const { scalarBase, markBase } = store;
   const { view } = cursor;
-  cursor.valuesLeft = MAX_VALUES;
-  for (let next = 0; ;) {
+  let { scalars } = store;
+  for (let next = firstStep; ;) {
     const step: Step = steps[next];
     const first = steps[next + 1];
     const second = steps[next + 2];
     next += 3;
     switch (step) {
       case Step.End:
-        return cursor.expectEnd();
+        return;
       case Step.Doubles:
         copyDoubles(view, cursor.advance(8 * second), scalars, scalarBase + first, second);
         break;
@@ -93,11 +109,11 @@ export function runProgram(program: Program, cursor: ByteCursor, store: ColumnSt
         next = first;
         break;
       case Step.MarkStart:
-        store.marks[first * MARK_SIZE] = cursor.position;
-        store.marks[first * MARK_SIZE + 2] = second;
+        store.marks[markBase + first * MARK_SIZE] = cursor.position;
+        store.marks[markBase + first * MARK_SIZE + 2] = second;
         break;
       case Step.MarkEnd:
-        store.marks[first * MARK_SIZE + 1] = cursor.position;
+        store.marks[markBase + first * MARK_SIZE + 1] = cursor.position;
         break;
       case Step.State:
         scalars[scalarBase + first] = readState(cursor, types[second], program.stateNames);
@@ -105,8 +121,57 @@ export function runProgram(program: Program, cursor: ByteCursor, store: ColumnSt
       case Step.States:
         readArray(cursor, types[second], store, first, program.stateNames);
         break;
+      case Step.MixedArray:
+        readMixedArray(cursor, types[second], store, first);
+        break;
+      case Step.Samples:
+        readSamples(program, next, second, cursor, store);
+        scalars = store.scalars;
+        next = first;
+        break;
+      case Step.Entries:
+        readEntries(program, program.maps[second], cursor, store);
+        scalars = store.scalars;
+        next = first;
+        break;
     }
   }
+}
+
+function readSamples(
+  program: Program,
+  firstStep: number,
+  valueCount: number,
+  cursor: ByteCursor,
+  store: ColumnStore,
+): void {
+  for (let count = cursor.readBlockCount(); count > 0; count = cursor.readBlockCount()) {
+    cursor.countValues(count * valueCount);
+    for (let index = 0; index < count; index++) {
+      store.enterSample();
+      runProgram(program, firstStep, cursor, store);
+    }
+  }
+  store.leaveSample();
+}
+
+function readEntries(program: Program, map: MapEntries, cursor: ByteCursor, store: ColumnStore): void {
+  for (let count = cursor.readBlockCount(); count > 0; count = cursor.readBlockCount()) {
+    for (let index = 0; index < count; index++) {
+      const found = map.keys.indexAt(cursor.bytes, cursor.advance(cursor.readLength()), cursor.position);
+      if (found < 0) skipValue(cursor, map.items, map.depth);
+      else runProgram(program, map.starts[found], cursor, store);
+    }
+  }
+}
+
+function readMixedArray(cursor: ByteCursor, items: AvroType, store: ColumnStore, slot: number): void {
+  const start = store.elementCount;
+  for (let count = cursor.readBlockCount(); count > 0; count = cursor.readBlockCount()) {
+    const elements = store.roomForElements(count);
+    for (let index = 0; index < count; index++) elements[store.elementCount++] = readMixed(cursor, items, 1);
+  }
+  store.endArray(slot, start);
 }
 
 /** Unrolled, and in 32-bit arithmetic, which spares V8 its checks for overflow. */

@@ -1,12 +1,9 @@
 import { FALSE_CODE, TRUE_CODE, type StateNames } from '../../../core/signals/state-names';
-import { POWERS_OF_TEN } from '../decimal-scaling';
-import { MAX_DEPTH, MAX_SCHEMA_PARTS, MAX_VALUES, Malformed, TOO_DEEP } from '../limits';
+import { decimalNumber } from '../decimals';
+import { MAX_DEPTH, MAX_SCHEMA_PARTS, MAX_VALUES, TOO_DEEP } from '../limits';
+import { isNumber } from './avro-field';
 import type { ByteCursor } from './byte-cursor';
 import type { AvroType, FixedType, PrimitiveType } from '../../avro/types';
-
-/** Far beyond any real precision. Turning bytes into digits takes more than linear time. */
-const MAX_DECIMAL_BYTES = 1024;
-const DECIMAL_TOO_LONG = new Malformed(`it holds a decimal of more than ${MAX_DECIMAL_BYTES} bytes`);
 
 /** The bytes that every value of a simple type takes, or -1. */
 export function widthOf(type: AvroType): number {
@@ -92,10 +89,22 @@ export function readNumber(cursor: ByteCursor, type: AvroType): number {
       return readNumber(cursor, type.branches[cursor.readIndex(type.branches.length)]);
     case 'bytes':
     case 'fixed':
-      return readDecimal(cursor, type);
+      return decimalNumber(cursor.bytes, passBytes(cursor, type), cursor.position, type.decimal?.scale ?? 0);
+    case 'record': {
+      const scale = cursor.readLong();
+      return decimalNumber(cursor.bytes, cursor.advance(cursor.readLength()), cursor.position, scale);
+    }
     default:
       return NaN;
   }
+}
+
+/** As `readNumber`, where whatever is no number is a missing value. */
+export function readMixed(cursor: ByteCursor, type: AvroType, depth: number): number {
+  const branch = type.kind === 'union' ? type.branches[cursor.readIndex(type.branches.length)] : type;
+  if (isNumber(branch)) return readNumber(cursor, branch);
+  skipValue(cursor, branch, depth);
+  return NaN;
 }
 
 /** As `readNumber`, with the code of a boolean, a symbol or text. */
@@ -117,21 +126,4 @@ export function readState(cursor: ByteCursor, type: AvroType, names: StateNames)
 /** Moves past bytes or a fixed, and gives where they start. */
 export function passBytes(cursor: ByteCursor, type: PrimitiveType | FixedType): number {
   return cursor.advance(type.kind === 'fixed' ? type.size : cursor.readLength());
-}
-
-function readDecimal(cursor: ByteCursor, type: PrimitiveType | FixedType): number {
-  const start = passBytes(cursor, type);
-  const { bytes, position: end } = cursor;
-  const scale = type.decimal?.scale ?? 0;
-  let unscaled = start < end && bytes[start] >= 0x80 ? -1 : 0;
-  let position = start;
-  while (position < end && Math.abs(unscaled) < 2 ** 44) unscaled = unscaled * 256 + bytes[position++];
-  if (position === end && scale < POWERS_OF_TEN.length) return unscaled / POWERS_OF_TEN[scale];
-  return Number(decimalText(bytes, start, end, scale));
-}
-
-/** Exact, such as `1250e-2`. */
-export function decimalText(bytes: Buffer, start: number, end: number, scale: number): string {
-  if (end - start > MAX_DECIMAL_BYTES) throw DECIMAL_TOO_LONG;
-  return `${BigInt.asIntN(8 * (end - start), BigInt(`0x0${bytes.toString('hex', start, end)}`))}e-${scale}`;
 }

@@ -36,12 +36,14 @@ function branchOf(type: AvroType): GroupBranch | undefined {
       return { kind: type.kind };
     case 'int':
     case 'long':
-      return { kind: type.kind, logicalType: temporalTypeOf(type) };
+      return { kind: type.kind, logicalType: type.logicalType === 'time-nanos' ? undefined : temporalTypeOf(type) };
     case 'string':
       return { kind: 'string', logicalType: type.logicalType === 'uuid' ? 'uuid' : undefined };
     case 'bytes':
     case 'fixed':
       return { kind: !type.decimal ? 'bytes' : isExactAsDouble(type.decimal) ? 'double' : 'string' };
+    case 'record':
+      return type.isDecimal ? { kind: 'string' } : undefined;
     case 'enum': {
       const isValid = [...type.name.split('.'), ...type.symbols].every((name) => AVRO_NAME.test(name));
       return isValid && type.symbols.length > 0 ? type : { kind: 'string' };

@@ -1,72 +1,108 @@
-import type { GroupLabel } from '../../../core/columns';
 import type { RecordBatch } from '../../../core/record-batch';
-import { MARK_SIZE } from '../column-store';
+import { GROUP_BYTES_PER_CHARACTER, GROUP_OVERHEAD_BYTES } from '../../../core/windows/pane';
 import type { FieldCatalog } from '../../fields/field-catalog';
-import { KEY_GROUP, PARTITION_GROUP } from '../../fields/field-names';
+import { KEY_FIELD_PREFIX, KEY_GROUP, PARTITION_GROUP } from '../../fields/field-names';
 import type { MarkedFields } from '../../fields/marked-fields';
-import { type GroupValue, Label, textOfBytes } from './group-value';
+import { MARK_SIZE } from '../column-store';
+import { type GroupValue, Label } from './group-value';
+import { type DecodedKey, fieldsOfKey, keyHeaderAt, type KeyReader } from './key-reader';
 import { labelCache as cache } from './label-cache';
 
 const KEY = -2;
 const PARTITION = -3;
+/** Keys whose fields are made known to the notices. */
+const NOTED_KEYS = 16;
 
-/** Labels the records of one topic for one `group_by` list. */
+/** Labels the samples of one topic for one `group_by` list. */
 export class Labeller {
+  readonly usesKey: boolean;
+  /** Roughly what the labels take that it has made. */
+  madeBytes = 0;
   /** Per name: a mark, `KEY` or `PARTITION`. */
   private origins: readonly number[] = [];
+  private keysToNote = NOTED_KEYS;
 
   constructor(
     private readonly index: number,
     private readonly names: readonly string[],
     private readonly catalog: FieldCatalog,
-    readonly column: GroupLabel[],
+    private readonly keys: KeyReader,
   ) {
+    this.usesKey = names.some((name) => name.startsWith(KEY_GROUP));
     this.bind();
   }
 
   /** Again whenever an alias has changed what names mean. */
   bind(): void {
     this.origins = this.names.map((name) =>
-      name === KEY_GROUP ? KEY : name === PARTITION_GROUP ? PARTITION : this.catalog.markOf(name),
+      name.startsWith(KEY_GROUP) ? KEY : name === PARTITION_GROUP ? PARTITION : this.catalog.markOf(name),
     );
   }
 
-  labelOf(batch: RecordBatch, index: number, source: MarkedFields, marks: Int32Array): Label {
+  /** The sample's marks begin at `markBase`. */
+  labelOf(batch: RecordBatch, index: number, source: MarkedFields, marks: Int32Array, markBase: number): Label {
     const { origins } = this;
     cache.beginKey();
     cache.addInteger(source.tag);
     cache.addInteger(this.index);
+    if (this.usesKey) addKey(batch, index);
     for (let position = 0; position < origins.length; position++) {
       const origin = origins[position];
-      if (origin === PARTITION) {
-        cache.addInteger(batch.partition);
-      } else if (origin === KEY) {
-        const length = batch.keyLengths[index];
-        cache.addInteger(length < 0 ? 0 : 1);
-        if (length >= 0) cache.addBytes(batch.bytes, batch.keyStarts[index], batch.keyStarts[index] + length);
-      } else {
-        const at = origin * MARK_SIZE;
+      if (origin === PARTITION) cache.addInteger(batch.partition);
+      else if (origin !== KEY) {
+        const at = markBase + origin * MARK_SIZE;
         cache.addInteger(marks[at] < 0 ? 0 : marks[at + 2] + 1);
         if (marks[at] >= 0) cache.addBytes(batch.bytes, marks[at], marks[at + 1]);
       }
     }
-    return cache.find() ?? this.newLabel(batch, index, source, marks);
+    return cache.find() ?? this.newLabel(batch, index, source, marks, markBase);
   }
 
-  private newLabel(batch: RecordBatch, index: number, source: MarkedFields, marks: Int32Array): Label {
-    const values = this.origins.map((origin): GroupValue => {
+  private newLabel(
+    batch: RecordBatch,
+    index: number,
+    source: MarkedFields,
+    marks: Int32Array,
+    markBase: number,
+  ): Label {
+    const key = this.usesKey ? this.keys.read(batch, index) : undefined;
+    const values = this.origins.map((origin, position): GroupValue => {
       if (origin === PARTITION) return batch.partition;
-      if (origin === KEY) {
-        const start = batch.keyStarts[index];
-        const length = batch.keyLengths[index];
-        return length < 0 ? null : textOfBytes(batch.bytes.subarray(start, start + length));
-      }
-      const at = origin * MARK_SIZE;
+      if (origin === KEY) return key ? this.valueIn(key, this.names[position]) : null;
+      const at = markBase + origin * MARK_SIZE;
       return marks[at] < 0 ? null : source.groupValueAt(marks[at], marks[at + 1], marks[at + 2]);
     });
     values.forEach((value, position) => this.catalog.admitGroupValue(this.names[position], value));
     const label = new Label(values);
+    this.madeBytes += GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * (label.id.length + (key?.text.length ?? 0));
     cache.keep(label);
     return label;
   }
+
+  private valueIn(key: DecodedKey, name: string): GroupValue {
+    if (name === KEY_GROUP) return key.text;
+    const { catalog } = this;
+    const fields = fieldsOfKey(key.value);
+    const own = fields.find((field) => field.name === name);
+    const noted = this.keysToNote-- > 0 ? fields.slice(0, 100) : own ? [own] : [];
+    for (const { path } of noted) catalog.noteField([KEY_GROUP, ...path]);
+    const declared = key.fields.find((field) => KEY_FIELD_PREFIX + field.name === name)?.groupType;
+    // A key's bytes and decimals are read as text and numbers, so their values decide the type.
+    const isAsDeclared = declared?.branches.every(
+      ({ kind }) => kind !== 'bytes' && (kind !== 'string' || typeof own?.value !== 'number'),
+    );
+    if (declared && isAsDeclared) catalog.widenGroup(name, declared);
+    return own?.value ?? null;
+  }
+}
+
+function addKey(batch: RecordBatch, index: number): void {
+  const length = batch.keyLengths[index];
+  cache.addInteger(length < 0 ? 0 : 1);
+  if (length < 0) return;
+  cache.addBytes(batch.bytes, batch.keyStarts[index], batch.keyStarts[index] + length);
+  const framing = batch.hasHeaders === false ? undefined : keyHeaderAt(batch, index);
+  if (framing && framing.headerLength > 0)
+    cache.addBytes(framing.header, 0, Math.min(framing.headerLength, framing.header.length));
+  else cache.addInteger(0);
 }

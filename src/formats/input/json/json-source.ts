@@ -1,33 +1,38 @@
 import type { Fault } from '../../../core/fault';
-import type { TimeUnit } from '../../../core/output-spec';
 import type { ColumnStore } from '../column-store';
-import { numberToMs, textToMs } from '../event-time';
+import type { Body } from '../frame';
+import type { PlainValue } from '../plain-value';
+import type { TimeReader } from '../time/time-reader';
 import type { FieldCatalog } from '../../fields/field-catalog';
-import type { SourceSchema } from '../input-format';
+import type { RecordReader, SourceSchema } from '../input-format';
 import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
-import { type MarkedFields, newTag } from '../../fields/marked-fields';
+import { newTag } from '../../fields/marked-fields';
 import type { SourceField } from '../../fields/output-fields';
+import { base64Decimal } from './base64-decimal';
 import { FieldLearner } from './field-learner';
 import { KeyTree } from './key-tree';
 import { ObjectReader } from './object-reader';
+import { plainJsonOf } from './plain-json';
 import { quotedNumber } from './quoted-number';
-import type { JsonScanner } from './scanner';
+import { JsonScanner } from './scanner';
 
 const FURTHER_KEYS = '(further keys)';
 
-/** The JSON objects of one topic, under one version of its subject or without one. */
-export class JsonSource implements MarkedFields {
+const scanner = new JsonScanner();
+
+/** The JSON objects of one topic, under one schema or without any. */
+export class JsonSource implements RecordReader {
   readonly tag = newTag();
+  readonly certainScalars = 0;
   private readonly tree: KeyTree;
   private readonly reader: ObjectReader;
   private readonly learner: FieldLearner;
 
   constructor(
     private readonly catalog: FieldCatalog,
-    private readonly scanner: JsonScanner,
     readonly schema: SourceSchema | undefined,
   ) {
-    catalog.forgetMessageNotes();
+    if (schema) catalog.forgetMessageNotes(schema.fields.map(({ name }) => name));
     this.tree = new KeyTree(catalog, schema?.root);
     this.reader = new ObjectReader(this.tree, scanner);
     this.learner = new FieldLearner(catalog, this.tree, schema !== undefined);
@@ -35,17 +40,17 @@ export class JsonSource implements MarkedFields {
 
   /** The last record showed something new, which `learn` takes in. */
   get hasNews(): boolean {
-    return this.reader.sightings.length > 0;
+    return this.reader.values.sightings.length > 0;
   }
 
   /** The last record had a number that the subject doesn't declare. */
   get hasUndeclaredNumber(): boolean {
-    return this.reader.hasUndeclaredNumber;
+    return this.reader.values.undeclaredNumbers > 0;
   }
 
   /** In the last record. */
   get valuesRejected(): number {
-    return this.reader.valuesRejected;
+    return this.reader.values.valuesRejected;
   }
 
   get clash(): Fault | undefined {
@@ -56,11 +61,9 @@ export class JsonSource implements MarkedFields {
     return this.tree.undeclaredFields();
   }
 
-  /**
-   * Reads the object at the scanner into the store's current row. Throws `Malformed`, and then has changed nothing.
-   * A value that doesn't fit the subject is missing if the record `wasDecoded` by an earlier run.
-   */
-  read(store: ColumnStore, wasDecoded: boolean): void {
+  /** If it throws, it has learnt nothing. A value that doesn't fit the schema is missing if the record `wasDecoded`. */
+  read({ bytes, start, end }: Body, store: ColumnStore, wasDecoded: boolean): void {
+    scanner.begin(bytes, start, end);
     try {
       this.reader.read(store, this.schema !== undefined && !wasDecoded);
     } catch (error) {
@@ -76,33 +79,41 @@ export class JsonSource implements MarkedFields {
   /** Says whether there was a new number among the news. Without a subject, that gives it a slot. */
   learn(): boolean {
     let hasNewNumber = false;
-    for (const sighting of this.reader.sightings)
-      if (this.learner.learn(sighting, this.scanner.bytes)) hasNewNumber = true;
+    for (const sighting of this.reader.values.sightings)
+      if (this.learner.learn(sighting, scanner.bytes)) hasNewNumber = true;
     return hasNewNumber;
   }
 
-  timeMsAt(start: number, end: number, markedIndex: number, givenUnit: TimeUnit): number {
-    const { scanner } = this;
-    const unit = this.tree.marked[markedIndex].leaf?.clockUnit ?? givenUnit;
-    if (unit === 'none') return NaN;
-    scanner.begin(scanner.bytes, start, end);
+  /** Throws `Malformed`. */
+  toPlain(body: Body): PlainValue {
+    return plainJsonOf(body, this.tree.root);
+  }
+
+  timeMsAt(start: number, end: number, markedIndex: number, reader: TimeReader): number {
+    const { decimal, clockType } = this.tree.marked[markedIndex];
+    const { bytes } = scanner;
+    scanner.begin(bytes, start, end);
+    if (decimal && base64Decimal.read(scanner, decimal, 0)) return reader.ofNumber(base64Decimal.number);
     const kind = scanner.peekKind();
-    if (kind === 'string') return textToMs(scanner.readString(), unit);
-    if (kind !== 'number') return NaN;
+    if (clockType?.unit === 'none' || (kind !== 'string' && kind !== 'number')) return reader.ofOther();
+    if (kind === 'string') {
+      if (scanner.hasEscapes(start, end)) return reader.ofString(scanner.readString(), clockType);
+      return reader.ofText(bytes, start + 1, end - 1, clockType);
+    }
     scanner.readNumber(true);
-    if (Math.abs(scanner.number) <= Number.MAX_SAFE_INTEGER) return numberToMs(scanner.number, unit);
-    return textToMs(scanner.bytes.toString('latin1', start, end), unit);
+    const isExact = !(Math.abs(scanner.number) > Number.MAX_SAFE_INTEGER) && reader.field.pattern === undefined;
+    return isExact ? reader.ofNumber(scanner.number, clockType) : reader.ofText(bytes, start, end, clockType);
   }
 
   /** As the Avro record of the same meaning would give it. */
   groupValueAt(start: number, end: number, markedIndex: number): GroupValue {
-    const { scanner } = this;
-    const { leaf } = this.tree.marked[markedIndex];
+    const { leaf, decimal } = this.tree.marked[markedIndex];
     const declared = leaf?.groupType?.branches.map((branch) => branch.kind) ?? [];
     const isOnly = (...kinds: string[]): boolean => declared.length > 0 && declared.every((one) => kinds.includes(one));
     scanner.begin(scanner.bytes, start, end);
     const kind = scanner.peekKind();
     if (kind === 'null') return null;
+    if (decimal && base64Decimal.read(scanner, decimal, 0)) return base64Decimal.groupValue;
     const text = kind === 'string' ? scanner.readString() : scanner.bytes.toString('latin1', start, end);
     if (isOnly('bytes')) return Buffer.from(text, 'latin1');
     const isText = isOnly('string') || (kind === 'string' && !isOnly('int', 'long', 'float', 'double'));

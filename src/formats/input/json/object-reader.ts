@@ -1,63 +1,95 @@
-import { FALSE_CODE, TRUE_CODE } from '../../../core/signals/state-names';
-import { type ColumnStore, MARK_SIZE } from '../column-store';
+import { UNDECODABLE } from '../../../core/columns';
+import type { ColumnStore } from '../column-store';
 import { Malformed } from '../limits';
 import type { KeyNode, KeyTree } from './key-tree';
-import { mayBeNumber, quotedNumber } from './quoted-number';
-import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, type JsonScanner, NOT_JSON, QUOTE, type ValueKind } from './scanner';
-import { Held, type Sighting } from './sightings';
+import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, type JsonScanner, NOT_JSON, OPEN_OBJECT, type ValueKind } from './scanner';
+import { ValueReader } from './value-reader';
 
-const ITEM_WRAPPERS = ['double', 'float', 'int', 'long', 'boolean', 'string'];
-const [SMALL_T, SMALL_F, CASE_BIT] = [0x74, 0x66, 0x20];
-const PLACEHOLDER = /^"(?:n\\?\/?a|null|none|nil|unknown|unavailable|-+)"$/i;
-const LONGEST_PLACEHOLDER_BYTES = 16;
+const NO_OBJECTS = new Malformed('it is a JSON array without any object');
 
-/** Walks one JSON object along a topic's keys, fills the store's current row, and notes what is new. */
+/** Walks the objects of a JSON message along a topic's keys, and gives each sample a row of the store. */
 export class ObjectReader {
-  /** What the last record showed for the first time. */
-  readonly sightings: Sighting[] = [];
-  /** The last record had a number that no schema declares and some output would measure. */
-  hasUndeclaredNumber = false;
+  readonly values: ValueReader;
   /** The last record had a number under a key for which there is no room. */
   hasUnlistedNumber = false;
-  /** The values of the last record that didn't fit, and were taken as missing. */
-  valuesRejected = 0;
-  private isStrict = false;
 
   constructor(
     private readonly tree: KeyTree,
     private readonly scanner: JsonScanner,
-  ) {}
+  ) {
+    this.values = new ValueReader(scanner, tree.catalog.stateNames);
+  }
 
-  /** The scanner stands at the opening brace. Throws `Malformed`, with `isStrict` also for a value that doesn't fit. */
+  /** Reads all that the scanner has. Throws `Malformed`, with `isStrict` also for a value that doesn't fit. */
   read(store: ColumnStore, isStrict: boolean): void {
-    for (let last = this.sightings.pop(); last; last = this.sightings.pop()) last.node.sighted = last.node.seen;
-    this.hasUndeclaredNumber = this.hasUnlistedNumber = false;
-    this.valuesRejected = 0;
-    this.isStrict = isStrict;
-    this.readValue(this.tree.root, store, 0);
-    this.scanner.expectEnd();
+    const { scanner } = this;
+    const { root } = this.tree;
+    this.values.beginRecord(isStrict);
+    this.hasUnlistedNumber = false;
+    // A schema may make the array itself a field.
+    if (scanner.peekKind() === 'array' && !root.leaf) this.readList(store);
+    else this.readObject(store, 0);
+    while (scanner.peek() === OPEN_OBJECT) {
+      store.endObject();
+      store.beginObject();
+      this.readObject(store, 0);
+    }
+    scanner.expectEnd();
+  }
+
+  private readList(store: ColumnStore): void {
+    const { scanner } = this;
+    let count = 0;
+    let hasObject = false;
+    for (let more = scanner.open(CLOSE_ARRAY, 0); more; more = scanner.more(CLOSE_ARRAY)) {
+      if (count++ > 0) {
+        store.endObject();
+        store.beginObject();
+      }
+      if (scanner.peek() === OPEN_OBJECT) {
+        hasObject = true;
+        this.readObject(store, 1);
+      } else {
+        scanner.skipValue(1);
+        store.refuseObject(UNDECODABLE);
+      }
+    }
+    if (count === 0) store.hasList = true;
+    else if (!hasObject) throw NO_OBJECTS;
+  }
+
+  private readObject(store: ColumnStore, depth: number): void {
+    const { tree, values } = this;
+    const numbersBefore = values.undeclaredNumbers;
+    this.readValue(tree.root, store, depth);
+    // Without a schema, an object that lacks the list may be of another kind, whose numbers must not be lost.
+    const lacksOnlyList =
+      !tree.root.isDeclared &&
+      tree.catalog.requests.explode !== undefined &&
+      values.undeclaredNumbers === numbersBefore;
+    if (tree.declaresList || lacksOnlyList) store.hasList = true;
   }
 
   private readValue(node: KeyNode, store: ColumnStore, depth: number): void {
-    const { scanner } = this;
+    const { scanner, values } = this;
     const kind = scanner.peekKind();
     const start = scanner.position;
-    if (kind === 'object' && node.wrappers && this.opensWrapper(node.wrappers, node, depth)) {
+    if (kind === 'object' && node.wrappers && values.opensWrapper(node.wrappers, node, depth)) {
       this.readValue(node, store, depth + 1);
-      return this.closeWrapper(depth);
+      return values.closeWrapper(depth);
     }
+    if (node.isExploded) return this.readSamples(node, kind, store, depth);
+    if (kind === 'object' && node.entries) return this.readEntries(node.entries, store, depth);
     if (kind === 'object' && !node.leaf) {
-      if (node.hasStatistics || node.isGroup) this.valuesRejected++;
+      if (node.hasStatistics || node.isGroup) values.valuesRejected++;
       return this.readMembers(node, store, depth);
     }
-    if (node.isGroup && (kind === 'object' || kind === 'array')) return this.reject(node, kind, depth);
+    if (node.isGroup && !node.decimal && (kind === 'object' || kind === 'array'))
+      return values.reject(node, kind, depth);
     if (kind === 'null') scanner.skipValue(depth);
-    else if (node.isDeclared) this.readDeclared(node, kind, store, depth);
-    else this.readUndeclared(node, kind, store, depth);
-    if (node.mark < 0) return;
-    store.marks[node.mark * MARK_SIZE] = start;
-    store.marks[node.mark * MARK_SIZE + 1] = scanner.position;
-    store.marks[node.mark * MARK_SIZE + 2] = node.markedIndex;
+    else if (node.isDeclared) values.readDeclared(node, kind, store, depth);
+    else values.readUndeclared(node, kind, store, depth);
+    if (node.mark >= 0) store.setMark(node.mark, start, scanner.position, node.markedIndex);
   }
 
   private readMembers(parent: KeyNode, store: ColumnStore, depth: number): void {
@@ -73,171 +105,50 @@ export class ObjectReader {
       }
       scanner.expect(COLON);
       if (node) this.readValue(node, store, depth + 1);
-      else this.hasUnlistedNumber = this.skipsNumber(depth + 1) || this.hasUnlistedNumber;
+      else this.hasUnlistedNumber = this.values.skipsNumber(depth + 1) || this.hasUnlistedNumber;
       previous = node ?? previous;
     }
   }
 
-  /** Moves past `{"double":` and the like, if that is what comes next. */
-  private opensWrapper(wrappers: readonly string[], node: KeyNode, depth: number): boolean {
-    const { scanner } = this;
-    const start = scanner.position;
-    if (scanner.open(CLOSE_OBJECT, depth) && scanner.peek() === QUOTE) {
-      const key = scanner.readString();
-      if (wrappers.includes(key) && !node.children?.get(key)?.isDeclared) {
-        scanner.expect(COLON);
-        return true;
-      }
+  private readSamples(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
+    const { scanner, tree } = this;
+    const isMap = kind === 'object';
+    if (kind === 'null') return scanner.skipValue(depth);
+    if (node.isDeclared && kind !== (node.children?.has('item') ? 'array' : 'object'))
+      return this.values.reject(node, kind, depth);
+    const item = tree.partOf(node, isMap ? 'value' : 'item');
+    const key = isMap ? tree.partOf(node, 'key') : undefined;
+    const closer = isMap ? CLOSE_OBJECT : CLOSE_ARRAY;
+    store.hasList = true;
+    // Some producers write a list of one value as that value.
+    const isSingle = !isMap && kind !== 'array';
+    for (let more = isSingle || scanner.open(closer, depth); more; more = !isSingle && scanner.more(closer)) {
+      store.enterSample();
+      if (key) this.readKey(key, store, depth + 1);
+      this.readValue(item, store, depth + 1);
     }
-    scanner.position = start;
-    return false;
+    store.leaveSample();
   }
 
-  private closeWrapper(depth: number): void {
+  private readKey(key: KeyNode, store: ColumnStore, depth: number): void {
+    if (this.scanner.peekKind() !== 'string') throw NOT_JSON;
+    this.readValue(key, store, depth);
+    this.scanner.expect(COLON);
+  }
+
+  private readEntries({ keys, nodes }: NonNullable<KeyNode['entries']>, store: ColumnStore, depth: number): void {
     const { scanner } = this;
-    while (scanner.more(CLOSE_OBJECT)) {
-      if (this.isStrict) throw NOT_JSON;
-      scanner.skipString();
+    for (let more = scanner.open(CLOSE_OBJECT, depth); more; more = scanner.more(CLOSE_OBJECT)) {
+      scanner.peek();
+      const start = scanner.position;
+      const hasEscapes = scanner.skipString();
+      if (hasEscapes) scanner.position = start;
+      const index = hasEscapes
+        ? keys.indexOf(scanner.readString())
+        : keys.indexAt(scanner.bytes, start + 1, scanner.position - 1);
       scanner.expect(COLON);
-      scanner.skipValue(depth + 1);
+      if (index < 0) scanner.skipValue(depth + 1);
+      else this.readValue(nodes[index], store, depth + 1);
     }
-  }
-
-  /** Passes the value at the scanner, which doesn't fit its field. */
-  private reject(node: KeyNode, kind: ValueKind, depth: number): void {
-    if (this.isStrict) throw new Malformed(`its field ${node.name} holds an unexpected ${kind}`);
-    this.valuesRejected++;
-    this.scanner.skipValue(depth);
-  }
-
-  /** Passes the value at the scanner, and says whether a number was in it. */
-  private skipsNumber(depth: number): boolean {
-    this.scanner.hasSkippedNumber = false;
-    this.scanner.skipValue(depth);
-    return this.scanner.hasSkippedNumber;
-  }
-
-  private readDeclared(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
-    const { scanner } = this;
-    if (node.scalarSlot >= 0) {
-      this.readDeclaredNumber(node, kind, depth);
-      store.scalars[store.scalarBase + node.scalarSlot] = scanner.number;
-    } else if (node.arraySlot >= 0 && kind === 'array') {
-      const start = store.elementCount;
-      for (let more = scanner.open(CLOSE_ARRAY, depth); more; more = scanner.more(CLOSE_ARRAY)) {
-        const isWrapped = scanner.peekKind() === 'object' && this.opensWrapper(ITEM_WRAPPERS, node, depth + 1);
-        this.readDeclaredNumber(node, scanner.peekKind(), depth + 1);
-        if (isWrapped) this.closeWrapper(depth + 1);
-        store.roomForElements(1)[store.elementCount++] = scanner.number;
-      }
-      store.endArray(node.arraySlot, start);
-    } else if (node.arraySlot >= 0 || !node.leaf) {
-      this.reject(node, kind, depth);
-    } else {
-      scanner.skipValue(depth);
-    }
-  }
-
-  /** Leaves the value in `scanner.number`. */
-  private readDeclaredNumber(node: KeyNode, kind: ValueKind, depth: number): void {
-    const { scanner } = this;
-    if (kind === 'number') return scanner.readNumber(true);
-    if (node.readsBooleans && !node.leaf?.shape && this.readState(node, kind, depth) !== 0) return;
-    const start = scanner.position;
-    if (kind === 'null') scanner.skipValue(depth);
-    const value = kind === 'null' ? NaN : kind === 'string' ? quotedNumber(scanner.readString()) : undefined;
-    // A time field may be declared as a number and still be written as an ISO 8601 time.
-    if (value === undefined && !(kind === 'string' && node.mark >= 0)) {
-      scanner.position = start;
-      this.reject(node, kind, depth);
-    }
-    scanner.number = value ?? NaN;
-  }
-
-  /** Leaves the code of a boolean or text that is wanted in `scanner.number`, and gives its bit. Else it gives 0. */
-  private readState(node: KeyNode, kind: ValueKind, depth: number): number {
-    const { scanner } = this;
-    const { bytes, position: start } = scanner;
-    if (kind === 'boolean') {
-      scanner.skipValue(depth);
-      scanner.number = bytes[start] === SMALL_T ? TRUE_CODE : FALSE_CODE;
-      return Held.Boolean;
-    }
-    const initial = bytes[start + 1] | CASE_BIT;
-    if (kind !== 'string' || !(node.readsText || initial === SMALL_T || initial === SMALL_F)) return 0;
-    const text = scanner.readString();
-    const isBoolean = /^(?:true|false)$/i.test(text) && (!node.readsText || node.leaf?.typeText === 'boolean');
-    if (isBoolean) scanner.number = initial === SMALL_T ? TRUE_CODE : FALSE_CODE;
-    else if (node.readsText) scanner.number = this.tree.catalog.stateNames.codeOf(text);
-    else scanner.position = start;
-    return isBoolean ? Held.Boolean : node.readsText ? Held.Text : 0;
-  }
-
-  /** With no schema to say otherwise, what doesn't fit is a missing value. */
-  private readUndeclared(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
-    const { scanner } = this;
-    const start = scanner.position;
-    let held: number = Held.Number;
-    if (kind === 'number') scanner.readNumber(node.scalarSlot >= 0);
-    else if (kind === 'array') held = this.readUndeclaredArray(node, store, depth);
-    else held = this.readOther(node, kind, depth);
-    if ((node.sighted & held) !== held) {
-      node.sighted |= held;
-      this.sightings.push({ node, held, kind, start, end: scanner.position });
-    }
-    if (held & (Held.Scalar | Held.Array) && node.isWanted) this.hasUndeclaredNumber = true;
-    if (held & Held.Scalar && node.scalarSlot >= 0) store.scalars[store.scalarBase + node.scalarSlot] = scanner.number;
-    else if (node.hasStatistics && held !== 0 && !(held & Held.Array && node.arraySlot >= 0)) {
-      // A time may well be a number in one record and text in the next.
-      if (kind !== 'string' || node.mark < 0) this.valuesRejected++;
-    }
-  }
-
-  /** Gives bits of `Held` for what is neither a bare number nor null. A quoted one is left in `scanner.number`. */
-  private readOther(node: KeyNode, kind: ValueKind, depth: number): number {
-    const { scanner } = this;
-    const state = node.readsBooleans ? this.readState(node, kind, depth) : 0;
-    if (state !== 0) return state;
-    if (kind !== 'string') return this.skipsNumber(depth) ? Held.NestedNumbers : Held.Other;
-    const { bytes, position: start } = scanner;
-    const hasEscapes = scanner.skipString();
-    const end = scanner.position;
-    if (!node.isWanted) return Held.Other;
-    if (mayBeNumber(bytes, start + 1, end - 1)) {
-      scanner.position = hasEscapes ? start : end;
-      const text = hasEscapes ? scanner.readString() : bytes.toString('latin1', start + 1, end - 1);
-      const value = quotedNumber(text);
-      scanner.number = value ?? NaN;
-      if (Number.isFinite(value)) return Held.QuotedNumber | Held.Digits;
-      if (value !== undefined) return text.trim() === '' ? 0 : Held.QuotedNumber;
-    }
-    if (node.seen & Held.Other || end - start > LONGEST_PLACEHOLDER_BYTES) return Held.Other;
-    return PLACEHOLDER.test(bytes.toString('latin1', start, end)) ? Held.Placeholder : Held.Other;
-  }
-
-  /** An array without items, or with only nulls, says nothing of its kind yet. */
-  private readUndeclaredArray(node: KeyNode, store: ColumnStore, depth: number): number {
-    const { scanner } = this;
-    const start = store.elementCount;
-    const isCopied = node.arraySlot >= 0;
-    let items = 0;
-    let misfits = 0;
-    for (let more = scanner.open(CLOSE_ARRAY, depth); more; more = scanner.more(CLOSE_ARRAY)) {
-      const kind = scanner.peekKind();
-      let held: number = kind === 'null' ? 0 : Held.Number;
-      if (kind === 'number') scanner.readNumber(isCopied);
-      else if (kind === 'null') scanner.skipValue(depth + 1);
-      else held = this.readOther(node, kind, depth + 1);
-      items |= held;
-      if (held !== 0 && !(held & Held.Scalar)) misfits++;
-      if (isCopied) store.roomForElements(1)[store.elementCount++] = held & Held.Scalar ? scanner.number : NaN;
-    }
-    const states = (items & Held.Boolean ? Held.Booleans : 0) | (items & Held.Text ? Held.Texts : 0);
-    const numbers = states | (items & Held.Number ? Held.Numbers : items & Held.QuotedNumber ? Held.QuotedNumbers : 0);
-    // Without a number in it, it is one missing value, and doesn't make the window's array longer.
-    if (numbers === 0 && misfits > 0) store.elementCount = start;
-    else if (isCopied && node.hasStatistics) this.valuesRejected += misfits;
-    if (isCopied) store.endArray(node.arraySlot, start);
-    return numbers | (items & ~Held.Scalar);
   }
 }

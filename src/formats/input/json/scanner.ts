@@ -18,7 +18,7 @@ const END = -1;
 const FULL_HEAD = 1e14;
 const MOST_TAIL_DIGITS = 4;
 
-export const NOT_JSON = new Malformed('it begins like a JSON object but is not valid JSON');
+export const NOT_JSON = new Malformed('it begins like JSON but is not valid JSON');
 
 export type ValueKind = 'object' | 'array' | 'string' | 'boolean' | 'null' | 'number';
 
@@ -141,6 +141,12 @@ export class JsonScanner {
       if (!isValid) break;
     }
     throw NOT_JSON;
+  }
+
+  /** Whether a string that lies between these places has a backslash. */
+  hasEscapes(start: number, end: number): boolean {
+    for (let position = start; position < end; position++) if (this.bytes[position] === BACKSLASH) return true;
+    return false;
   }
 
   readString(): string {

@@ -1,4 +1,4 @@
-import type { DropReason } from '../../../core/ledger';
+import { DROP_REASONS, type DropReason } from '../../../core/ledger';
 import type { OutputSpec } from '../../../core/output-spec';
 import type { RecordBatch } from '../../../core/record-batch';
 import type { TopicDecoder } from '../../../formats/input/topic-decoder';
@@ -16,11 +16,19 @@ const ADVICE: Record<DropReason, string> = {
   future: "Its time is more than max_future_skew ahead. Check the producer's clock and timestamp_unit.",
   undecodable: 'It could not be decoded:',
   tombstone: 'It has no value.',
-  no_timestamp: 'It has no usable time. Check timestamp_field.',
+  no_timestamp: 'It has no usable time',
 };
+
+interface SampleDrop {
+  readonly index: number;
+  readonly reason: DropReason;
+  readonly spec: OutputSpec;
+  readonly count: number;
+}
 
 interface Drop {
   readonly reason: DropReason;
+  readonly spec: OutputSpec;
   readonly deadLetterTopics: Set<string>;
 }
 
@@ -32,6 +40,8 @@ function copyOf(bytes: Buffer, start: number, length: number): Buffer {
 export class DroppedRecordHandler {
   /** By place in the batch. */
   private readonly drops = new Map<number, Drop>();
+  /** By place and reason, that of the output which dropped most. */
+  private readonly sampleDrops = new Map<number, SampleDrop>();
   private readonly partitionCounts = new Map<string, number>();
   private readonly logged = new Map<DropReason, { atMs: number; unlogged: number }>();
 
@@ -50,17 +60,29 @@ export class DroppedRecordHandler {
     );
   }
 
-  note(index: number, reason: DropReason, { deadLetterTopic }: OutputSpec): void {
-    const drop = this.drops.get(index) ?? { reason, deadLetterTopics: new Set() };
+  note(index: number, reason: DropReason, spec: OutputSpec): void {
+    const { deadLetterTopic } = spec;
+    const drop = this.drops.get(index) ?? { reason, spec, deadLetterTopics: new Set() };
     if (deadLetterTopic !== undefined && reason !== 'tombstone') drop.deadLetterTopics.add(deadLetterTopic);
     this.drops.set(index, drop);
   }
 
+  /** The rest of the record is used, so it is no dead letter. */
+  noteSamples(index: number, reason: DropReason, count: number, spec: OutputSpec): void {
+    const key = index * DROP_REASONS.length + DROP_REASONS.indexOf(reason);
+    if (count > (this.sampleDrops.get(key)?.count ?? 0)) this.sampleDrops.set(key, { index, reason, spec, count });
+  }
+
   /** Deals with what was noted of this batch. The records that an output catches up on were counted and copied before. */
   settle(batch: RecordBatch, isFirstReading: boolean, nowMs: number): void {
-    if (this.drops.size === 0) return;
-    for (const [index, { reason, deadLetterTopics }] of [...this.drops].sort(([a], [b]) => a - b)) {
-      this.log(batch, index, reason, nowMs);
+    if (this.drops.size + this.sampleDrops.size === 0) return;
+    for (const { index, reason, spec, count } of this.sampleDrops.values()) {
+      this.log(batch, index, reason, spec, nowMs, count);
+      if (isFirstReading) this.outbox.counts.samplesDropped[reason] += count;
+    }
+    this.sampleDrops.clear();
+    for (const [index, { reason, spec, deadLetterTopics }] of [...this.drops].sort(([a], [b]) => a - b)) {
+      this.log(batch, index, reason, spec, nowMs);
       if (!isFirstReading) continue;
       this.outbox.counts.dropped[reason]++;
       for (const deadLetterTopic of deadLetterTopics) this.copy(batch, index, reason, deadLetterTopic);
@@ -93,18 +115,35 @@ export class DroppedRecordHandler {
     this.outbox.counts.deadLetters++;
   }
 
-  private log(batch: RecordBatch, index: number, reason: DropReason, nowMs: number): void {
+  private log(
+    batch: RecordBatch,
+    index: number,
+    reason: DropReason,
+    spec: OutputSpec,
+    nowMs: number,
+    sampleCount?: number,
+  ): void {
     const last = this.logged.get(reason);
     if (last && nowMs - last.atMs < LOG_INTERVAL_MS) return void last.unlogged++;
     this.logged.set(reason, { atMs: nowMs, unlogged: 0 });
     const [partition, offset] = [batch.partition, batch.offsets[index]];
-    const problem = reason === 'undecodable' ? ` ${this.decoder.problemAt(batch, index)}.` : '';
+    const what = sampleCount === undefined ? 'the record' : `${sampleCount} of the samples of the record`;
+    let problem = '';
+    if (reason === 'no_timestamp') problem = this.timeProblemText(spec, offset);
+    if (reason === 'undecodable')
+      problem = ` ${sampleCount ? 'it is no JSON object' : this.decoder.problemAt(batch, index)}.`;
     this.context.observer.log({
       level: reason === 'tombstone' ? 'info' : 'warn',
       source: 'input',
       topic: this.topic,
-      message: `Dropped the record at ${this.topic}[${partition}] offset ${offset} as ${reason}. ${ADVICE[reason]}${problem}`,
+      message: `Dropped ${what} at ${this.topic}[${partition}] offset ${offset} as ${reason}. ${ADVICE[reason]}${problem}`,
       details: { reason, partition, offset, droppedSinceLastEntry: last?.unlogged ?? 0 },
     });
+  }
+
+  private timeProblemText(spec: OutputSpec, offset: number): string {
+    const { problem } = this.decoder.timeFailuresOf(spec);
+    if (!problem) return '. Check timestamp_field.';
+    return `: ${problem.offset === offset ? '' : `at offset ${problem.offset}, `}${problem.text}. Check timestamp_field.`;
   }
 }

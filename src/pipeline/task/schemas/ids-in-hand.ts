@@ -1,23 +1,27 @@
 import type { RecordBatch } from '../../../core/record-batch';
-import { schemaIdOf } from '../../../formats/input/framing';
+import { Frame, isSchemaId } from '../../../formats/input/frame';
+import type { SchemaId } from '../../../formats/registered-schema';
 
+/** So many records with one id are no accident. */
+export const MANY_RECORDS = 10;
 const MAX_IDS_PER_PARTITION = 1000;
+const frame = new Frame();
 
 interface Hand {
   /** The record at which the partition stands, or a little before it, and the end of what has been seen. */
   offset: number;
   nextOffset: number;
-  readonly counts: Map<number, number>;
+  readonly counts: Map<SchemaId, number>;
 }
 
 /** The schema ids of the records that a topic's partitions have fetched and not yet taken. */
 export class IdsInHand {
   private readonly hands = new Map<number, Hand>();
   /** Per partition, the records with one id that were given up with no other between them. */
-  private readonly runs = new Map<number, { id: number; count: number; nextOffset: number }>();
+  private readonly runs = new Map<number, { id: SchemaId; count: number; nextOffset: number }>();
 
   /** The partition stands at the record at `index`, which carries `id`. */
-  survey(id: number, batch: RecordBatch, index: number): void {
+  survey(id: SchemaId, batch: RecordBatch, index: number): void {
     const { partition, nextOffset } = batch;
     const offset = batch.offsets[index];
     const run = this.runs.get(partition);
@@ -31,32 +35,32 @@ export class IdsInHand {
 
   /** Adds the records of `batch` that lie beyond those of its partition's last survey. */
   extend(batch: RecordBatch): void {
-    const { bytes, offsets, valueStarts, valueLengths } = batch;
+    const { offsets } = batch;
     const hand = this.hands.get(batch.partition);
     if (!hand) return;
     const { counts } = hand;
     for (let at = 0; at < batch.count; at++) {
       if (offsets[at] < hand.nextOffset) continue;
-      const id = schemaIdOf(bytes.subarray(valueStarts[at], valueStarts[at] + Math.max(0, valueLengths[at])));
-      if (id === undefined || (counts.size >= MAX_IDS_PER_PARTITION && !counts.has(id))) continue;
+      const id = frame.enterValue(batch, at);
+      if (!isSchemaId(id) || (counts.size >= MAX_IDS_PER_PARTITION && !counts.has(id))) continue;
       counts.set(id, (counts.get(id) ?? 0) + 1);
     }
     hand.nextOffset = Math.max(hand.nextOffset, batch.nextOffset);
   }
 
-  idsOf(partition: number): number[] {
+  idsOf(partition: number): SchemaId[] {
     return [...(this.hands.get(partition)?.counts.keys() ?? [])];
   }
 
   /** It includes the partition's unbroken run, since slow or large records are never many at once. */
-  countOf(id: number, partition: number): number {
+  countOf(id: SchemaId, partition: number): number {
     let count = this.runs.get(partition)?.count ?? 0;
     for (const hand of this.hands.values()) count += hand.counts.get(id) ?? 0;
     return count;
   }
 
   /** For the record that was last surveyed. */
-  noteGivenUp(id: number, partition: number, offset: number): void {
+  noteGivenUp(id: SchemaId, partition: number, offset: number): void {
     const hand = this.hands.get(partition);
     if (hand) {
       hand.offset = offset + 1;

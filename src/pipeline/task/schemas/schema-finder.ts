@@ -2,13 +2,14 @@ import { Fault, asFault } from '../../../core/fault';
 import type { OutputSpec } from '../../../core/output-spec';
 import type { RecordBatch } from '../../../core/record-batch';
 import type { DecodeNeed, TopicDecoder } from '../../../formats/input/topic-decoder';
+import type { SchemaId } from '../../../formats/registered-schema';
+import { NoRegistryFault } from '../../../ports/no-registry';
 import type { WorkerContext } from '../../context';
-import { IdsInHand } from './ids-in-hand';
+import { IdsInHand, MANY_RECORDS } from './ids-in-hand';
+import { KeySchemaFinder } from './key-schema-finder';
 import { LookAhead } from './look-ahead';
 import { SubjectFinder } from './subject-finder';
 
-/** So many records with one id are no accident. */
-const MANY_RECORDS = 10;
 /** A waiting partition is fetched again this often, since later records may settle the matter. */
 const REREAD_INTERVAL_MS = 5000;
 const LONGEST_ASK_INTERVAL_MS = 3000;
@@ -27,7 +28,7 @@ interface Absence {
 
 /** The record at which a partition waits. */
 interface Waiter {
-  readonly id: number;
+  readonly id: SchemaId;
   readonly partition: number;
   readonly offset: number;
   readonly wasDecoded: boolean;
@@ -47,10 +48,11 @@ export class SchemaFinder {
   /** The task opens its cursors through this. */
   readonly lookAhead: LookAhead;
   private readonly subjects: SubjectFinder;
+  private readonly keys: KeySchemaFinder;
   private readonly inHand = new IdsInHand();
-  private readonly absences = new Map<number, Absence>();
+  private readonly absences = new Map<SchemaId, Absence>();
   /** By partition. They lapse, since the record may be gone when its partition is read again. */
-  private readonly faults = new Map<number, { id: number; fault: Fault; untilMs: number }>();
+  private readonly faults = new Map<number, { id: SchemaId; fault: Fault; untilMs: number }>();
   /** Where rules differ, the one that loses least counts. */
   private readonly waitMs: number;
   private readonly drops: boolean;
@@ -68,6 +70,7 @@ export class SchemaFinder {
     this.subjects = new SubjectFinder(topic, specs, decoder, context);
     this.waitMs = Math.max(...specs.map((spec) => spec.schemaWaitMs));
     this.drops = specs.every((spec) => spec.unknownSchemaAction === 'drop');
+    this.keys = new KeySchemaFinder(topic, this.subjects, this.waitMs, this.drops, context.clock);
   }
 
   /** What the topic waits for while a partition is being read again, between two look-ups. */
@@ -86,6 +89,7 @@ export class SchemaFinder {
   /** For the record at `index`: either it is undecodable, or the look-up must succeed before it is read again. */
   consider(need: DecodeNeed, batch: RecordBatch, index: number, nowMs: number): 'give_up' | (() => Promise<void>) {
     if (need.kind === 'json_subject') return () => this.subjects.findForJson();
+    if (need.kind === 'key_schema') return this.keys.consider(need.id, need.wasDecoded === true, batch, index);
     const { id } = need;
     const { partition } = batch;
     const waiter = { id, partition, offset: batch.offsets[index], wasDecoded: need.wasDecoded === true };
@@ -168,7 +172,7 @@ export class SchemaFinder {
   }
 
   /** Undefined once the decoder has the schema. The registry is asked ever less often. */
-  private async lookUp(id: number): Promise<Absence | undefined> {
+  private async lookUp(id: SchemaId): Promise<Absence | undefined> {
     const { sourceRegistry, clock } = this.context;
     const known = this.absences.get(id);
     if (known && !this.isEndUnconfirmed(known, clock.nowMs())) {
@@ -177,6 +181,7 @@ export class SchemaFinder {
     }
     let denial: Fault | undefined;
     const schema = await sourceRegistry.schemaById(id, this.subjects.subject).catch(async (error: unknown) => {
+      if (error instanceof NoRegistryFault && this.drops) return undefined;
       if (!(error instanceof Fault) || error.code !== 'not_authorized') throw error;
       // If the subject is refused too, the credentials are at fault and not the id.
       await sourceRegistry.latest(this.subjects.subject).catch(() => Promise.reject(error));

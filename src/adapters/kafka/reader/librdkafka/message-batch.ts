@@ -21,10 +21,12 @@ export class MessageBatch extends BatchColumns implements RecordBatch {
     const most = Math.min(messages.length, MAX_BATCH_RECORDS);
     let used = 0;
     let count = 0;
+    this.hasHeaders = false;
     for (; count < most; count++) {
       const message = messages[count];
       if (used + sizeOf(message) > bytes.length) break;
       const { key, value } = message;
+      if (message.headers?.length) this.hasHeaders = true;
       this.offsets[count] = message.offset;
       this.timestampsMs[count] = message.timestamp ?? -1;
       this.keyStarts[count] = used;

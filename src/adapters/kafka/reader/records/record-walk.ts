@@ -77,6 +77,7 @@ export class RecordWalk {
     const { batch } = this;
     const fromOffset = this.nextOffset;
     batch.count = 0;
+    batch.hasHeaders = false;
     try {
       while (batch.count < MAX_BATCH_RECORDS && (this.recordsLeft > 0 || this.enterBatch())) this.readRecords();
     } catch (error) {
@@ -223,6 +224,8 @@ export class RecordWalk {
       valueStarts[count] = valueStart;
       valueLengths[count] = valueLength;
       recordEnds[count] = end;
+      // Their count alone takes one byte.
+      if (end - headersAt > 1) batch.hasHeaders = true;
       batch.count = ++count;
     }
     this.recordsLeft = recordsLeft;
