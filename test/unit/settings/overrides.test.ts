@@ -1,4 +1,5 @@
 import { overrideOf } from '../../../src/plan/effective-settings';
+import { RuleChecks } from '../../../src/plan/notices/rule-checks';
 import { planTopics } from '../../../src/plan/topic-plans';
 import { loadSettings } from '../../../src/settings/load';
 import { faultsOf, scratchFolder } from '../../support/settings';
@@ -155,6 +156,18 @@ describe('overrides', () => {
       [expect.stringMatching(/overrides\[0\] \(site\\\.wnid\$\) matches no source topic.*Did you mean site\.wind\?/)],
     ]);
   });
+});
+
+test("unmatched_name is raised for an unused override, and judges an override's names by its own topics", () => {
+  const plans = plan(
+    `${SIZED}group_by: [g]\noverrides: [{topic_regex: b, group_by: [g]}, {topic_regex: z, max_groups: 1}]`,
+  );
+  const fitOf = (topic: string) =>
+    ({ setting: 'group_by', name: 'g', fit: topic === 'a' ? 'exact' : 'none', meant: undefined }) as const;
+  expect(new RuleChecks(plans.values()).check((topic) => [fitOf(topic)])).toMatchObject([
+    { code: 'unmatched_name', topics: ['b'], message: expect.stringContaining('"g" in group_by of overrides[0]') },
+    { code: 'unmatched_name', topics: ['a'], message: expect.stringContaining('overrides[1] (z) matches no source') },
+  ]);
 });
 
 test('an output tells its settings and their sources, in objects that outputs share', () => {
