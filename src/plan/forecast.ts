@@ -5,6 +5,7 @@ import { storageFor } from '../core/statistics/summariser';
 import { SHORTEST_SAVED_WINDOW_MS, type OutputSpec } from '../core/output-spec';
 import type { OutputFields } from '../formats/fields/output-fields';
 import type { NameFit } from './notices/field-names';
+import type { PreviewRow, SampleMessage } from './preview';
 
 export const BYTES_PER_MB = 2 ** 20;
 
@@ -25,14 +26,18 @@ export interface Arrivals {
 /** What the sampled messages showed of one output. */
 export interface OutputSample {
   readonly decodedCount: number;
+  /** What those held, under `explode` or as JSON arrays or lines. Absent: one each. The figures below are of samples. */
+  readonly sampleCount?: number;
   /** The mean, with each array element counted. */
   readonly valuesPerMessage: number;
   /** Where some field has timelines: of those values, how many go into unordered samples, and how many into them. */
   readonly sampleValues?: number;
   readonly timelineValues?: number;
   readonly groupCount: number;
-  /** Decoded messages without a usable `timestamp_field`. */
+  /** Those without a usable `timestamp_field`. */
   readonly untimedCount: number;
+  /** Why one of them has none, with its value. */
+  readonly timeProblem?: string;
   /** Those that pass `where`, if there is one. */
   readonly passedCount?: number;
 }
@@ -47,6 +52,16 @@ export interface OutputForecast {
   /** Also absent where the windows are too short for snapshots. */
   readonly snapshotBytes?: number;
   readonly warnings: readonly string[];
+  /** Absent where there would be no row. */
+  readonly width?: RowWidth;
+  /** Only in a preview. */
+  readonly rows?: readonly PreviewRow[];
+}
+
+export interface RowWidth {
+  readonly columns: number;
+  /** With each element of an array counted, as long as the last messages had them. */
+  readonly values: number;
 }
 
 export interface TopicForecast {
@@ -59,6 +74,8 @@ export interface TopicForecast {
   readonly nameFits: readonly NameFit[];
   /** What would hold the topic in a worker. */
   readonly faults: readonly { readonly code: string; readonly message: string }[];
+  /** Only in a preview. */
+  readonly message?: SampleMessage;
 }
 
 /** Counts over the span for which every partition's records are all known. */
@@ -85,6 +102,10 @@ export function rounded(value: number): number {
   return Number(value.toPrecision(3));
 }
 
+export function samplesPerMessageOf({ decodedCount, sampleCount = decodedCount }: OutputSample): number {
+  return decodedCount > 0 ? sampleCount / decodedCount : 1;
+}
+
 export function forecastOutput(
   spec: OutputSpec,
   fields: OutputFields,
@@ -92,21 +113,22 @@ export function forecastOutput(
   topic: { readonly messagesPerSecond: number | undefined; readonly partitionCount: number },
   maxBufferBytes: number,
 ): OutputForecast {
-  const { messagesPerSecond, partitionCount: partitions } = topic;
+  const { partitionCount: partitions } = topic;
   const warnings = sampleWarnings(spec, fields, sample);
-  if (messagesPerSecond === undefined || !fields.hasStatistics) {
+  if (topic.messagesPerSecond === undefined || !fields.hasStatistics || samplesPerMessageOf(sample) === 0) {
     return { spec, fields, sample, reductionFactor: undefined, expectedBytes: undefined, warnings };
   }
+  const samplesPerSecond = topic.messagesPerSecond * samplesPerMessageOf(sample);
   const groups = Math.max(1, sample.groupCount);
   const counts = fields.measured.flatMap(({ isWritten, signal }) =>
     isWritten ? (signal ?? spec).operations.length : [],
   );
   const operationCount =
     counts.length > 0 ? counts.reduce((sum, count) => sum + count) / counts.length : spec.operations.length;
-  const reductionFactor = ((spec.windowSizeMs / 1000) * messagesPerSecond) / operationCount;
+  const reductionFactor = ((spec.windowSizeMs / 1000) * samplesPerSecond) / operationCount;
   const rowsPerWindowSize = (groups * spec.windowSizeMs) / spec.windowStepMs;
   if (rounded(reductionFactor) < 1) {
-    const seconds = Math.ceil(rounded(operationCount / messagesPerSecond));
+    const seconds = Math.ceil(rounded(operationCount / samplesPerSecond));
     warnings.push(
       `R is ${rounded(reductionFactor)}, so the output holds more numbers than the input. ` +
         `Raise window_size to at least ${seconds} s, choose fewer operations, or leave the topic out.`,
@@ -118,7 +140,7 @@ export function forecastOutput(
     );
   }
   const { sampleValues: valuesPerMessage = sample.valuesPerMessage, timelineValues } = sample;
-  const load = { messagesPerSecond, valuesPerMessage, timelineValues, groups, partitions };
+  const load = { messagesPerSecond: samplesPerSecond, valuesPerMessage, timelineValues, groups, partitions };
   const expectedBytes = estimateBufferBytes(spec, load);
   const snapshotBytes =
     spec.windowSizeMs >= SHORTEST_SAVED_WINDOW_MS || closesByGroup(spec)
@@ -135,21 +157,34 @@ export function forecastOutput(
   return { spec, fields, sample, reductionFactor, expectedBytes, snapshotBytes, warnings };
 }
 
+/** Its fields are known, and none gets statistics. */
+export function isSkipped({ fields, sample }: Pick<OutputForecast, 'fields' | 'sample'>): boolean {
+  return !fields.hasStatistics && (sample.decodedCount > 0 || fields.skipped.length > 0);
+}
+
 function sampleWarnings(spec: OutputSpec, fields: OutputFields, sample: OutputSample): string[] {
   const warnings: string[] = [];
-  if (!fields.hasStatistics && (sample.decodedCount > 0 || fields.skipped.length > 0)) {
+  const { decodedCount, sampleCount = decodedCount, timeProblem } = sample;
+  const sampled =
+    sampleCount === decodedCount
+      ? `${decodedCount} sampled messages`
+      : `${sampleCount} samples in ${decodedCount} messages`;
+  if (isSkipped({ fields, sample })) {
     warnings.push('No numeric field is selected, so the topic is skipped.');
   }
   if (spec.timeField && sample.untimedCount > 0) {
     warnings.push(
-      `${sample.untimedCount} of ${sample.decodedCount} sampled messages have no usable ${spec.timeField.name}, ` +
-        'and would be dropped as no_timestamp. Check timestamp_field and timestamp_unit.',
+      `${sample.untimedCount} of ${sampled} have no usable ${spec.timeField.name}, ` +
+        `and would be dropped as no_timestamp${timeProblem ? `: ${timeProblem}` : ''}. Check timestamp_field and timestamp_unit.`,
+    );
+  }
+  if (decodedCount > 0 && sampleCount === 0) {
+    warnings.push(
+      `None of the ${decodedCount} sampled messages holds a sample, so there would be no row. Check explode.`,
     );
   }
   if (sample.passedCount === 0) {
-    warnings.push(
-      `None of the ${sample.decodedCount} sampled messages passes where. Check its names, values and letter case.`,
-    );
+    warnings.push(`None of the ${sampled} passes where. Check its names, values and letter case.`);
   }
   if (sample.groupCount > spec.maxGroups) {
     warnings.push(`The sample alone has ${sample.groupCount} groups. Raise max_groups, or change group_by.`);

@@ -35,7 +35,7 @@ function respellings(pattern: string, names: readonly string[]): string[] {
       if (head) found.add(name.slice(0, head.length + more) + pattern.slice(head.length));
       if (tail) found.add(pattern.slice(0, -tail.length) + name.slice(-tail.length - more));
     }
-    for (const word of parts.length > 2 ? name.split(/[._-]/) : []) found.add(parts.with(1, word).join('*'));
+    for (const word of parts.length > 2 ? name.split(/[^a-z]+/i) : []) found.add(parts.with(1, word).join('*'));
   }
   return [...found];
 }

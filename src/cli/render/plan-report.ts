@@ -1,42 +1,60 @@
 import type { MeasuredField } from '../../core/columns';
 import { closesByGroup } from '../../core/signals/signal-settings';
 import { durationText } from '../../core/time/duration';
-import { type OutputForecast, type TopicForecast, megabytes, rounded, totalBytes } from '../../plan/forecast';
-import { distinctNotices, type PlanReport } from '../../services/plan/plan';
-import { printable, wrap } from './text';
+import {
+  type OutputForecast,
+  type TopicForecast,
+  megabytes,
+  rounded,
+  samplesPerMessageOf,
+  totalBytes,
+} from '../../plan/forecast';
+import { fateOfOutput, hasProblem } from '../../plan/totals';
+import type { PlanReport } from '../../services/plan/plan';
+import { messageJson, messageLines, previewJson, previewLines } from './plan-preview';
+import { problemLines, ruleLines, totalLines, totalsJson } from './plan-summary';
+import { counted, printable, wrap } from './text';
 
 const LINE_WIDTH = 120;
 const LABEL_WIDTH = 14;
+/** Of more topics than this, only the sums and the problems are shown. */
+const MOST_FULL_TOPICS = 20;
+
+export interface PlanView {
+  readonly onlyProblems?: boolean;
+  /** However long the lists are. */
+  readonly showsAll?: boolean;
+  readonly withPreviews?: boolean;
+}
 
 /** What is unknown is null. */
-export function planJson({ topics, maxBufferBytes, warnings }: PlanReport): unknown {
+export function planJson(report: PlanReport, { onlyProblems }: PlanView = {}): unknown {
+  const { topics, maxBufferBytes, warnings } = report;
   return {
-    topics: topics.map((topic) => ({
-      topic: topic.topic,
-      partitions: topic.partitionCount,
-      input_rate: topic.messagesPerSecond ?? null,
-      outputs: topic.outputs.map(outputJson),
-      warnings: topic.warnings,
-      notices: topic.notices.map(({ code, message }) => ({ code, message })),
-      faults: topic.faults.map(({ code, message }) => ({ code, message })),
-    })),
+    topics: topics
+      .filter((topic) => !onlyProblems || hasProblem(topic))
+      .map((topic) => ({
+        topic: topic.topic,
+        partitions: topic.partitionCount,
+        input_rate: topic.messagesPerSecond ?? null,
+        sample_message: topic.message && messageJson(topic.message),
+        outputs: topic.outputs.map((output) => outputJson(topic, output)),
+        warnings: topic.warnings,
+        notices: topic.notices.map(({ code, message }) => ({ code, message })),
+        faults: topic.faults.map(({ code, message }) => ({ code, message })),
+      })),
     expected_buffer_bytes: totalBytes(topics),
     max_buffer_bytes: maxBufferBytes,
     warnings,
+    totals: totalsJson(report),
   };
 }
 
-function outputJson({
-  spec,
-  fields,
-  sample,
-  reductionFactor,
-  expectedBytes,
-  snapshotBytes,
-  warnings,
-}: OutputForecast): unknown {
+function outputJson(topic: TopicForecast, output: OutputForecast): unknown {
+  const { spec, fields, sample, reductionFactor, expectedBytes, snapshotBytes, warnings, width, rows } = output;
   return {
     topic: spec.outputTopic,
+    fate: fateOfOutput(topic, output),
     rule: spec.ruleName ?? null,
     window_size: spec.windowSizeMs / 1000,
     window_step: spec.windowStepMs / 1000,
@@ -51,11 +69,14 @@ function outputJson({
       ...(signal && { kind: signal.kind, operations: signal.operations, rename: signal.rename ?? null }),
     })),
     skipped_fields: fields.skipped.map(({ name, reason }) => ({ name, reason })),
-    values_per_message: sample.valuesPerMessage,
+    samples_per_message: samplesPerMessageOf(sample),
+    values_per_message: sample.valuesPerMessage * samplesPerMessageOf(sample),
     reduction_factor: reductionFactor ?? null,
     expected_buffer_bytes: expectedBytes ?? null,
     expected_snapshot_bytes: snapshotBytes ?? null,
+    row_width: width ?? null,
     warnings,
+    preview: rows && previewJson(rows),
   };
 }
 
@@ -63,22 +84,19 @@ function writtenOf({ measured }: OutputForecast['fields']): MeasuredField[] {
   return measured.filter((field) => field.isWritten);
 }
 
-export function planLines({ topics, maxBufferBytes, warnings }: PlanReport): string[] {
-  const outputs = topics.flatMap((topic) => topic.outputs);
-  const warningCount = [...topics, ...outputs].reduce((sum, one) => sum + one.warnings.length, warnings.length);
-  const faultCount = topics.reduce((sum, topic) => sum + topic.faults.length, 0);
-  const noticeCount = distinctNotices(topics).length;
-  const summary =
-    `${counted(topics.length, 'topic')}, ${counted(outputs.length, 'output')}, ${counted(warningCount, 'warning')}, ` +
-    `${counted(faultCount, 'fault')}${noticeCount > 0 ? `, ${counted(noticeCount, 'notice')}` : ''}. ` +
-    `Open windows need about ${megabytes(totalBytes(topics))} ` +
-    `of max_buffer_mb (${megabytes(maxBufferBytes)}). Nothing was written.`;
-  const lines = [...topics.flatMap(topicLines), ...warnings.map((warning) => `Warning: ${warning}`)];
-  return (topics.length === 0 ? lines : [...lines, summary]).map(printable);
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+export function planLines(
+  report: PlanReport,
+  { onlyProblems, showsAll = false, withPreviews }: PlanView = {},
+): string[] {
+  const warnings = report.warnings.map((warning) => `Warning: ${warning}`);
+  if (report.topics.length === 0) return warnings.map(printable);
+  const topics = report.topics.filter((topic) => !onlyProblems || hasProblem(topic));
+  const isFull = withPreviews || (!onlyProblems && (showsAll || topics.length <= MOST_FULL_TOPICS));
+  const parts = isFull
+    ? topics.map(topicLines)
+    : [onlyProblems ? [] : ruleLines(topics, windowsText), problemLines(topics, showsAll)];
+  const body = parts.flatMap((lines) => (lines.length > 0 ? [...lines, ''] : []));
+  return [...body, ...warnings, ...totalLines(report, !onlyProblems)].map(printable);
 }
 
 function topicLines(topic: TopicForecast): string[] {
@@ -86,15 +104,16 @@ function topicLines(topic: TopicForecast): string[] {
   const rate =
     messagesPerSecond === undefined ? 'unknown' : `${counted(rounded(messagesPerSecond), 'message')} a second`;
   return [
-    ...topic.outputs.flatMap((output) => [
+    ...topic.outputs.flatMap((output, index) => [
       `${topic.topic} -> ${output.spec.outputTopic}${output.spec.ruleName ? ` (${output.spec.ruleName})` : ''}`,
       ...labelled('input', `f = ${rate}, in ${counted(topic.partitionCount, 'partition')}`),
       ...outputLines(output),
+      ...underLabel('message', index === 0 && topic.message ? messageLines(topic.message) : []),
+      ...underLabel('rows', output.rows ? previewLines(output.spec.outputTopic, output.rows) : []),
     ]),
     ...topic.warnings.flatMap((warning) => labelled('warning', warning)),
     ...topic.notices.flatMap(({ code, message }) => labelled('notice', `${code}: ${message}`)),
     ...topic.faults.flatMap((fault) => labelled('fault', fault.message)),
-    '',
   ];
 }
 
@@ -113,6 +132,10 @@ function outputLines({
     if (!skipped.get(reason)?.push(name)) skipped.set(reason, [name]);
   }
   return [
+    ...labelled(
+      'samples',
+      samplesPerMessageOf(sample) === 1 ? '' : `${rounded(samplesPerMessageOf(sample))} in a message`,
+    ),
     ...labelled('windows', `${windowsText(spec)}: ${spec.operations.join(', ')}`),
     ...labelled('where', spec.signals?.where?.map(({ field }) => field).join(', ') ?? ''),
     ...labelled('groups', groups && `${groups} (${sample.groupCount} in the sample)`),
@@ -151,5 +174,9 @@ function fieldText({ name, shape, signal }: MeasuredField): string {
 function labelled(label: string, text: string): string[] {
   if (text === '') return [];
   const lines = ['warning', 'notice', 'fault'].includes(label) ? [text] : wrap(text, LINE_WIDTH - LABEL_WIDTH);
+  return underLabel(label, lines);
+}
+
+function underLabel(label: string, lines: readonly string[]): string[] {
   return lines.map((line, index) => `  ${index === 0 ? label : ''}`.padEnd(LABEL_WIDTH) + line);
 }

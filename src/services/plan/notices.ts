@@ -39,21 +39,23 @@ export async function retentionsOf(
   return { byTopic, existingTopics, ofNewTopic, unstarted };
 }
 
-/** What one topic's sample shows. */
-export function sampleNotices(
-  plan: TopicPlan,
-  ranges: readonly PartitionRange[],
-  sample: TopicSample,
-  tally: SampleTally,
-  retentions: KnownRetentions,
-  nowMs: number,
-): Pick<TopicForecast, 'notices' | 'nameFits'> {
-  const partitions = ranges.map(({ target, startOffset, endOffset }): SampledPartition => {
+export function partitionsIn(sample: TopicSample, ranges: readonly PartitionRange[]): SampledPartition[] {
+  return ranges.map(({ target, startOffset, endOffset }): SampledPartition => {
     const records = sample.records.filter((record) => record.partition === target.partition);
     const [first, last] = [records.at(0)?.offsets[0] ?? startOffset, records.at(-1)?.nextOffset ?? endOffset];
     // A transaction's marker takes the offset after its last record.
     return { records, hasOlder: first > startOffset, hasNewer: last + 1 < endOffset };
   });
+}
+
+/** What one topic's sample shows. */
+export function sampleNotices(
+  plan: TopicPlan,
+  partitions: readonly SampledPartition[],
+  tally: SampleTally,
+  retentions: KnownRetentions,
+  nowMs: number,
+): Pick<TopicForecast, 'notices' | 'nameFits'> {
   const nameFits = fitNames(plan.outputs, tally.decoder.sourceFields());
   const checks = new SampleChecks(plan, partitions, tally, nowMs);
   const notices = plan.outputs.flatMap((spec, index) => {

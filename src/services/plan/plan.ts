@@ -1,17 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import { Fault, asFault } from '../../core/fault';
-import type { Notice } from '../../core/notices/notice';
 import { outputFormatOf } from '../../formats/output/output-formats';
+import { type PreviousSchemaPorts, schemaToFollow } from '../../pipeline/task/output/previous-schema';
 import { SubjectFinder } from '../../pipeline/task/schemas/subject-finder';
 import type { SchemaSource } from '../../ports/registry';
-import { type TopicForecast, forecastOutput, overallWarnings } from '../../plan/forecast';
+import { type OutputForecast, type TopicForecast, forecastOutput, overallWarnings } from '../../plan/forecast';
 import { SampleTally } from '../../plan/forecast-sample';
+import { Preview } from '../../plan/preview';
 import type { TopicPlan } from '../../plan/rule';
+import { distinctNotices } from '../../plan/totals';
 import type { Settings } from '../../settings/settings';
 import type { KafkaAccess } from '../kafka-access';
-import { plannerFor, topicPatternsOf } from '../source-topics';
-import { UsageError } from '../usage-error';
-import { type KnownRetentions, retentionsOf, sampleNotices, withRuleNotices } from './notices';
+import { plannerFor, sourcesFitting, topicPatternsOf } from '../source-topics';
+import { type KnownRetentions, partitionsIn, retentionsOf, sampleNotices, withRuleNotices } from './notices';
 import { logsOf, Sampler, type TopicLog, type TopicSample } from './sampler';
 
 const SAMPLED_RECORDS = 200;
@@ -20,6 +21,7 @@ const SAMPLED_RECORDS_WITH_GROUPS = 2000;
 /** Each batch waits for a fetch or two, so batches are large. A batch's samples are in memory together. */
 const TOPICS_PER_BATCH = 200;
 const EXAMPLE_TOPIC_COUNT = 5;
+const PREVIEW_ROWS = 3;
 
 export interface PlanReport {
   readonly topics: readonly TopicForecast[];
@@ -27,35 +29,32 @@ export interface PlanReport {
   readonly warnings: readonly string[];
 }
 
-export interface PlanPorts extends KafkaAccess {
+export interface PlanPorts extends KafkaAccess, Pick<PreviousSchemaPorts, 'catalog'> {
   readonly sourceRegistry: SchemaSource;
   readonly internalRegistry: SchemaSource;
   readonly signal: AbortSignal;
 }
 
-/** Looks at the source topics, or at one of them, as a worker would. It only reads. */
+/** Looks at the source topics, or those that a name or glob fits, as a worker would. It only reads. */
 export async function makePlan(
-  onlyTopic: string | undefined,
+  pattern: string | undefined,
   settings: Settings,
   ports: PlanPorts,
+  previews: 'none' | 'of_sole_topic' | 'all' = 'none',
 ): Promise<PlanReport> {
   const { groupId, maxBufferBytes } = settings;
   const { cluster, signal } = ports;
-  const names = [...(await cluster.listTopics()).keys()].sort();
+  const partitionCounts = await cluster.listTopics();
+  const catalog = { partitionCountOf: (topic: string): number | undefined => partitionCounts.get(topic) };
+  const names = [...partitionCounts.keys()].sort();
   const all = [...plannerFor(settings)(names).values()];
-  const plans = all.filter((plan) => onlyTopic === undefined || plan.topic === onlyTopic);
-  if (onlyTopic !== undefined && plans.length === 0) {
-    throw new UsageError(
-      names.includes(onlyTopic)
-        ? `${onlyTopic} is not a source topic. Check topic_regex and excluded_topics.`
-        : `There is no topic ${onlyTopic} that may be seen. Run plan without a topic to list the sources.`,
-    );
-  }
+  const plans = pattern === undefined ? all : sourcesFitting(pattern, all, names);
   if (plans.length === 0) return { topics: [], maxBufferBytes, warnings: [noMatchAdvice(settings, names)] };
 
   // Every partition that is being sampled listens to the signal.
   setMaxListeners(0, signal);
   const existingTopics = new Set(names);
+  const withPreview = previews === 'all' || (previews === 'of_sole_topic' && plans.length === 1);
   const forecasts: TopicForecast[] = [];
   for (let first = 0; first < plans.length; first += TOPICS_PER_BATCH) {
     const batch = plans.slice(first, first + TOPICS_PER_BATCH);
@@ -68,18 +67,13 @@ export async function makePlan(
     ]);
     const pending = batch.map(async (plan, index) => {
       const sample = await new Sampler(ports).sample(logs[index].ranges, sampledRecordsFor(plan));
-      return forecastSample(plan, logs[index], sample, retentions, maxBufferBytes, ports);
+      return forecastSample(plan, logs[index], sample, retentions, maxBufferBytes, { ...ports, catalog }, withPreview);
     });
     forecasts.push(...(await Promise.all(pending)));
     if (signal.aborted) throw new Error('The plan was interrupted.');
   }
   const topics = withRuleNotices(forecasts, all);
   return { topics, maxBufferBytes, warnings: overallWarnings(topics, maxBufferBytes) };
-}
-
-/** A notice that several topics share counts once. */
-export function distinctNotices(topics: readonly TopicForecast[]): Notice[] {
-  return [...new Set(topics.flatMap((topic) => topic.notices))];
 }
 
 /** Throws if a fault would hold a topic, and with `isStrict` also if there is a notice. */
@@ -120,6 +114,7 @@ export async function forecastSample(
   retentions: KnownRetentions,
   maxBufferBytes: number,
   ports: PlanPorts,
+  withPreview = false,
 ): Promise<TopicForecast> {
   const { topic, outputs } = plan;
   const faults: Fault[] = plan.fault ? [plan.fault] : [];
@@ -139,17 +134,24 @@ export async function forecastSample(
     partitionCount: log.partitionCount,
     messagesPerSecond: problem ? undefined : sample.messagesPerSecond,
   };
-  const forecasts = outputs.map((spec, index) =>
-    forecastOutput(spec, tally.decoder.fieldsOf(index), tally.sampleOf(index), load, maxBufferBytes),
-  );
-  for (const { spec, fields } of forecasts) {
-    if (plan.fault || !fields.hasStatistics) continue;
+  const partitions = partitionsIn(sample, log.ranges);
+  const nowMs = ports.clock.nowMs();
+  const preview = new Preview(partitions, tally, nowMs);
+  const forecasts: OutputForecast[] = [];
+  for (const [index, spec] of outputs.entries()) {
+    const fields = tally.decoder.fieldsOf(index);
+    let forecast = forecastOutput(spec, fields, tally.sampleOf(index), load, maxBufferBytes);
     try {
-      const previous = await ports.internalRegistry.latest(`${spec.outputTopic}-value`);
-      outputFormatOf(spec).schemaOf(spec, fields, previous?.text);
+      if (!plan.fault && fields.hasStatistics) {
+        const previous = await schemaToFollow(spec, ports);
+        const schemaText = outputFormatOf(spec).schemaOf(spec, fields, previous?.text);
+        const rows = withPreview ? preview.rows(spec, index, schemaText, PREVIEW_ROWS) : undefined;
+        forecast = { ...forecast, rows, width: preview.widthOf(spec, index, schemaText) };
+      }
     } catch (error) {
       faults.push(asFault(error));
     }
+    forecasts.push(forecast);
   }
   return {
     topic,
@@ -157,7 +159,8 @@ export async function forecastSample(
     outputs: forecasts,
     warnings,
     faults,
-    ...sampleNotices(plan, log.ranges, sample, tally, retentions, ports.clock.nowMs()),
+    ...sampleNotices(plan, partitions, tally, retentions, nowMs),
+    message: withPreview && faults.length === 0 ? preview.message() : undefined,
   };
 }
 
@@ -170,14 +173,7 @@ export async function decodeSample(
 ): Promise<string[]> {
   for (const record of sample.records) {
     for (let need = tally.add(record); need; need = tally.add(record)) {
-      if (need.kind === 'json_subject') {
-        await subjects.findForJson();
-        continue;
-      }
-      const schema = await registry.schemaById(need.id, subjects.subject);
-      if (schema) await subjects.findForIds();
-      if (schema) tally.decoder.addSchema(schema);
-      else tally.unknownIds.set(need.id, Infinity);
+      if (!(await subjects.find(need))) tally.giveUp(need);
     }
   }
   const warnings: string[] = [];

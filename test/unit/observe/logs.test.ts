@@ -15,7 +15,7 @@ test('each report is one record, and the run before stays out of its rows', asyn
 });
 
 test('no secret reaches the log or the API, even one that JSON escapes', async () => {
-  const secret = 'hun"ter\\two';
+  const secret = 'hun"ter\\zebra';
   const { worker, monitoring, text } = await observe({
     ...{ KAFKA_SECURITY_PROTOCOL: 'SASL_PLAINTEXT', KAFKA_SASL_MECHANISM: 'PLAIN' },
     ...{ KAFKA_SASL_USERNAME: 'user', KAFKA_SASL_PASSWORD: secret },
@@ -27,7 +27,7 @@ test('no secret reaches the log or the API, even one that JSON escapes', async (
   const answers = await Promise.all(['/api/subscriptions', '/api/subscriptions/a', '/readyz'].map(text));
   for (const shown of [JSON.stringify(worker.records), ...answers]) {
     expect(shown).toContain('Refused ***.');
-    expect(shown).not.toContain('two');
+    expect(shown).not.toContain('zebra');
   }
 });
 
