@@ -37,6 +37,19 @@ test('with --signals the demo shows the rate of a counter, and a wind from aroun
   }
 });
 
+test('the demo turns Protobuf into JSON rows', async () => {
+  const demo = new ProductProcess(['demo', '--format', 'protobuf'], {
+    HTTP_PORT: 0,
+    NTOPICS: 1,
+    OUTPUT_FORMAT: 'json',
+  });
+  try {
+    expect(await demo.untilLogged(/^example-000-aggregated +\S+ +10 /)).toMatch(/( +0\.\d{4}){7}$/);
+  } finally {
+    await demo.kill();
+  }
+});
+
 test('the demo refuses settings that select none of its topics', async () => {
   const demo = new ProductProcess(['demo'], { TOPIC_REGEX: '^other' });
   expect(await demo.exited).toBe(2);

@@ -47,3 +47,7 @@ test("the demo repeats its heading, with the page's address", () => {
   ]);
   expect(lines.filter((line) => /wind_speed.*http:\/\/127.0.0.1:1$/.test(line))).toHaveLength(2);
 });
+
+test.each([1_767_225_600_000, '2026-01-01T00:00:00.000Z'])('shows the bound %j as a time', (bound) => {
+  expect(rowLines('out', { window_start: bound })).toEqual(['out  window_start=2026-01-01T00:00:00.000Z']);
+});

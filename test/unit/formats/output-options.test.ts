@@ -20,8 +20,9 @@ function outputOf(
 ) {
   const spec = specOf(changes);
   const topic = new Topic(spec);
-  topic.decoder.declareSchema(registered(1, recordOf(source)));
-  const fields = { ...topic.fields, measured: topic.fields.measured.map((field) => ({ ...field, doc })) };
+  const record = recordOf(source);
+  topic.decoder.declareSchema(registered(1, { ...record, fields: record.fields.map((field) => ({ ...field, doc })) }));
+  const { fields } = topic;
   const format = outputFormatOf(spec);
   const text = format.schemaOf(spec, fields, previous);
   const encoder = format.encoderOf(spec, fields, text, 1);
