@@ -16,6 +16,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => (require('./commands/worker') as typeof import('./commands/worker')).workerCommand,
   },
   {
+    name: 'suggest',
+    headline: 'Sample the topics, and print a config file for them.',
+    load: () => (require('./commands/suggest') as typeof import('./commands/suggest')).suggestCommand,
+  },
+  {
     name: 'plan',
     headline: 'Show what a worker would do, and write nothing.',
     aliases: ['agents', 'generate-agents'],
