@@ -155,7 +155,7 @@ class RowFollower {
       if (schemaId !== undefined && !decoder) return this.readAgainWithSchema(followed, batch.offsets[index], schemaId);
       const row = decoder ? decodeOrUndefined(decoder, value) : jsonRowOf(value);
       if (row) this.options.onRow(followed.topic, row);
-      else this.warnOnce(`Skipping records of ${followed.topic} that are not rows.`);
+      else this.warnOnce(`Skipping records of ${followed.topic} that are not Avro rows or JSON rows.`);
     }
     if (batch.nextOffset >= followed.endOffset) this.finish(followed);
   }
