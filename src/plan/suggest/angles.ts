@@ -31,7 +31,9 @@ export function angleVerdictOf(
   missing: readonly number[],
 ): Verdict | undefined {
   const units = column.declared?.units?.trim().replace(/^(?:unitless|none)$/i, '') ?? '';
-  const hint = angleHintOf(column.words);
+  const named = angleHintOf(column.words);
+  // A schema that says `unitless` of an azimuth means encoder counts.
+  const hint = named === 'angle' && units === '' && column.declared?.units ? undefined : named;
   if (units === '' ? !hint : !turnOfUnits(units)) return undefined;
   const values = [...byRow, ...column.arrays.flat()].filter((value) => !missing.includes(value));
   const [lowest, highest] = extentOf(values);

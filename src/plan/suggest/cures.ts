@@ -1,10 +1,11 @@
 import type { Notice, NoticeCode } from '../../core/notices/notice';
+import { UNIT_MS } from '../../core/time/duration';
 import type { TopicForecast } from '../forecast';
 import { entryOf, fieldLine, type Line, type Proposal } from './lines';
-import { WINDOW_SIZES_MS } from './windows';
+import { longestDelayFor, waitFor, WINDOW_SIZES_MS } from './windows';
 
 /** Gives a changed proposal, or nothing if it has no more to offer. */
-type Cure = (proposal: Proposal, forecast: TopicForecast, isSizeGiven: boolean) => Proposal | undefined;
+type Cure = (proposal: Proposal, forecast: TopicForecast, isGiven: (key: string) => boolean) => Proposal | undefined;
 
 function withLines(proposal: Proposal, lines: readonly Line[]): Proposal | undefined {
   const has = ({ key, value }: Line): boolean =>
@@ -33,10 +34,17 @@ const CURES: Partial<Record<NoticeCode, Cure>> = {
         why: 'the samples are so old that retention would delete their rows at once',
       },
     ]),
-  small_samples(proposal, _, isSizeGiven) {
+  small_samples(proposal, _, isGiven) {
     const ms = WINDOW_SIZES_MS.find((sizeMs) => sizeMs > proposal.windowSize.ms);
     const why = 'shorter windows mostly hold a single sample';
-    return ms === undefined || isSizeGiven ? undefined : { ...proposal, windowSize: { ms, why } };
+    return ms === undefined || isGiven('window_size') ? undefined : { ...proposal, windowSize: { ms, why } };
+  },
+  many_dropped(proposal, { notices }, isGiven) {
+    const [, count, unit] = /window_expires: (\d+)(\w+) would/.exec(notices.map(({ message }) => message).join()) ?? [];
+    const neededMs = Number(count) * UNIT_MS[unit];
+    const isCure = neededMs > proposal.windowExpires.ms && neededMs <= longestDelayFor(proposal.windowSize.ms);
+    if (!isCure || isGiven('window_expires')) return undefined;
+    return { ...proposal, windowExpires: { ms: waitFor(neededMs), why: `samples came up to ${count}${unit} late` } };
   },
   looks_like_counter: (proposal) =>
     withLines(proposal, [
@@ -61,9 +69,9 @@ function muted(proposal: Proposal, { code, message }: Notice): Proposal {
 }
 
 /** Answers the forecast's notices. One that no setting cures is muted, with its message beside it. */
-export function cured(proposal: Proposal, forecast: TopicForecast, isSizeGiven: boolean): Proposal {
+export function cured(proposal: Proposal, forecast: TopicForecast, isGiven: (key: string) => boolean): Proposal {
   const codes = [...new Set(forecast.notices.map(({ code }) => code))];
-  const changed = codes.reduce((last, code) => CURES[code]?.(last, forecast, isSizeGiven) ?? last, proposal);
+  const changed = codes.reduce((last, code) => CURES[code]?.(last, forecast, isGiven) ?? last, proposal);
   // A cure may have ended the others too.
   return changed === proposal ? forecast.notices.reduce(muted, proposal) : changed;
 }

@@ -1,36 +1,62 @@
+import { isPlainObject } from '../../formats/input/plain-value';
 import type { Line } from './lines';
-import type { Column, Table } from './table';
+import { isUnder, type SampledMessage, type Table, valueAt } from './table';
 
 /** A well-known wrapping around the readings. */
 export interface Envelope {
+  /** Where the readings are. */
+  readonly payload: readonly string[];
+  /** The fields outside it that may give the time or the series. */
+  readonly useful: readonly string[];
+  /** Fields or records by which it is known, besides the payload. */
+  readonly signs: readonly string[];
   readonly lines: readonly Line[];
-  /** Why the field is no reading and no state, if it belongs to the wrapping. */
-  exclusionOf(column: Column): string | undefined;
-  mayLabel(column: Column): boolean;
-  mayTime(column: Column): boolean;
 }
 
-const NONE: Envelope = { lines: [], exclusionOf: () => undefined, mayLabel: () => true, mayTime: () => true };
+const ENVELOPES: readonly Envelope[] = [
+  {
+    payload: ['after'],
+    // The top level's times are those of the connector, which may be far behind the database.
+    useful: ['source.ts_ms'],
+    signs: ['op', 'source'],
+    lines: [
+      { key: 'where', value: { op: ['c', 'r', 'u'] }, why: 'a Debezium envelope, in which a delete has no values' },
+      { key: 'included_field_names', value: ['after.*'], why: 'the row as it is after the change' },
+    ],
+  },
+  {
+    payload: ['uplink_message', 'decoded_payload'],
+    useful: ['received_at', 'end_device_ids.device_id'],
+    signs: ['end_device_ids'],
+    lines: [
+      {
+        key: 'included_field_names',
+        value: ['uplink_message.decoded_payload.*'],
+        why: "an uplink of The Things Stack. The other numbers are the radio's",
+      },
+    ],
+  },
+];
 
-const DEBEZIUM: Envelope = {
-  lines: [
-    { key: 'where', value: { op: ['c', 'r', 'u'] }, why: 'a Debezium envelope, in which a delete has no values' },
-  ],
-  exclusionOf: ({ path }) => (path[0] === 'after' ? undefined : "Debezium's envelope, around the row in after"),
-  mayLabel: ({ path }) => path[0] === 'after',
-  // The top level's times are those of the connector, which may be far behind the database.
-  mayTime: ({ path, spelling }) => path[0] === 'after' || spelling === 'source.ts_ms',
-};
+export function envelopeOf({ columns }: Table): Envelope | undefined {
+  const has = (parent: readonly string[]): boolean => columns.some(({ path }) => isUnder(path, parent));
+  return ENVELOPES.find(({ payload, signs }) => has(payload) && signs.every((sign) => has([sign])));
+}
 
-const THINGS_STACK: Envelope = {
-  lines: [],
-  exclusionOf: ({ path }) => (path[1] === 'decoded_payload' ? undefined : "the radio's data, around decoded_payload"),
-  mayLabel: ({ path, spelling }) => path[1] === 'decoded_payload' || spelling === 'end_device_ids.device_id',
-  mayTime: ({ path, spelling }) => path[1] === 'decoded_payload' || spelling === 'received_at',
-};
+/** Without the objects that have no payload. */
+export function withPayloads(messages: readonly SampledMessage[], { payload }: Envelope): SampledMessage[] {
+  return messages.map((message) => ({
+    ...message,
+    values: message.values.filter((value) => isPlainObject(valueAt(value, payload))),
+  }));
+}
 
-export function envelopeOf({ columns }: Table): Envelope {
-  const has = (start: string): boolean => columns.some(({ spelling }) => `${spelling}.`.startsWith(`${start}.`));
-  if (has('op') && has('after') && has('source')) return DEBEZIUM;
-  return has('end_device_ids.device_id') && has('uplink_message.decoded_payload') ? THINGS_STACK : NONE;
+/** Without the fields of the wrapping. */
+export function unwrapped(table: Table, envelope: Envelope | undefined): Table {
+  if (!envelope) return table;
+  const { payload, useful } = envelope;
+  return {
+    ...table,
+    columns: table.columns.filter(({ path, spelling }) => isUnder(path, payload) || useful.includes(spelling)),
+  };
 }

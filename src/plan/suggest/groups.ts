@@ -72,6 +72,22 @@ function candidateOf(column: Column, isKey: boolean, { messages }: Table, whole:
   return [{ name, column, labels, count, recurrence: comings / count, hint, isText: column.textCount > 0, isKey }];
 }
 
+function partitionCandidateOf({ messages }: Table, whole: Series): Candidate {
+  const column = new Column(['$partition'], undefined);
+  messages.forEach(({ partition }, row) => column.add(row, partition));
+  const { labels, count } = whole.labelsOf(column);
+  return {
+    name: '$partition',
+    column,
+    labels,
+    count,
+    recurrence: messages.length / count,
+    hint: undefined,
+    isText: false,
+    isKey: true,
+  };
+}
+
 function splitByAll(series: Series, candidates: readonly Candidate[]): Series {
   return candidates.reduce((split, { labels }) => split.splitBy(labels), series);
 }
@@ -120,11 +136,11 @@ class GroupFinder {
         this.doubt(candidate, `named like a series, but its ${values} hardly repeat in the sample`);
     } else if (split.count === this.series.count) {
       if (isLabelPath(column.path)) this.take(candidate, 'a tag, and the tags together name a series');
-      else if (count === 1 && !isKey && this.columns.size === 0 && isDeviceName(column.path, column.words)) {
-        this.take(candidate, 'only one value so far, but a second must not be mixed with it');
+      else if (!isKey && (count === 1 || count < split.count) && isDeviceName(column.path, column.words)) {
+        this.take(candidate, 'it parts nothing in the sample, but another one must not be mixed in');
       }
     } else if (hint === 'device' || this.isBorneOut(candidate, split)) {
-      this.take(candidate, `${isKey ? 'the key has' : 'it names the series:'} ${values}, which repeat`);
+      this.take(candidate, `${isKey ? 'keys repeat' : 'named like a series'}, with ${values} in the sample`);
     } else {
       this.doubt(candidate, `its ${values} follow one another and never return, like the ids of batches`);
     }
@@ -226,20 +242,7 @@ export function findGroups(
   const texts = open().filter(({ isText }) => isText);
   if (texts.length > 0) finder.takeUnnamed(texts);
   while (open().some((candidate) => finder.takeIfInTurns(candidate)));
-  const partitions = Int32Array.from(
-    whole.labelsOf({ rows: [...table.messages.keys()], values: table.messages.map((each) => each.partition) }).labels,
-  );
-  const column = new Column(['$partition'], undefined);
-  finder.takePartitions({
-    name: '$partition',
-    column,
-    labels: partitions,
-    count: new Set(partitions).size,
-    recurrence: Infinity,
-    hint: undefined,
-    isText: false,
-    isKey: true,
-  });
+  finder.takePartitions(partitionCandidateOf(table, whole));
   for (const candidate of open()) {
     if (!candidate.isText || !(switchShareOf(finder.series, candidate) > LEAST_SWITCH_SHARE)) continue;
     finder.doubt(

@@ -49,6 +49,11 @@ const HANDLED = setOf(
   'received receive recv rcv ingest ingested ingestion processed inserted kafka server upload uploaded',
 );
 const OTHER_MOMENTS = setOf('expiry expires expiration next until deadline due boot birth since installed calibrated');
+const MOMENTS = setOf(
+  'created updated modified measured observed recorded installed calibrated expires expiry deadline',
+);
+const DURATIONS = setOf('cpu user system idle busy wait io gc total elapsed response run up');
+const SECRET_KEYS = setOf('api access private session');
 const SECRETS = setOf('password passwd secret token apikey credential credentials authorization');
 
 /** `windDirDeg`, `wind-dir_deg` and `WindDirDEG` all give wind, dir and deg. */
@@ -69,11 +74,8 @@ function endsIn(words: Words, set: ReadonlySet<string>): boolean {
 }
 
 export function isIdName(words: Words): boolean {
-  if (
-    endsIn(words, ID_ENDINGS) ||
-    (words.length === 1 && DEVICES.has(words[0].replace(/id$/, ' ').trim()) && words[0].endsWith('id'))
-  )
-    return true;
+  const isJoinedId = words.length === 1 && words[0].endsWith('id') && DEVICES.has(words[0].slice(0, -2));
+  if (isJoinedId || endsIn(words, ID_ENDINGS)) return true;
   // A `uv_index` is a reading.
   return endsIn(words, NUMBER_ENDINGS) && (has(words, DEVICES) || has(words, EVENTS));
 }
@@ -106,7 +108,7 @@ export function isCodeName(words: Words): boolean {
 }
 
 export function isSequenceName(words: Words): boolean {
-  return has(words, SEQUENCES) || words.join() === 'f,cnt';
+  return endsIn(endsIn(words, NUMBER_ENDINGS) ? words.slice(0, -1) : words, SEQUENCES) || words.join() === 'f,cnt';
 }
 
 /** It is a sequence number if it goes up by one. */
@@ -120,7 +122,7 @@ export function isPrivateName(path: Words): boolean {
 }
 
 export function isSecretName(words: Words): boolean {
-  return has(words, SECRETS) || (words.at(-1) === 'key' && has(words, setOf('api access private session')));
+  return has(words, SECRETS) || (words.at(-1) === 'key' && has(words, SECRET_KEYS));
 }
 
 export function isStateName(words: Words): boolean {
@@ -152,7 +154,12 @@ export function isStampName(words: Words): boolean {
 }
 
 export function isTimeName(words: Words): boolean {
-  return isStampName(words) || endsIn(withoutTimeUnit(words), TIMES);
+  return isStampName(words) || (endsIn(withoutTimeUnit(words), TIMES) && !has(words, DURATIONS));
+}
+
+/** Such as `installed` or `expires`. */
+export function isMomentName(words: Words): boolean {
+  return isTimeName(words) || endsIn(withoutTimeUnit(words), MOMENTS);
 }
 
 /** 3 for the time of measurement, down to 0 for a time that is not the message's. */

@@ -1,5 +1,5 @@
 import type { DeclaredField } from '../../formats/fields/declared-field';
-import { envelopeOf } from './envelopes';
+import { envelopeOf, unwrapped, withPayloads } from './envelopes';
 import { exclusionLines } from './exclusions';
 import { chooseExplode } from './explode';
 import { exclusionByName, roleOf } from './field-roles';
@@ -7,6 +7,7 @@ import { findGroups } from './groups';
 import type { Line, Proposal } from './lines';
 import { isPrivateName } from './names';
 import { Series } from './series';
+import { qualityFilterOf } from './states';
 import { type Column, isUnder, type SampledMessage, type Table, tableOf } from './table';
 import { chooseTime, holdsEpochTimes } from './time-field';
 import { closingOf, windowSizeOf } from './windows';
@@ -26,6 +27,8 @@ export type Outcome = ({ readonly proposal: Proposal } | { readonly reason: stri
 
 export const NOTHING_NUMERIC = 'nothing numeric, apart from times and ids';
 
+const CLASH = 'several fields flatten to this name, which would hold the topic';
+
 function reasonToLeave({ columns }: Table): string | undefined {
   const has = (...names: string[]): boolean => names.every((name) => columns.some((column) => column.name === name));
   if (has('time', 'window_size', 'count')) return 'rows of an aggregation';
@@ -33,13 +36,8 @@ function reasonToLeave({ columns }: Table): string | undefined {
 }
 
 function readingsOf(table: Table, nowMs: number): Column[] {
-  const envelope = envelopeOf(table);
   return table.columns.filter(
-    (column) =>
-      column.isNumeric &&
-      !envelope.exclusionOf(column) &&
-      !exclusionByName(column) &&
-      !holdsEpochTimes(column, table, nowMs),
+    (column) => column.isNumeric && !exclusionByName(column) && !holdsEpochTimes(column, table, nowMs),
   );
 }
 
@@ -66,26 +64,21 @@ export function propose(
   const plain = tableOf(messages, declared);
   const reason = reasonToLeave(plain);
   if (reason) return { reason };
-  const explosion = chooseExplode(
-    plain,
-    (path) => tableOf(messages, declared, path),
-    (each) => readingsOf(each, nowMs),
-  );
+  const envelope = envelopeOf(plain);
+  const useful = envelope ? withPayloads(messages, envelope) : messages;
+  const tableAt = (explode?: readonly string[]): Table => unwrapped(tableOf(useful, declared, explode), envelope);
+  const explosion = chooseExplode(envelope ? tableAt() : plain, tableAt, (each) => readingsOf(each, nowMs));
   const open = explosion.others.filter(({ isOpen }) => isOpen);
   const table = {
     messages: explosion.table.messages,
     columns: explosion.table.columns.filter(({ path }) => !open.some((object) => isUnder(path, object.path))),
   };
-  const envelope = envelopeOf(table);
   const clashing = clashingOf(table.columns);
   const usable = table.columns.filter((column) => !clashing.has(column));
 
-  const timed = { ...table, columns: usable.filter((column) => envelope.mayTime(column)) };
-  const time = chooseTime(timed, { nowMs, zone, explode: explosion.exploded?.path });
+  const time = chooseTime({ ...table, columns: usable }, { nowMs, zone, explode: explosion.exploded?.path });
   const whole = Series.of(time.timesMs);
-  const labels = usable.filter(
-    (column) => envelope.mayLabel(column) && !time.clocks.has(column) && !isPrivateName(column.path),
-  );
+  const labels = usable.filter((column) => !time.clocks.has(column) && !isPrivateName(column.path));
   const grouping = findGroups(table, whole, labels, readingsOf(table, nowMs));
 
   const excluded = new Map<Column, string>();
@@ -94,10 +87,9 @@ export function propose(
   const falling = new Set<string>();
   let hasReading = false;
   for (const column of table.columns.filter((each) => !grouping.columns.has(each))) {
+    if (envelope && !isUnder(column.path, envelope.payload)) continue;
     const isClock = time.clocks.has(column) && !isPrivateName(column.path);
-    const ruledOut = clashing.has(column)
-      ? 'several fields flatten to this name, which would hold the topic'
-      : (envelope.exclusionOf(column) ?? (isClock ? 'a time' : undefined));
+    const ruledOut = clashing.has(column) ? CLASH : isClock ? 'a time' : undefined;
     const role = ruledOut ? undefined : roleOf(column, grouping.series, whole);
     const exclusion = role ? role.exclusion : column.isNumeric ? ruledOut : undefined;
     if (exclusion) excluded.set(column, exclusion);
@@ -115,9 +107,10 @@ export function propose(
   const closing = closingOf(table, grouping.series, windowSize.ms, context.idleTimeoutMs);
   const lines = [
     ...explosion.lines,
-    ...envelope.lines,
+    ...(envelope?.lines ?? []),
     ...time.lines,
     ...grouping.lines,
+    ...(envelope ? [] : usable.flatMap(qualityFilterOf).slice(0, 1)),
     ...closing.lines,
     ...exclusionLines(excluded, kept),
     ...open.map(({ spelling }) => ({

@@ -81,7 +81,7 @@ export class Series {
   }
 
   /** Numbers the values from 1. A row without one has 0. */
-  labelsOf({ rows, values }: Pick<Column, 'rows' | 'values'>): { labels: Int32Array; count: number } {
+  labelsOf({ rows, values }: Column): { labels: Int32Array; count: number } {
     const known = new Map<unknown, number>();
     const labels = new Int32Array(this.ids.length);
     values.forEach((value, index) => (labels[rows[index]] = known.get(value) ?? known.set(value, known.size + 1).size));

@@ -1,6 +1,6 @@
 import { validName } from '../../formats/fields/field-names';
 import type { Verdict } from './counters';
-import { countText } from './lines';
+import { countText, type Line } from './lines';
 import { isSecretName, isStateName } from './names';
 import type { Series } from './series';
 import type { Column } from './table';
@@ -59,4 +59,19 @@ export function stateVerdictOf(column: Column, series: Series): Verdict | undefi
     isSure,
     why: `${sign}; the sample has ${countText(count, 'value')}${'states' in entry ? ', so add any other' : ''}`,
   };
+}
+
+/** Whether readings of another quality are wanted is for the user to say. */
+export function qualityFilterOf({ words, values, spelling }: Column): Line[] {
+  const good =
+    words.at(-1) === 'quality' ? values.find((value) => /^(?:good|ok|valid)$/i.test(String(value))) : undefined;
+  if (typeof good !== 'string' || values.every((value) => value === good)) return [];
+  return [
+    {
+      key: 'where',
+      value: { [spelling]: good },
+      why: 'this would leave out readings of any other quality',
+      isOff: true,
+    },
+  ];
 }

@@ -107,8 +107,12 @@ interface Node {
   column?: Column;
 }
 
+export function valueAt(value: PlainValue, path: readonly string[]): PlainValue {
+  return path.reduce<PlainValue>((at, part) => (isPlainObject(at) && Object.hasOwn(at, part) ? at[part] : null), value);
+}
+
 function elementsAt(value: PlainValue, path: readonly string[]): readonly PlainValue[] {
-  const found = path.reduce<PlainValue>((at, part) => (isPlainObject(at) ? (at[part] ?? null) : null), value);
+  const found = valueAt(value, path);
   if (isPlainObject(found)) return Object.entries(found).map(([key, entry]) => ({ key, value: entry }));
   return Array.isArray(found) ? (found as readonly PlainValue[]) : [];
 }

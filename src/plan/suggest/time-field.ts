@@ -2,7 +2,7 @@ import { DAY_MS } from '../../core/time/calendar';
 import { roughDurationText } from '../../core/time/duration';
 import type { TimeUnit } from '../../core/output-spec';
 import type { Line } from './lines';
-import { isTimeName, timeRankOf } from './names';
+import { isMomentName, timeRankOf } from './names';
 import { extentOf, quantileOf } from './series';
 import { type Column, isUnder, type Table } from './table';
 import { type TimeReading, readTimes, unitOf } from './time-reading';
@@ -51,7 +51,7 @@ interface Candidate extends TimeReading {
 export function holdsEpochTimes(column: Column, { messages }: Table, nowMs: number): boolean {
   const numbers = (column.arrays[0] ?? column.numbers.slice(0, 20)).filter((value) => value !== 0);
   if (numbers.filter((value) => unitOf(value, nowMs)).length <= numbers.length / 2) return false;
-  if (isTimeName(column.words) || timeRankOf(column.words) !== 2) return true;
+  if (isMomentName(column.words)) return true;
   const reading = unitOf(numbers[0], nowMs);
   return reading !== undefined && Math.abs(reading.timeMs - messages[column.rows[0] ?? 0].stampMs) < DAY_MS;
 }

@@ -13,6 +13,7 @@ const WAITS_MS = [
 ];
 /** A row has seven statistics of each field, so fewer samples would hardly reduce anything. Usual rates miss it. */
 const LEAST_SAMPLES = 14;
+const MOST_LATENESS_MS = 30 * DAY_MS;
 const WAIT_MARGIN = 1.5;
 /** So few samples may be strays, which no wait should be sized for. A worker's notice begins at twice as many. */
 const STRAY_SHARE = 0.005;
@@ -88,15 +89,24 @@ function delaysInSeriesOf({ messages }: Table, { timesMs, ids, count }: Series):
   return delaysMs;
 }
 
-function worstOf(delaysMs: readonly number[], windowMs: number): { worstMs: number; strayCount: number } {
-  const limitMs = Math.max(10 * quantileOf(delaysMs, 1 - STRAY_SHARE), 10 * MINUTE, windowMs);
+/** Every row is delayed by the wait, so beyond this it is better to lose the samples, and say so. */
+export function longestDelayFor(windowMs: number): number {
+  return Math.max(DAY_MS, 2 * windowMs);
+}
+
+function worstOf(
+  delaysMs: readonly number[],
+  windowMs: number,
+  mostMs = longestDelayFor(windowMs),
+): { worstMs: number; strayCount: number } {
+  const limitMs = Math.min(mostMs, Math.max(10 * quantileOf(delaysMs, 1 - STRAY_SHARE), 10 * MINUTE, windowMs));
   const kept = delaysMs.filter((delayMs) => delayMs <= limitMs);
   return { worstMs: Math.max(0, extentOf(kept)[1]), strayCount: delaysMs.length - kept.length };
 }
 
 export function waitFor(delayMs: number): number {
   const neededMs = WAIT_MARGIN * delayMs;
-  return WAITS_MS.find((waitMs) => waitMs >= neededMs) ?? Math.min(366, Math.ceil(neededMs / DAY_MS)) * DAY_MS;
+  return WAITS_MS.find((waitMs) => waitMs >= neededMs) ?? Math.ceil(neededMs / DAY_MS) * DAY_MS;
 }
 
 function expiresOf({ worstMs, strayCount }: ReturnType<typeof worstOf>, where: string): Duration {
@@ -114,11 +124,13 @@ export function closingOf(
   windowMs: number,
   idleMs: number,
 ): { windowExpires: Duration; lines: Line[] } {
-  const ofTopic = worstOf(delaysOf(table, series, idleMs), windowMs);
-  const isLong = series.count > 1 && ofTopic.worstMs > Math.max(5 * MINUTE, windowMs);
+  const delaysMs = delaysOf(table, series, idleMs);
+  const ofTopic = worstOf(delaysMs, windowMs, MOST_LATENESS_MS);
+  const isLong = series.count > 1 && ofTopic.worstMs > Math.max(5 * MINUTE, windowMs / 2);
   const inSeries = isLong ? delaysInSeriesOf(table, series) : undefined;
   const ofSeries = inSeries && worstOf(inSeries, windowMs);
-  if (!ofSeries || ofSeries.worstMs > ofTopic.worstMs / 10) return { windowExpires: expiresOf(ofTopic, ''), lines: [] };
+  if (!ofSeries || ofSeries.worstMs > ofTopic.worstMs / 10)
+    return { windowExpires: expiresOf(worstOf(delaysMs, windowMs), ''), lines: [] };
   const why = `some series come up to ${spanText(ofTopic.worstMs)} after others, which need not wait for them`;
   const lines: Line[] = [{ key: 'close_by', value: 'group', why }];
   const latenessMs = waitFor(ofTopic.worstMs);

@@ -85,7 +85,7 @@ export class TopicAdvisor {
       if (forecast.notices.length === 0 && end.records.length < sample.records.length)
         forecast = await this.forecast(plan, end);
       if (forecast.notices.length === 0) return { proposal };
-      proposal = cured(proposal, forecast, this.trials.context.windowSizeMs !== undefined);
+      proposal = cured(proposal, forecast, (key) => this.trials.givenValueOf(key) !== undefined);
     }
     return { reason: 'no settings were found that raise no notice' };
   }

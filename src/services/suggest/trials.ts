@@ -1,6 +1,6 @@
 import type { Rule, TopicPlan } from '../../plan/rule';
 import { ruleLinesOf, type Surroundings, trialText } from '../../plan/suggest/config-text';
-import type { Line, Proposal } from '../../plan/suggest/lines';
+import type { Line, LineValue, Proposal } from '../../plan/suggest/lines';
 import type { ProposalContext } from '../../plan/suggest/propose';
 import type { Settings } from '../../settings/settings';
 import { plannerFor } from '../source-topics';
@@ -20,14 +20,17 @@ export class Trials {
     private readonly surroundings: Surroundings,
     private readonly rulesOfText: (text: string) => readonly Rule[],
   ) {
-    const keeps = (key: string): Line | undefined => surroundings.keptOfRules.find((line) => line.key === key);
     const rules = this.rulesOf(PROBE);
     this.maxBufferBytes = settings.maxBufferBytes;
     this.context = {
       idleTimeoutMs: rules[0].idleTimeoutMs,
-      windowSizeMs: keeps('window_size') && Math.min(...rules.map((rule) => rule.windowSizeMs)),
-      zone: keeps('timestamp_zone')?.value as string | undefined,
+      windowSizeMs: this.givenValueOf('window_size') ? Math.min(...rules.map((rule) => rule.windowSizeMs)) : undefined,
+      zone: this.givenValueOf('timestamp_zone') as string | undefined,
     };
+  }
+
+  givenValueOf(key: string): LineValue | undefined {
+    return this.surroundings.keptOfRules.find((line) => line.key === key)?.value;
   }
 
   /** Those of the topics that a rule could have: no outputs, and none that are excluded or internal. */
