@@ -65,7 +65,7 @@ describe('group_by', () => {
       [],
       (_, random) => ({ colour: 'rgb'[pick(random, 3)], x: random() }),
     ],
-  ])('takes %s', (_, names, make, options) => {
+  ])('takes %s', (...[, names, make, options]) => {
     expect(valuesOf(proposalOf(make, options), 'group_by')).toEqual(names);
   });
 
