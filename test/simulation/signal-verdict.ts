@@ -29,17 +29,26 @@ function lastWindowMs(timeMs: number, { windowStepMs, calendar }: OutputSpec): n
 
 export function fatesOf(sent: readonly Metered[], spec: OutputSpec) {
   const highestMs = new Map<string, number>();
-  const fates = { accepted: [] as Accepted[], filtered: 0, late: 0 };
-  for (const record of sent) {
-    const reachedMs = highestMs.get(record.sensor) ?? -Infinity;
-    if (spec.signals?.maxLatenessMs !== undefined) highestMs.set(record.sensor, Math.max(reachedMs, record.timeMs));
-    const openFromMs = lastWindowMs(reachedMs - spec.windowExpiresMs, spec) - spec.windowSizeMs + spec.windowStepMs;
-    if (spec.signals?.where && (record.quality ?? 'BAD') === 'BAD') fates.filtered++;
-    else if (lastWindowMs(record.timeMs, spec) < openFromMs) fates.late++;
-    else fates.accepted.push({ ...record, openFromMs });
+  const accepted: Accepted[] = [];
+  const ledger = { read: 0, aggregated: 0, filtered: 0, late: 0 };
+  const messages: Metered[][] = [];
+  for (const record of sent) (messages[record.message] ??= []).push(record);
+  for (const samples of messages) {
+    const fates = samples.map((record) => {
+      const reachedMs = highestMs.get(record.sensor) ?? -Infinity;
+      const openFromMs = lastWindowMs(reachedMs - spec.windowExpiresMs, spec) - spec.windowSizeMs + spec.windowStepMs;
+      if (spec.signals?.where && (record.quality ?? 'BAD') === 'BAD') return 'filtered';
+      if (lastWindowMs(record.timeMs, spec) < openFromMs) return 'late';
+      accepted.push({ ...record, openFromMs });
+      return 'aggregated';
+    });
+    ledger.read++;
+    ledger[fates.includes('aggregated') ? 'aggregated' : fates.includes('late') ? 'late' : 'filtered']++;
+    for (const { sensor, timeMs } of spec.signals?.maxLatenessMs === undefined ? [] : samples)
+      highestMs.set(sensor, Math.max(highestMs.get(sensor) ?? -Infinity, timeMs));
   }
-  fates.accepted.sort((a, b) => a.timeMs - b.timeMs || a.partition - b.partition);
-  return fates;
+  accepted.sort((a, b) => a.timeMs - b.timeMs || a.partition - b.partition);
+  return { accepted, ledger };
 }
 
 function expectedRow(before: Accepted[], inside: Accepted[], span: Span, spec: OutputSpec): Row {

@@ -14,6 +14,7 @@ const SCHEMA = {
   type: 'record',
   name: 'Meter',
   fields: [
+    { name: 'at', type: { type: 'long', logicalType: 'timestamp-millis' } },
     { name: 'sensor', type: 'string' },
     { name: 'quality', type: ['null', 'string'] },
     { name: 'kwh', type: ['null', 'double'] },
@@ -27,6 +28,7 @@ const SCHEMA = {
 const TYPE = Type.forSchema(JSON.parse(JSON.stringify(SCHEMA)));
 
 export interface Metering {
+  readonly at: number;
   readonly sensor: string;
   readonly quality: string | null;
   readonly kwh: number | null;
@@ -40,6 +42,8 @@ export interface Metering {
 export interface Metered extends Metering {
   readonly timeMs: number;
   readonly partition: number;
+  /** Equal for the samples of one message. */
+  readonly message: number;
 }
 
 export function signalRule(dice: Dice, index: number, groupBy: readonly string[], closesByGroup: boolean): Rule {
@@ -78,6 +82,8 @@ export class SignalWorkload {
   readonly source: Source;
   readonly sent: Metered[] = [];
   readonly mayHaveLateRecords = false;
+  private readonly unsent: Omit<Metered, 'message'>[] = [];
+  private messageCount = 0;
   private readonly totals = new Map<string, number>();
   private readonly offline = new Map<string, { untilMs: number; readonly timesMs: number[] }>();
 
@@ -88,6 +94,8 @@ export class SignalWorkload {
     private readonly isKeyed: boolean,
     private readonly hasGateways: boolean,
     private readonly repeatsOld: boolean,
+    /** Whether a message holds several readings, whose times are then in the field `at`. */
+    private readonly isBatched: boolean,
   ) {
     this.source = new Source(world, topic, world.dice.between(1, 3));
     world.sourceRegistry.add(`${topic}-value`, JSON.stringify(SCHEMA), SCHEMA_ID);
@@ -99,29 +107,39 @@ export class SignalWorkload {
 
   writeBacklog(fromMs: number, toMs: number): void {
     const { dice } = this.world;
-    for (let timeMs = fromMs; timeMs < toMs; timeMs += dice.chance(0.01) ? 5000 : dice.between(0, 200))
-      this.send(this.someSensor(), timeMs);
+    for (let timeMs = fromMs; timeMs < toMs; timeMs += dice.chance(0.01) ? 5000 : dice.between(0, 200)) {
+      for (let left = this.readingCount(); left > 0; left--) this.send(this.someSensor(), timeMs);
+      this.flush();
+    }
   }
 
   produceUntil(endMs: number): void {
     const { time, kafka, dice } = this.world;
     const waiting: [string, number][] = [];
-    const produce = () => {
-      const [sensor, nowMs] = [this.someSensor(), time.nowMs()];
+    const read = (sensor: string, nowMs: number) => {
       if (this.hasGateways && !this.offline.has(sensor) && dice.chance(0.04))
         this.offline.set(sensor, { untilMs: Math.min(endMs, nowMs + dice.between(2000, 9000)), timesMs: [] });
       const timeMs = nowMs - (this.repeatsOld && dice.chance(0.05) ? dice.between(1000, 8000) : 0);
       if (nowMs < endMs && !this.offline.get(sensor)?.timesMs.push(timeMs)) waiting.push([sensor, timeMs]);
+    };
+    const produce = () => {
+      const nowMs = time.nowMs();
+      for (let left = this.readingCount(); left > 0; left--) read(this.someSensor(), nowMs);
       for (const [name, { untilMs, timesMs }] of this.offline) {
         if (untilMs > nowMs) continue;
         waiting.push(...timesMs.map((each): [string, number] => [name, each]));
         this.offline.delete(name);
       }
       if (nowMs >= kafka.downUntilMs + 500) for (const [name, atMs] of waiting.splice(0)) this.send(name, atMs);
+      this.flush();
       const pauseMs = waiting.length === 0 && dice.chance(0.01) ? 6000 : dice.between(0, 200);
       if (nowMs < endMs || waiting.length > 0) time.after(Math.min(pauseMs, Math.max(100, endMs - nowMs)), produce);
     };
     produce();
+  }
+
+  private readingCount(): number {
+    return this.isBatched ? this.world.dice.between(1, 4) : 1;
   }
 
   private someSensor(): string {
@@ -137,6 +155,7 @@ export class SignalWorkload {
     const kwh = ((this.totals.get(sensor) ?? 0) + dice.between(0, 40) / 4) % 100;
     this.totals.set(sensor, kwh);
     const metering: Metering = {
+      at: timeMs,
       sensor,
       quality: dice.pick(['GOOD', 'GOOD', 'GOOD', 'FAIR', 'BAD', null]),
       kwh: dice.chance(0.1) ? null : kwh,
@@ -146,8 +165,23 @@ export class SignalWorkload {
       x: dice.chance(0.1) ? NO_DATA : dice.between(-3, 3),
       levels: Array.from({ length: dice.between(0, 2) }, () => dice.between(1, 9)),
     };
-    this.sent.push({ ...metering, timeMs, partition });
-    const value = dice.chance(0.2) ? Buffer.from(JSON.stringify(metering)) : framed(SCHEMA_ID, TYPE.toBuffer(metering));
-    this.source.logs[partition].push({ record: { key: Buffer.from(sensor), value, timestampMs: timeMs } });
+    this.unsent.push({ ...metering, timeMs, partition });
+  }
+
+  private flush(): void {
+    const { dice } = this.world;
+    while (this.unsent.length > 0) {
+      const { partition, sensor } = this.unsent[0];
+      const readings = this.unsent.filter((one, index) => (this.isBatched ? one.partition === partition : index === 0));
+      for (const reading of readings) this.unsent.splice(this.unsent.indexOf(reading), 1);
+      const message = this.messageCount++;
+      this.sent.push(...readings.map((reading) => ({ ...reading, message })));
+      const meterings = readings.map(({ timeMs: _, partition: __, ...metering }) => metering);
+      const lines = meterings.map((metering) => JSON.stringify(metering));
+      const json = Buffer.from(dice.chance(0.5) ? lines.join('\n') : `[${lines.join()}]`);
+      const value = readings.length > 1 || dice.chance(0.2) ? json : framed(SCHEMA_ID, TYPE.toBuffer(meterings[0]));
+      const timestampMs = Math.max(...readings.map(({ timeMs }) => timeMs));
+      this.source.logs[partition].push({ record: { key: Buffer.from(sensor), value, timestampMs } });
+    }
   }
 }

@@ -17,9 +17,11 @@ export async function simulateSignals(world: World): Promise<void> {
   const { dice, time } = world;
   const groupBy = dice.pick([[], ['sensor'], ['sensor'], ['$key']]);
   const closesByGroup = groupBy.length > 0 && dice.chance(0.5);
-  const allRules = Array.from({ length: dice.pick([1, 1, 2]) }, (_, index) =>
-    signalRule(dice, index, groupBy, closesByGroup),
-  );
+  const isBatched = groupBy[0] !== '$key' && dice.chance(0.4);
+  const allRules = Array.from({ length: dice.pick([1, 1, 2]) }, (_, index) => ({
+    ...signalRule(dice, index, groupBy, closesByGroup),
+    timeField: isBatched ? ({ name: 'at', unit: 'ms' } as const) : undefined,
+  }));
   // A sample that is far out of order finds its place only among those that are kept.
   const mostKeptSamples = dice.pick([1, 1, 4096]);
   const repeatsOld = closesByGroup && mostKeptSamples > 1;
@@ -29,6 +31,7 @@ export async function simulateSignals(world: World): Promise<void> {
     closesByGroup || groupBy[0] === '$key',
     closesByGroup,
     repeatsOld,
+    isBatched,
   );
   const { source, sent } = workload;
   const specs = plannerOf(allRules)([source.topic]).get(source.topic)?.outputs ?? [];
@@ -100,10 +103,9 @@ export async function simulateSignals(world: World): Promise<void> {
     checkSignalRows(world, sent, spec, { closedToMs, requiredFromMs: isAdded ? Infinity : undefined });
     if (isAdded) return;
     const { read, aggregated, filtered, dropped } = sumLedgers(progress.map(({ ledger }) => ledger));
-    const fates = fatesOf(sent, spec);
     assert.deepEqual(
       { read, aggregated, filtered, late: dropped.late },
-      { read: sent.length, aggregated: fates.accepted.length, filtered: fates.filtered, late: fates.late },
+      fatesOf(sent, spec).ledger,
       `the ledger of ${spec.outputTopic} is wrong`,
     );
   });

@@ -6,6 +6,12 @@ import { PartKind, type StoredPart } from './part';
 
 export type SavedField = Pick<StoredField, 'name' | 'shape'>;
 
+/** Sizes are charged to the memory that all topics share, which one NaN would spoil for good. */
+export function counted(value: number): number {
+  if (!Number.isSafeInteger(value) || value < 0) throw new Error(`it has ${value} in place of a count`);
+  return value;
+}
+
 /** For each saved field, the last present one of its name and shape, or -1. Of two saved ones, only the last counts. */
 function placesOf(saved: readonly SavedField[], present: readonly SavedField[]): number[] {
   const keyOf = ({ name, shape }: SavedField): string => `${shape} ${name}`;
@@ -35,18 +41,18 @@ export class SeriesLoader {
   }
 
   widthOf(savedBlock: number, savedWidth: number): number {
-    return savedBlock === 0 ? this.scalarWidths[savedWidth] : savedWidth;
+    return counted(savedBlock === 0 ? this.scalarWidths[savedWidth] : savedWidth);
   }
 
   /** Takes a part that follows the accumulator's `Series`. */
   fill(accumulator: Accumulator, { kind, numbers }: StoredPart): void {
     const [savedBlock, savedWidth] = numbers;
-    const index = savedBlock === 0 ? 0 : this.arrayPlaces[savedBlock - 1] + 1;
+    const index = savedBlock === 0 ? 0 : counted(this.arrayPlaces[savedBlock - 1] + 1);
     if (savedBlock > 0 && index === 0) return;
     const block = accumulator.blockAt(index, this.widthOf(savedBlock, savedWidth), this.arrays[index - 1]?.storage);
     const rest = numbers.subarray(2);
     if (kind === PartKind.Rows) {
-      const chunk = { cells: rest, width: savedWidth, rows: rest.length / (savedWidth + 1) };
+      const chunk = { cells: rest, width: savedWidth, rows: counted(rest.length / (savedWidth + 1)) };
       block.addChunk(savedBlock > 0 || this.isSameOrder ? chunk : this.reordered(chunk));
     } else if (kind === PartKind.Folded) this.fillFolded(block, savedBlock, rest);
     else if (kind === PartKind.Sketch) this.fillSketch(block, savedBlock, rest);

@@ -8,7 +8,7 @@ import type { GroupLabel } from '../columns';
 import type { WindowGrid } from '../time/window-grid';
 import type { Accumulator } from '../windows/accumulator';
 import type { WindowStore } from '../windows/window-store';
-import { SeriesLoader, type SavedField } from './load';
+import { counted, SeriesLoader, type SavedField } from './load';
 import { PartKind, type OutgoingPart, type StoredPart } from './part';
 import { partsOf, savedBytesOf } from './save';
 
@@ -127,7 +127,7 @@ export class WindowState {
         const group = part.text === '' ? undefined : groupOf(part.text);
         if (startMs < (store.series?.find(group)?.closedToMs ?? -Infinity)) return;
         const width = series.widthOf(0, savedWidth);
-        accumulator = store.restore(startMs, partition, group, { count, extraCount }, width);
+        accumulator = store.restore(startMs, partition, group, { count: counted(count), extraCount: counted(extraCount) }, width);
         if (!onlyNewRows && accumulator.savedCount > 0) accumulator.empty(width);
         accumulator.savedCount = count;
       } else if (part.kind === PartKind.Track || part.kind === PartKind.Timeline) {

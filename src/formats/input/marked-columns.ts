@@ -2,6 +2,7 @@ import { DECODED, type GroupLabel } from '../../core/columns';
 import type { TimeFailures } from '../../core/notices/record-checks';
 import { isSameTimeField, type OutputSpec, type TimeField } from '../../core/output-spec';
 import type { RecordBatch } from '../../core/record-batch';
+import { GROUP_BYTES_PER_CHARACTER, GROUP_OVERHEAD_BYTES } from '../../core/windows/pane';
 import type { FieldCatalog } from '../fields/field-catalog';
 import { validName } from '../fields/field-names';
 import type { MarkedFields } from '../fields/marked-fields';
@@ -17,6 +18,8 @@ import { TimeReader } from './time/time-reader';
 const MAX_LABEL_BYTES = 64 * 1024 * 1024;
 const TOO_MANY_LABELS = new Malformed('the group values of its samples are over the limit of 64 MiB');
 const MAX_EXAMPLE_CHARACTERS = 80;
+const STAMP_MASK = 2 ** 30 - 1;
+let lastStamp = 0;
 
 interface TimeColumn {
   readonly reader: TimeReader;
@@ -100,10 +103,15 @@ export class MarkedColumns {
     for (let at = 0; at < labellers.length; at++) {
       const labeller = labellers[at];
       const column = store.labelColumn(at);
-      const limitBytes = labeller.madeBytes + MAX_LABEL_BYTES;
+      let bytesLeft = MAX_LABEL_BYTES;
+      const stamp = rowCount - firstRow > 1 ? (lastStamp = (lastStamp & STAMP_MASK) + 1) : 0;
       for (let row = firstRow; row < rowCount; row++) {
-        if (labeller.madeBytes > limitBytes) throw TOO_MANY_LABELS;
-        if (statuses[row] === DECODED) column[row] = labeller.labelOf(batch, index, source, marks, row * width);
+        if (statuses[row] !== DECODED) continue;
+        const label = (column[row] = labeller.labelOf(batch, index, source, marks, row * width));
+        if (stamp === 0 || label.countedIn === stamp) continue;
+        label.countedIn = stamp;
+        bytesLeft -= GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * (label.id.length + (labeller.usesKey ? batch.keyLengths[index] : 0));
+        if (bytesLeft < 0) throw TOO_MANY_LABELS;
       }
     }
     for (let at = 0; at < filters.length; at++) {

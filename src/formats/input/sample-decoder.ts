@@ -146,8 +146,13 @@ export class SampleDecoder {
         message && !message.isOpen ? this.readers.readerOf(message) : this.jsonSourceOf(message !== undefined);
       if (!reader) return message?.check(frame);
       this.readAside(reader);
-      this.marked.read(reader, batch, index, spareStore, 0);
+      // A key without its schema must leave no label in the cache.
+      if (this.missingKeyIdAt(batch, index) === undefined) this.marked.read(reader, batch, index, spareStore, 0);
     });
+  }
+
+  missingKeyIdAt(batch: RecordBatch, index: number): SchemaId | undefined {
+    return this.marked.usesKey ? this.keys.missingIdAt(batch, index) : undefined;
   }
 
   private get hasNewSlots(): boolean {
@@ -183,7 +188,7 @@ export class SampleDecoder {
     } else if (!(reader = readers.readerOf(message))) {
       return readers.tryRecord(message, frame) === 'proven' ? AGAIN : { kind: 'schema', id, wasDecoded };
     }
-    const keyId = marked.usesKey ? this.keys.missingIdAt(batch, index) : undefined;
+    const keyId = this.missingKeyIdAt(batch, index);
     if (keyId !== undefined) {
       return isGivenUp(fates, keyIdTextOf(keyId), offset)
         ? this.pass(record, false)

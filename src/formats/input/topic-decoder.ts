@@ -175,7 +175,7 @@ export class TopicDecoder {
     if (length < 0 || (length === 0 && id === UNFRAMED)) return length < 0 ? 'it is a tombstone' : 'it is empty';
     const misfit = this.decoders.map((decoder) => decoder.misfitAt(batch, index)).find((one) => one);
     if (misfit) return isSchemaId(id) ? `${misfit.message} (schema ${id})` : misfit.message;
-    const keyId = this.first.marked.usesKey ? this.keys.missingIdAt(batch, index) : undefined;
+    const keyId = this.decoders.map((decoder) => decoder.missingKeyIdAt(batch, index)).find((one) => one !== undefined);
     const unknown =
       isSchemaId(id) && !this.hasSchema(id)
         ? `its schema id ${id}`

@@ -1,4 +1,5 @@
-import type { TimeUnit } from '../../../src/core/output-spec';
+import type { TimeField, TimeUnit } from '../../../src/core/output-spec';
+import { parseTimePattern } from '../../../src/core/time/time-pattern';
 import { numberToMs } from '../../../src/formats/input/event-time';
 import { Topic, recordOf, registered, specOf } from './harness';
 
@@ -56,4 +57,58 @@ test('a time that is null or missing is NaN, and a time field is measured like a
   const records = topic.decoded([...avro, '{"at": {"t": 3}}', '{"at": {}}', '{"at": {"t": NaN}}']);
   expect(records.map((record) => record.timeMs)).toEqual([2000, NaN, NaN, 3000, NaN, NaN]);
   expect(records[0].values).toEqual({ at_t: 2 });
+});
+
+function timeOf(t: unknown, settings: Partial<TimeField>, timestampMs = 0) {
+  const topic = new Topic(specOf({ timeField: { name: 't', unit: 's', ...settings } }));
+  const [{ timeMs }] = topic.decoded([{ value: `{"t": ${typeof t === 'bigint' ? t : JSON.stringify(t)}}`, timestampMs }]);
+  return Number.isNaN(timeMs) ? topic.decoder.timeFailuresOf(topic.spec).problem?.text : timeMs;
+}
+
+const TOKYO = { zone: 'Asia/Tokyo' };
+
+test.each<[unknown, Partial<TimeField>, number | RegExp]>([
+  ...[NOON / 1000, NOON, `${NOON}000`, BigInt(NOON) * 1_000_000n + 999_999n].map((t): [unknown, object, number] => [t, { picksUnit: true }, NOON]),
+  ['2024-02-29T21:00+09:00[Asia/Tokyo]', {}, NOON],
+  ['2024-02-29T21:00:00[Asia/Tokyo]', {}, NOON],
+  ['2024-02-29 21:00:00 Asia/Tokyo', {}, NOON],
+  ['2024-02-29T12:00:00Z[UTC]', TOKYO, NOON],
+  ['2024-02-29 12:00:00.5 +0000 UTC', TOKYO, NOON + 500],
+  ['2024-02-29 09:00:00 -0300 -03 m=+0.002', {}, NOON],
+  ['2024-02-29 13:00:00 GMT+01:00', {}, NOON],
+  [' 2024-02-29 21:00:00 ', TOKYO, NOON],
+  [NOON / 1000, TOKYO, NOON],
+  ['29.02.2024 21:00:00', { pattern: '%d.%m.%Y %T', ...TOKYO }, NOON],
+  ['2/29/24 12:00:00.25 pm', { pattern: '%m/%d/%y %I:%M:%S.%f %p' }, NOON + 250],
+  ['Thu, 29 Feb 2024 12:00:00 GMT', { pattern: '%a, %d %b %Y %H:%M:%S %Z', ...TOKYO }, NOON],
+  ['29/FEBRUARY/2024:07:00:00 -0500', { pattern: '%d/%B/%Y:%H:%M:%S %z' }, NOON],
+  ['2024-060 12', { pattern: '%Y-%j %H' }, NOON],
+  [20240229120000, { pattern: '%Y%m%d%H%M%S' }, NOON],
+  ['2024-02-29T12:00:00Z', { pattern: '%d.%m.%Y %T' }, NOON],
+  [20241329120000, { pattern: '%Y%m%d%H%M%S' }, /20241329120000, which is a day or time that does not exist/],
+  ['29.02.2024', { pattern: '%d.%m.%Y %T' }, /does not fit timestamp_format/],
+  ['2024-02-29 12:00:00 IST', {}, /no offset from UTC/],
+  ['noon\n', {}, /^t is "noon\\n", which is neither a number nor ISO 8601/],
+  [NOON * 1000, {}, /check timestamp_unit/],
+  [null, {}, /absent or null/],
+])('%p under %j', (t, settings, expected) => {
+  expect(timeOf(t, settings)).toEqual(typeof expected === 'number' ? expected : expect.stringMatching(expected));
+});
+
+test('a local time that occurs twice is the one nearer to the Kafka timestamp, and a skipped one is read as before the change', () => {
+  const berlin = { zone: 'Europe/Berlin' };
+  const [first, second] = ['00:30', '01:30'].map((time) => Date.parse(`2026-10-25T${time}Z`));
+  expect([first + 2000, second + 2000].map((stampMs) => timeOf('2026-10-25 02:30:00', berlin, stampMs))).toEqual([first, second]);
+  expect(timeOf('2026-03-29 02:30:00', berlin)).toBe(Date.parse('2026-03-29T01:30Z'));
+  expect(timeOf('2026-03-29 03:00:00', berlin)).toBe(Date.parse('2026-03-29T01:00Z'));
+});
+
+test.each([
+  ['yyyy-MM-dd', /no %/],
+  ['%Y-%M-%d %H:%M', /twice/],
+  ['%H:%M', /the year/],
+  ['%F %I:%M', /%p/],
+  ['%F %Q', /%Q is not known/],
+])('the pattern %s is refused', (pattern, words) => {
+  expect(() => parseTimePattern(pattern)).toThrow(words);
 });

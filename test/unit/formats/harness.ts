@@ -1,4 +1,5 @@
 import { type Schema, Type, types } from 'avsc';
+import { common, parse, Root, Type as ProtoType } from 'protobufjs';
 import { DECODED, firstRowOf, TOMBSTONE } from '../../../src/core/columns';
 import type { OutputSpec, TimeField } from '../../../src/core/output-spec';
 import type { RegisteredSchema } from '../../../src/formats/registered-schema';
@@ -62,6 +63,17 @@ export function avscType(schema: unknown): Type {
   });
   const typeHook = (part: unknown) => ((part as { type?: unknown }).type === 'long' ? long : undefined);
   return Type.forSchema(schema as Schema, { wrapUnions: true, registry: { long }, typeHook });
+}
+
+/** Gives a function that encodes and frames the first message of `text`, with protobufjs. */
+export function protoMessages(id: number, text: string, ...references: string[]): (value: object) => Buffer {
+  const root = new Root();
+  const { package: namespace } = parse(text, root, { keepCase: true });
+  const type = (namespace ? root.define(namespace) : root).nestedArray.find((one) => one instanceof ProtoType);
+  for (const reference of references) parse(reference, root, { keepCase: true });
+  for (const file of ['wrappers', 'timestamp', 'duration']) root.addJSON(common.get(`google/protobuf/${file}.proto`)?.nested ?? {});
+  root.resolveAll();
+  return (value) => framed(id, Buffer.concat([Buffer.of(0), type?.encode(type.fromObject(value)).finish() ?? Buffer.of()]));
 }
 
 export function varint(value: number | bigint): Buffer {

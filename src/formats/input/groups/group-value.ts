@@ -35,6 +35,8 @@ export interface GroupKey {
 export class Label {
   readonly id: string;
   indexHint = 0;
+  /** The last record of several samples that had it. */
+  countedIn = 0;
   /** The row's key, kept here because it is the same in every window. It holds for one list of fields. */
   key: GroupKey | undefined = undefined;
   keyFields: string | undefined = undefined;

@@ -1,5 +1,4 @@
 import type { RecordBatch } from '../../../core/record-batch';
-import { GROUP_BYTES_PER_CHARACTER, GROUP_OVERHEAD_BYTES } from '../../../core/windows/pane';
 import type { FieldCatalog } from '../../fields/field-catalog';
 import { KEY_FIELD_PREFIX, KEY_GROUP, PARTITION_GROUP } from '../../fields/field-names';
 import type { MarkedFields } from '../../fields/marked-fields';
@@ -16,8 +15,6 @@ const NOTED_KEYS = 16;
 /** Labels the samples of one topic for one `group_by` list. */
 export class Labeller {
   readonly usesKey: boolean;
-  /** Roughly what the labels take that it has made. */
-  madeBytes = 0;
   /** Per name: a mark, `KEY` or `PARTITION`. */
   private origins: readonly number[] = [];
   private keysToNote = NOTED_KEYS;
@@ -74,7 +71,6 @@ export class Labeller {
     });
     values.forEach((value, position) => this.catalog.admitGroupValue(this.names[position], value));
     const label = new Label(values);
-    this.madeBytes += GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * (label.id.length + (key?.text.length ?? 0));
     cache.keep(label);
     return label;
   }

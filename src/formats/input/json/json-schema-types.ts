@@ -39,13 +39,17 @@ function typeOfValue(value: unknown): AvroType {
   return SIMPLE_TYPES.get(value === null ? 'null' : Number.isInteger(value) ? 'integer' : typeof value) ?? ANY_VALUE;
 }
 
+function isAnyValue(type: AvroType): boolean {
+  return branchesOf(ANY_VALUE).every((branch) => branchesOf(type).includes(branch));
+}
+
 /** A value of both types. Objects have the fields of both, and otherwise the later, which says more, counts. */
 function both(one: AvroType | undefined, other: AvroType | undefined): AvroType | undefined {
   if (!one || !other) return one ?? other;
   const [ones, others] = [one, other].map((type) =>
     nonNullBranchesOf(type).filter((branch) => branch.kind === 'record'),
   );
-  if (ones.length === 0 || others.length === 0) return ones.length > 0 || other === ANY_VALUE ? one : other;
+  if (ones.length === 0 || others.length === 0) return ones.length > 0 || isAnyValue(other) ? one : other;
   const fields = new Map<string, RecordField>();
   for (const records of [ones, others]) {
     for (const field of records.flatMap((record) => record.fields)) {

@@ -133,7 +133,8 @@ export class JsonScanner {
       if (byte < 0x20) break;
       if (byte !== BACKSLASH) continue;
       hasEscapes = true;
-      const escape = bytes[++position];
+      if (++position === end) break;
+      const escape = bytes[position];
       const isValid =
         escape === 0x75
           ? /^[\da-f]{4}$/i.test(bytes.toString('latin1', position + 1, position + 5))
