@@ -82,6 +82,9 @@ test(
           notes: [[1]],
         }),
       ]),
+      fill(rig, 'archive', (second, timeMs) => [
+        second % 20 ? JSON.stringify({ time: timeMs - 400 * 86_400_000, x: random() }) : 'cut sho',
+      ]),
       fill(rig, 'words', (second) => [JSON.stringify({ message: `line ${second}` })]),
       fill(rig, 'binary', () => ['\u0007']),
       fill(rig, 'empty', () => []),
@@ -92,7 +95,7 @@ test(
 
     const registryWithPassword = rig.sourceRegistry.url.replace('//', `//reader:${PASSWORD}@`);
     const suggested = await rig.command(['suggest'], { SCHEMA_REGISTRY_URL: registryWithPassword, IDLE_TIMEOUT: 1 });
-    expect(suggested).toMatchObject({ code: 0, stderr: expect.stringContaining('9 rules for 10 topics') });
+    expect(suggested).toMatchObject({ code: 0, stderr: expect.stringContaining('10 rules for 11 topics') });
     expect(suggested.stdout + suggested.stderr).not.toContain(PASSWORD);
     expect(suggested.stdout).toMatch(/nothing numeric.*\n#.*-in-words/);
     expect(suggested.stdout).toMatch(/empty.*\n#.*-in-empty/);
@@ -106,7 +109,11 @@ test(
     expect(rulesOf(mast)).toMatchObject([{ explode: 'levels', group_by: ['levels.sensor_id', '$key.mast'] }]);
     for (const [name, { rule }] of Object.entries(SHAPES))
       expect(rulesOf(`${rig.prefix}-in-${name}`)).toMatchObject([rule]);
-    expect(suggested.stdout).not.toContain('muted_notices');
+    expect(rules.filter((rule) => 'muted_notices' in rule)).toEqual(rulesOf(`${rig.prefix}-in-archive`));
+    expect(rulesOf(`${rig.prefix}-in-archive`)).toMatchObject([
+      { row_timestamp: 'write_time', muted_notices: ['many_dropped'] },
+    ]);
+    expect(suggested.stderr).toContain('CHECK THIS');
 
     // The file alone has to lead to the broker and the registries.
     const alone = {
@@ -148,5 +155,12 @@ test(
       stdout: '',
       stderr: expect.stringContaining('Did you mean'),
     });
+    rig.sourceRegistry.isDown = true;
+    expect(await rig.command(['suggest', east])).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('SCHEMA_REGISTRY_URL=none'),
+    });
+    rig.sourceRegistry.isDown = false;
   }),
 );

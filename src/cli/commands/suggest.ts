@@ -77,7 +77,7 @@ export const suggestCommand: Command = {
           pattern === undefined ? topicsOfSettings(settings, names) : topicsOfPattern(pattern, names, say),
         surroundings: surroundingsOf(settings),
         rulesOfText: (configText) => loadSettings({ env: {}, configText }).rules,
-        onProgress: (done, count) => bar.show(done / count, `${done} of ${countText(count, 'topic')} sampled`),
+        onProgress: (done, count) => bar.show(done / count, `sampling ${countText(count, 'topic')}`),
       },
       settings,
       {

@@ -161,7 +161,7 @@ export function configText(
   return [
     ...commentLines(
       `Suggested from the last messages of ${countText(topicCount + leftOut.size, 'topic')}: ${countText(rules.length, 'rule')} ` +
-        `for ${topicCount} of them. Read the reasons, and decide on the lines that are commented out. Then:`,
+        `for ${countText(topicCount, 'topic')}. Read the reasons, and decide on the lines that are commented out. Then:`,
     ),
     '#   kafkaaggregator plan --strict --config THIS_FILE',
     '#   kafkaaggregator worker --config THIS_FILE',
