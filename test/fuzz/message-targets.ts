@@ -19,8 +19,17 @@ const PROTO = `syntax = "proto3"; import "google/protobuf/wrappers.proto"; impor
   message M { google.protobuf.Timestamp at = 1; map<string, string> tags = 2; repeated Item m = 3; google.protobuf.Int64Value amount = 4;
   message Item { string n = 1; oneof o { double v = 2; M next = 4; } repeated sint64 a = 3; } }`;
 const JSON_SCHEMA = {
-  properties: { at: { type: 'string' }, tags: { type: 'object' }, m: { items: { $ref: '#/$defs/item' } }, amount: { oneOf: [{ type: 'null' }, { type: 'number' }] } },
-  $defs: { item: { allOf: [{ properties: { n: { enum: ['a', 'b'] }, v: { type: 'number' }, a: { items: { type: 'integer' } } } }] } },
+  properties: {
+    at: { type: 'string' },
+    tags: { type: 'object' },
+    m: { items: { $ref: '#/$defs/item' } },
+    amount: { oneOf: [{ type: 'null' }, { type: 'number' }] },
+  },
+  $defs: {
+    item: {
+      allOf: [{ properties: { n: { enum: ['a', 'b'] }, v: { type: 'number' }, a: { items: { type: 'integer' } } } }],
+    },
+  },
 };
 const CONNECT_SCHEMA = {
   type: 'struct',
@@ -30,16 +39,30 @@ const CONNECT_SCHEMA = {
     { field: 'm', type: 'array', items: { type: 'struct', fields: [{ field: 'v', type: 'double' }] } },
   ],
 };
-const TIMES = ['2026-10-25T02:30:00.5+02:00[Europe/Berlin]', '25.10.2026 02:30:00', '1792888200000000000', '2026-10-25 00:30:00 +0000 UTC'];
+const TIMES = [
+  '2026-10-25T02:30:00.5+02:00[Europe/Berlin]',
+  '25.10.2026 02:30:00',
+  '1792888200000000000',
+  '2026-10-25 00:30:00 +0000 UTC',
+];
 
 function settingsOf(dice: Dice): Partial<OutputSpec> {
   const pattern = dice.pick([undefined, '%d.%m.%Y %T', '%Y%m%d%H']);
   return {
     explode: dice.pick([undefined, 'm', 'm', 'tags']),
-    timeField: { name: dice.pick(['at', 'amount', 'f0']), unit: 'ms', picksUnit: dice.below(2) === 0, zone: 'Europe/Berlin', pattern },
+    timeField: {
+      name: dice.pick(['at', 'amount', 'f0']),
+      unit: 'ms',
+      picksUnit: dice.below(2) === 0,
+      zone: 'Europe/Berlin',
+      pattern,
+    },
     groupBy: dice.pick([[], ['m.n', 'tags.host'], ['$key', '$key.m', 'amount'], ['tags.key']]),
     includedFieldNames: dice.pick([[], ['*', 'tags.cpu', 'tags.value']]),
-    signals: dice.pick([undefined, { fields: [{ match: ['m.n', 'f1'], kind: 'state' }], where: [{ field: 'm.v', test: { min: 0 } }] }]),
+    signals: dice.pick([
+      undefined,
+      { fields: [{ match: ['m.n', 'f1'], kind: 'state' }], where: [{ field: 'm.v', test: { min: 0 } }] },
+    ]),
   };
 }
 
@@ -51,7 +74,10 @@ function readDamaged(dice: Dice, topic: Topic, good: Buffer[], alphabet: Buffer,
     return Buffer.concat([value.subarray(0, at), dice.damage(value.subarray(at), alphabet)]);
   };
   const records = Array.from({ length: 24 }, (_, index): TestRecord => {
-    const header = { name: dice.pick(['__value_schema_id', '__key_schema_id']), value: dice.damage(framed(1, Buffer.of(0)), BINARY) };
+    const header = {
+      name: dice.pick(['__value_schema_id', '__key_schema_id']),
+      value: dice.damage(framed(1, Buffer.of(0)), BINARY),
+    };
     const value = index % 6 === 0 ? dice.pick(good) : damaged();
     return { value, key: dice.pick([null, good[0], damaged()]), headers: dice.below(10) === 0 ? [header] : [] };
   });
@@ -79,15 +105,25 @@ function avro(dice: Dice, text = JSON.stringify(AVRO)): void {
   const topic = new Topic(specOf(settingsOf(dice)));
   const random = new RandomSchemas(dice).record();
   const { m, at } = messageOf(dice);
-  const own = { at, m: m.map((one) => ({ ...one, v: { double: one.v } })), tags: { host: { string: 'h' }, cpu: { double: 1 } } };
-  const value = framed(topic.addText('AVRO', text), avscType(AVRO).toBuffer({ ...own, amount: { scale: 1, value: Buffer.of(7) } }));
+  const own = {
+    at,
+    m: m.map((one) => ({ ...one, v: { double: one.v } })),
+    tags: { host: { string: 'h' }, cpu: { double: 1 } },
+  };
+  const value = framed(
+    topic.addText('AVRO', text),
+    avscType(AVRO).toBuffer({ ...own, amount: { scale: 1, value: Buffer.of(7) } }),
+  );
   readDamaged(dice, topic, [value, topic.use(random.schema)(random.make('', {}))], BINARY, 5);
 }
 
 function protobuf(dice: Dice, text = PROTO): void {
   const topic = new Topic(specOf(settingsOf(dice)));
   const random = new RandomProto(dice);
-  const value = protoMessages(topic.addText('PROTOBUF', text), PROTO)({ ...messageOf(dice), at: { seconds: 1e9 }, amount: { value: 5 } });
+  const value = protoMessages(
+    topic.addText('PROTOBUF', text),
+    PROTO,
+  )({ ...messageOf(dice), at: { seconds: 1e9 }, amount: { value: 5 } });
   const other = framed(topic.addText('PROTOBUF', random.text), Buffer.concat([Buffer.of(0), random.encode(2)]));
   readDamaged(dice, topic, [value, other], BINARY, 6);
 }
@@ -107,7 +143,9 @@ function schemas(dice: Dice): void {
   // Most damage to a text makes it no JSON at all, so values are also swapped for others.
   const swapped = (schema: object) => {
     const others = [null, 1, 'x', [], {}, true, 'object', ['null'], { $ref: '#' }, 'Reading'];
-    return JSON.stringify(schema, (key, value) => (key !== '' && dice.below(25) === 0 ? structuredClone(dice.pick(others)) : value));
+    return JSON.stringify(schema, (key, value) =>
+      key !== '' && dice.below(25) === 0 ? structuredClone(dice.pick(others)) : value,
+    );
   };
   avro(dice, dice.below(3) === 0 ? damaged(JSON.stringify(AVRO)) : swapped(AVRO));
   json(dice, dice.below(3) === 0 ? damaged(JSON.stringify(JSON_SCHEMA)) : swapped(JSON_SCHEMA));

@@ -29,7 +29,8 @@ async function runCases({ names, first, count, current }: Job): Promise<void> {
     for (let seed = first; seed < first + count; seed++) {
       current.set([index, seed]);
       TARGETS[name](new Dice(`${name} ${seed}`));
-      if (seed % 16 === 0 && process.memoryUsage().arrayBuffers > MAX_BUFFER_BYTES) throw new Error('It holds over 1 GiB of buffers.');
+      if (seed % 16 === 0 && process.memoryUsage().arrayBuffers > MAX_BUFFER_BYTES)
+        throw new Error('It holds over 1 GiB of buffers.');
     }
   }
 }
@@ -44,7 +45,10 @@ function watch(job: Job): Promise<void> {
   const place = () => `--only ${job.names[job.current[0]]} --from ${job.current[1]} --cases 1`;
   return new Promise((resolve, reject) => {
     let last = '';
-    const timer = setInterval(() => (last === place() ? reject(new Error(`${last} hangs.`)) : (last = place())), HANG_MS);
+    const timer = setInterval(
+      () => (last === place() ? reject(new Error(`${last} hangs.`)) : (last = place())),
+      HANG_MS,
+    );
     worker.on('error', (error) => reject(new Error(`${place()} fails: ${error.stack}`)));
     worker.on('exit', () => resolve(clearInterval(timer)));
   });
@@ -55,8 +59,12 @@ if (isMainThread) {
     const text = { type: 'string' } as const;
     const { values } = parseArgs({ options: { cases: text, from: text, only: text } });
     const names = values.only?.split(',') ?? Object.keys(TARGETS);
-    if (names.some((name) => !Object.hasOwn(TARGETS, name))) throw new UsageError(`--only names no target in "${values.only}".`);
-    const [first, count] = [wholeNumber('from', values.from ?? '1', 1, 1e9), wholeNumber('cases', values.cases ?? '20000', 1, 1e9)];
+    if (names.some((name) => !Object.hasOwn(TARGETS, name)))
+      throw new UsageError(`--only names no target in "${values.only}".`);
+    const [first, count] = [
+      wholeNumber('from', values.from ?? '1', 1, 1e9),
+      wholeNumber('cases', values.cases ?? '20000', 1, 1e9),
+    ];
     await watch({ names, first, count, current: new Int32Array(new SharedArrayBuffer(8)) });
     console.log(`${names.length * count} cases passed`);
   });

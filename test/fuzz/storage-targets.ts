@@ -23,23 +23,34 @@ import { BINARY } from './message-targets';
 const BUDGET_BYTES = 32 * 1024 * 1024;
 const HEADER_BYTES = 61;
 const fixture = (path: string) => readFileSync(join(__dirname, '../fixtures', path));
-const CHUNKS = (JSON.parse(String(fixture('snapshots/version-1.json'))) as { topic: string; key: string; value: string }[])
+const CHUNKS = (
+  JSON.parse(String(fixture('snapshots/version-1.json'))) as { topic: string; key: string; value: string }[]
+)
   .filter(({ topic, key }) => topic.endsWith('snapshots') && key.endsWith('/0'))
   .map(({ key, value }) => decodeChunk(key, Buffer.from(value, 'base64')));
-const CHECKPOINTS = ['1', '1.1', '1.2', '2'].map((version) => fixture(`checkpoints/version-${version}.json`));
+const CHECKPOINTS = ['1', '1.1', '1.2', '1.3', '2', '3'].map((version) =>
+  fixture(`checkpoints/version-${version}.json`),
+);
 
 const [walk, arena, frame] = [new RecordWalk(), new Arena(), new Frame()];
 
 function batches(dice: Dice): void {
   const plain = simpleBatch(0, 1 + dice.below(20), dice.below(60));
-  const records = plain.records.map((one) => ({ ...one, headers: dice.several(2, (): [string, string] => ['__value_schema_id', '\0\0\0\0\x01']) }));
+  const records = plain.records.map((one) => ({
+    ...one,
+    headers: dice.several(2, (): [string, string] => ['__value_schema_id', '\0\0\0\0\x01']),
+  }));
   const spec = dice.below(6) === 0 ? marker(0, 1, 'abort') : { ...plain, records, codec: dice.pick(CODEC_NAMES) };
   const damaged = dice.damage(encodeBatch(spec), BINARY);
   // Its length and CRC are put right, or the walk would seldom get to the damage.
   if (damaged.length >= HEADER_BYTES && dice.below(10) > 0) seal(damaged).writeInt32BE(damaged.length - 12, 8);
   const bytes = Buffer.concat([damaged, encodeBatch(simpleBatch(30, 2))]);
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  walk.begin({ bytes, view, start: 0, end: bytes.length, highWatermark: 40, aborted: [{ producerId: 1, firstOffset: 0 }] }, 0, 0);
+  walk.begin(
+    { bytes, view, start: 0, end: bytes.length, highWatermark: 40, aborted: [{ producerId: 1, firstOffset: 0 }] },
+    0,
+    0,
+  );
   for (let batch = walk.next(); batch; batch = walk.next()) {
     for (let index = 0; index < batch.count; index++) {
       assert(batch.valueStarts[index] + batch.valueLengths[index] <= batch.bytes.length);
@@ -69,15 +80,35 @@ function snapshots(dice: Dice): void {
   const progress = { ...freshProgress(9, 0), snapshot: { address, offset: 9, endMs: Infinity } };
   const nothing = () => undefined;
   const aggregation = new Aggregation({
-    spec: specOf({ windowSizeMs: 60_000, windowStepMs: 60_000, operations: dice.pick([['mean'], ['median']]), quantileMethod: dice.pick(['sketch', 'exclusive']) }),
-    ...{ outputIndex: 0, timeFields: [], progress: new Map([0, 1].map((partition) => [partition, progress])), range: undefined, counter },
+    spec: specOf({
+      windowSizeMs: 60_000,
+      windowStepMs: 60_000,
+      operations: dice.pick([['mean'], ['median']]),
+      quantileMethod: dice.pick(['sketch', 'exclusive']),
+    }),
+    ...{
+      outputIndex: 0,
+      timeFields: [],
+      progress: new Map([0, 1].map((partition) => [partition, progress])),
+      range: undefined,
+      counter,
+    },
     ...{ onRow: nothing, onDrop: nothing, isFull: () => false, largeWindowBytes: Infinity },
   });
   let take: ((part: StoredPart) => void) | undefined;
   try {
     new PartReader().read(dice.below(2) === 0 ? dice.damage(chunk, BINARY) : chunk, (part) => {
       if (part.numbers.length > 0 && dice.below(6) === 0) {
-        part.numbers[dice.below(Math.min(7, part.numbers.length))] = dice.pick([NaN, -1, 0.5, 3, 1e6, 2 ** 31, 1e15, Infinity]);
+        part.numbers[dice.below(Math.min(7, part.numbers.length))] = dice.pick([
+          NaN,
+          -1,
+          0.5,
+          3,
+          1e6,
+          2 ** 31,
+          1e15,
+          Infinity,
+        ]);
       }
       if (part.kind !== PartKind.Header) return take?.(part);
       const { columns } = decodeHeader(part.text);

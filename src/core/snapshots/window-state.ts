@@ -127,7 +127,13 @@ export class WindowState {
         const group = part.text === '' ? undefined : groupOf(part.text);
         if (startMs < (store.series?.find(group)?.closedToMs ?? -Infinity)) return;
         const width = series.widthOf(0, savedWidth);
-        accumulator = store.restore(startMs, partition, group, { count: counted(count), extraCount: counted(extraCount) }, width);
+        accumulator = store.restore(
+          startMs,
+          partition,
+          group,
+          { count: counted(count), extraCount: counted(extraCount) },
+          width,
+        );
         if (!onlyNewRows && accumulator.savedCount > 0) accumulator.empty(width);
         accumulator.savedCount = count;
       } else if (part.kind === PartKind.Track || part.kind === PartKind.Timeline) {

@@ -110,7 +110,9 @@ export class MarkedColumns {
         const label = (column[row] = labeller.labelOf(batch, index, source, marks, row * width));
         if (stamp === 0 || label.countedIn === stamp) continue;
         label.countedIn = stamp;
-        bytesLeft -= GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * (label.id.length + (labeller.usesKey ? batch.keyLengths[index] : 0));
+        bytesLeft -=
+          GROUP_OVERHEAD_BYTES +
+          GROUP_BYTES_PER_CHARACTER * (label.id.length + (labeller.usesKey ? batch.keyLengths[index] : 0));
         if (bytesLeft < 0) throw TOO_MANY_LABELS;
       }
     }

@@ -1,7 +1,7 @@
 import { validName } from '../../formats/fields/field-names';
 import type { Verdict } from './counters';
 import { countText, type Line } from './lines';
-import { areStateValues, isSecretName, isStateName } from './names';
+import { isSecretName, isStateName } from './names';
 import type { Series } from './series';
 import type { Column } from './table';
 
@@ -19,10 +19,6 @@ export function canBeListed(states: readonly string[]): boolean {
   return states.length <= MAX_STATES && states.every(isPlain) && new Set(states.map(validName)).size === states.length;
 }
 
-export function seemsState({ words, values, textCount }: Column): boolean {
-  return isStateName(words) || (textCount > 0 && areStateValues(values));
-}
-
 export function stateVerdictOf(column: Column, series: Series): Verdict | undefined {
   const { values, words, declared } = column;
   if (values.length === 0 || isSecretName(words)) return undefined;
@@ -33,7 +29,7 @@ export function stateVerdictOf(column: Column, series: Series): Verdict | undefi
       why: 'a boolean: rows give the share of the time that it was true',
     };
   }
-  const isNamed = seemsState(column);
+  const isNamed = isStateName(words);
   if (column.isNumeric && !(isNamed && column.isInteger)) return undefined;
   const { labels, count } = series.labelsOf(column);
   const byRow = Float64Array.from(labels, (label) => label || NaN);
@@ -56,7 +52,7 @@ export function stateVerdictOf(column: Column, series: Series): Verdict | undefi
   // Text that never goes back to a value is a version or the id of a batch.
   const isSure = isNamed || switchShare * (values.length - series.count) > 1.5 * series.count * (count - 1);
   const sign = isNamed
-    ? 'its name or values are those of a state'
+    ? 'named like a state'
     : `it keeps each value for a while${isSure ? '' : ', but seldom returns to one'}`;
   return {
     entry,

@@ -14,9 +14,10 @@ import { finite, flag, listOf, mapped, natural, object, objectOf, optional, text
  * The format is described in docs/checkpoint-format.md. A change that older readers may pass over gets a new minor
  * version, and any other a new version and a migration. Each needs a fixture.
  */
-export const CHECKPOINT_VERSION = 2;
+export const CHECKPOINT_VERSION = 3;
 /** It is written wherever an older release could go on from it, by replay. */
 const REPLAYABLE_VERSION = 1;
+const STATEFUL_VERSION = 2;
 const MINOR_VERSION = 3;
 
 const UNSPLIT_START = Buffer.from(`{"version":${REPLAYABLE_VERSION},"groups":1,`);
@@ -57,13 +58,23 @@ function storedFormOf({ topicId, outputs, partitions }: TaskProgress): object {
   return { topicId, outputs, partitions: partitions.map(partitionListOf), extras: partitions.map(partitionExtraOf) };
 }
 
+/** The oldest from which a release that reads it can go on rightly. */
+function versionFor(checkpoint: Checkpoint): number {
+  const isAhead = [...checkpoint.partitions, ...(checkpoint.handoff?.partitions ?? [])].some(({ position, outputs }) =>
+    outputs.some((output) => output.position > position),
+  );
+  if (isAhead) return CHECKPOINT_VERSION;
+  // An older release would write the whole of a window again that is partly closed, and lose state per series.
+  return allProgressOf(checkpoint).some((one) => one.partlyClosed ?? one.series)
+    ? STATEFUL_VERSION
+    : REPLAYABLE_VERSION;
+}
+
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   const { layout, handoff } = checkpoint;
-  // An older release would write the whole of a window again that is partly closed, and lose state per series.
-  const isReplayable = allProgressOf(checkpoint).every((progress) => !progress.partlyClosed && !progress.series);
   return Buffer.from(
     JSON.stringify({
-      version: isReplayable ? REPLAYABLE_VERSION : CHECKPOINT_VERSION,
+      version: versionFor(checkpoint),
       groups: layout.taskCount,
       minor: MINOR_VERSION,
       generation: layout.generation,

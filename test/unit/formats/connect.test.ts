@@ -33,7 +33,12 @@ test("Connect's and Debezium's types in Avro are read as what they mean", () => 
       id: VARIABLE,
     }),
   );
-  const value = { t: BigInt(NOON) * 1_000_000n, day: 1, cost: Buffer.of(3), amount: { scale: 2, value: Buffer.of(1, 94) } };
+  const value = {
+    t: BigInt(NOON) * 1_000_000n,
+    day: 1,
+    cost: Buffer.of(3),
+    amount: { scale: 2, value: Buffer.of(1, 94) },
+  };
   expect(topic.decoded([encode({ ...value, id: { scale: 1, value: Buffer.of(70) } })])).toEqual([
     { values: { cost: 300, amount: 3.5 }, timeMs: NOON - 3_600_000, group: expect.objectContaining({ id: '"7"' }) },
   ]);
@@ -45,12 +50,22 @@ test("Connect's envelope is read by its schema, with its members in either order
   const expected = { values: { cost: -12.5, amount: 1.5, x: 4 }, timeMs: NOON, group: { id: '7' } };
   expect(topic.read([envelope(PAYLOAD), reversed, envelope(null)])).toMatchObject([expected, expected, 'tombstone']);
   expect([topic.columnNames.length, topic.unread]).toEqual([7, []]);
-  expect(topic.decoder.plainValuesAt(batchOf([{ value: envelope(PAYLOAD) }]), 0)).toMatchObject([{ cost: -12.5, amount: 1.5 }]);
+  expect(topic.decoder.plainValuesAt(batchOf([{ value: envelope(PAYLOAD) }]), 0)).toMatchObject([
+    { cost: -12.5, amount: 1.5 },
+  ]);
 });
 
 test('a message that only looks like an envelope is plain JSON', () => {
-  const messages = ['{"schema": {"v": 2}, "payload": {"x": 1}}', '{"payload": {"x": 3}, "y": 4}', '{"schema": null, "payload": {"x": 5}}'];
-  expect(new Topic().values(messages)).toMatchObject([{ schema_v: 2, payload_x: 1 }, { payload_x: 3, y: 4 }, { payload_x: 5 }]);
+  const messages = [
+    '{"schema": {"v": 2}, "payload": {"x": 1}}',
+    '{"payload": {"x": 3}, "y": 4}',
+    '{"schema": null, "payload": {"x": 5}}',
+  ];
+  expect(new Topic().values(messages)).toMatchObject([
+    { schema_v: 2, payload_x: 1 },
+    { payload_x: 3, y: 4 },
+    { payload_x: 5 },
+  ]);
 });
 
 test.each<[string, Partial<OutputSpec>, string[]]>([

@@ -61,14 +61,20 @@ test('a time that is null or missing is NaN, and a time field is measured like a
 
 function timeOf(t: unknown, settings: Partial<TimeField>, timestampMs = 0) {
   const topic = new Topic(specOf({ timeField: { name: 't', unit: 's', ...settings } }));
-  const [{ timeMs }] = topic.decoded([{ value: `{"t": ${typeof t === 'bigint' ? t : JSON.stringify(t)}}`, timestampMs }]);
+  const [{ timeMs }] = topic.decoded([
+    { value: `{"t": ${typeof t === 'bigint' ? t : JSON.stringify(t)}}`, timestampMs },
+  ]);
   return Number.isNaN(timeMs) ? topic.decoder.timeFailuresOf(topic.spec).problem?.text : timeMs;
 }
 
 const TOKYO = { zone: 'Asia/Tokyo' };
 
 test.each<[unknown, Partial<TimeField>, number | RegExp]>([
-  ...[NOON / 1000, NOON, `${NOON}000`, BigInt(NOON) * 1_000_000n + 999_999n].map((t): [unknown, object, number] => [t, { picksUnit: true }, NOON]),
+  ...[NOON / 1000, NOON, `${NOON}000`, BigInt(NOON) * 1_000_000n + 999_999n].map((t): [unknown, object, number] => [
+    t,
+    { picksUnit: true },
+    NOON,
+  ]),
   ['2024-02-29T21:00+09:00[Asia/Tokyo]', {}, NOON],
   ['2024-02-29T21:00:00[Asia/Tokyo]', {}, NOON],
   ['2024-02-29 21:00:00 Asia/Tokyo', {}, NOON],
@@ -98,7 +104,10 @@ test.each<[unknown, Partial<TimeField>, number | RegExp]>([
 test('a local time that occurs twice is the one nearer to the Kafka timestamp, and a skipped one is read as before the change', () => {
   const berlin = { zone: 'Europe/Berlin' };
   const [first, second] = ['00:30', '01:30'].map((time) => Date.parse(`2026-10-25T${time}Z`));
-  expect([first + 2000, second + 2000].map((stampMs) => timeOf('2026-10-25 02:30:00', berlin, stampMs))).toEqual([first, second]);
+  expect([first + 2000, second + 2000].map((stampMs) => timeOf('2026-10-25 02:30:00', berlin, stampMs))).toEqual([
+    first,
+    second,
+  ]);
   expect(timeOf('2026-03-29 02:30:00', berlin)).toBe(Date.parse('2026-03-29T01:30Z'));
   expect(timeOf('2026-03-29 03:00:00', berlin)).toBe(Date.parse('2026-03-29T01:00Z'));
 });

@@ -71,9 +71,11 @@ export function protoMessages(id: number, text: string, ...references: string[])
   const { package: namespace } = parse(text, root, { keepCase: true });
   const type = (namespace ? root.define(namespace) : root).nestedArray.find((one) => one instanceof ProtoType);
   for (const reference of references) parse(reference, root, { keepCase: true });
-  for (const file of ['wrappers', 'timestamp', 'duration']) root.addJSON(common.get(`google/protobuf/${file}.proto`)?.nested ?? {});
+  for (const file of ['wrappers', 'timestamp', 'duration'])
+    root.addJSON(common.get(`google/protobuf/${file}.proto`)?.nested ?? {});
   root.resolveAll();
-  return (value) => framed(id, Buffer.concat([Buffer.of(0), type?.encode(type.fromObject(value)).finish() ?? Buffer.of()]));
+  return (value) =>
+    framed(id, Buffer.concat([Buffer.of(0), type?.encode(type.fromObject(value)).finish() ?? Buffer.of()]));
 }
 
 export function varint(value: number | bigint): Buffer {

@@ -23,17 +23,7 @@ describe('with a subject', () => {
 
   test.each([
     ...['{"x": "abc"}', '{"x": "1,5"}', '{"x": "0x10"}', '{"x": true}', '{"x": [1]}', '{"x": {"y": 1}}'],
-    ...[
-      '{"a": 1}',
-      '{"a": [[1]]}',
-      '{"at": 3}',
-      '[1]',
-      '12',
-      '"x"',
-      '{"x": 1} 2',
-      '{"x": 1,}',
-      '{"x": 1',
-    ],
+    ...['{"a": 1}', '{"a": [[1]]}', '{"at": 3}', '[1]', '12', '"x"', '{"x": 1} 2', '{"x": 1,}', '{"x": 1'],
   ])('%s is undecodable', (text) => {
     const topic = topicWith({ x: 'double', a: arrayOf('int'), at: recordOf({ z: 'int' }, 'At') });
     expect(topic.values([text, '{"at": {"z": 1}}'])).toEqual(['undecodable', { x: NaN, a: [], at_z: 1 }]);

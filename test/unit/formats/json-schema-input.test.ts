@@ -19,11 +19,26 @@ test.each<[string, unknown, unknown, object]>([
   ['an array', objectOf({ a: { type: 'array', items: NUMBER } }), { a: [1, null] }, { a: [1, NaN] }],
   ['a tuple', objectOf({ a: { type: 'array', prefixItems: [NUMBER, NUMBER] } }), { a: [1, 2] }, { a: [1, 2] }],
   ['numbers in an enum', objectOf({ x: { enum: [1, 2.5] } }), { x: 2.5 }, { x: 2.5 }],
-  ['allOf', { allOf: [objectOf({ x: NUMBER }), objectOf({ y: NUMBER, x: { minimum: 0 } })] }, { x: 1, y: 2 }, { x: 1, y: 2 }],
+  [
+    'allOf',
+    { allOf: [objectOf({ x: NUMBER }), objectOf({ y: NUMBER, x: { minimum: 0 } })] },
+    { x: 1, y: 2 },
+    { x: 1, y: 2 },
+  ],
   ['anyOf', { anyOf: [objectOf({ x: NUMBER }), objectOf({ y: NUMBER })] }, { y: 2 }, { x: NaN, y: 2 }],
-  ['shared and own fields', objectOf({ x: NUMBER }, { oneOf: [objectOf({ y: NUMBER }), objectOf({ z: NUMBER })] }), { x: 1, z: 2 }, { x: 1, y: NaN, z: 2 }],
+  [
+    'shared and own fields',
+    objectOf({ x: NUMBER }, { oneOf: [objectOf({ y: NUMBER }), objectOf({ z: NUMBER })] }),
+    { x: 1, z: 2 },
+    { x: 1, y: NaN, z: 2 },
+  ],
   ['then', objectOf({ x: NUMBER }, { if: {}, then: objectOf({ y: NUMBER }) }), { x: 1, y: 2 }, { x: 1, y: 2 }],
-  ['a pointer', objectOf({ p: { $ref: '#/$defs/a~1b%20c' } }, { $defs: { 'a/b c': objectOf({ z: NUMBER }) } }), { p: { z: 3 } }, { p_z: 3 }],
+  [
+    'a pointer',
+    objectOf({ p: { $ref: '#/$defs/a~1b%20c' } }, { $defs: { 'a/b c': objectOf({ z: NUMBER }) } }),
+    { p: { z: 3 } },
+    { p_z: 3 },
+  ],
   ['an anchor', objectOf({ x: { $ref: '#n' } }, { $defs: { a: { $anchor: 'n', ...NUMBER } } }), { x: 3 }, { x: 3 }],
   ['recursion', objectOf({ x: NUMBER, next: { $ref: '#' } }), { x: 1, next: { x: 2 } }, { x: 1 }],
   ['a list of objects', { type: 'array', items: objectOf({ x: NUMBER }) }, [{ x: 4 }], { x: 4 }],
@@ -31,7 +46,9 @@ test.each<[string, unknown, unknown, object]>([
   ['nothing at all', {}, { x: 5 }, { x: 5 }],
   [
     "Connect's decimal",
-    objectOf({ x: { type: 'string', title: 'org.apache.kafka.connect.data.Decimal', 'connect.parameters': { scale: '2' } } }),
+    objectOf({
+      x: { type: 'string', title: 'org.apache.kafka.connect.data.Decimal', 'connect.parameters': { scale: '2' } },
+    }),
     { x: 'BOI=' },
     { x: 12.5 },
   ],
@@ -45,7 +62,10 @@ test('references are found by name and by $id, and give units and docs', () => {
     'wind.json': objectOf({ speed: { ...NUMBER, units: 'm/s', description: 'At ten metres.' } }),
     other: { $id: 'https://example.com/types.json', definitions: { level: NUMBER } },
   };
-  const schema = objectOf({ wind: { $ref: './wind.json' }, level: { $ref: 'https://example.com/types.json#/definitions/level' } });
+  const schema = objectOf({
+    wind: { $ref: './wind.json' },
+    level: { $ref: 'https://example.com/types.json#/definitions/level' },
+  });
   const { topic, encode } = topicOf(schema, { hasFieldDocs: true }, references);
   expect(topic.values([encode({ wind: { speed: 1 }, level: 2 })])).toEqual([{ wind_speed: 1, level: 2 }]);
   expect(topic.fields.measured[0]).toMatchObject({ units: 'm/s', doc: 'At ten metres.' });
@@ -66,5 +86,7 @@ test.each<[unknown, RegExp]>([
   [objectOf({ x: { type: 'float' } }), /"float"/],
 ])('a schema that cannot be used holds its topic and names the construct (%#)', (schema, words) => {
   const { topic, encode } = topicOf(schema);
-  expect(() => topic.read([encode({})])).toThrow(expect.objectContaining({ code: 'schema_unusable', message: expect.stringMatching(words) }));
+  expect(() => topic.read([encode({})])).toThrow(
+    expect.objectContaining({ code: 'schema_unusable', message: expect.stringMatching(words) }),
+  );
 });

@@ -9,10 +9,20 @@ test('a header names the schema by id or GUID, and comes before what looks like 
   const topic = new Topic();
   const encode = topic.use(X);
   topic.schemas.set(GUID, { ...registered(-1, recordOf({ y: 'double' })), guid: GUID });
-  const withHeader = (value: Buffer | null, id: Buffer) => ({ value, headers: [{ name: '__value_schema_id', value: id }] });
+  const withHeader = (value: Buffer | null, id: Buffer) => ({
+    value,
+    headers: [{ name: '__value_schema_id', value: id }],
+  });
   const bare = avscType(X).toBuffer({ x: 20 });
-  const records = [encode({ x: 1 }), withHeader(bare, framed(1, Buffer.of())), withHeader(bare, GUID_HEADER), withHeader(null, GUID_HEADER)];
-  expect(topic.values([...records, withHeader(bare, Buffer.of(1, 2)), withHeader(encode({ x: 1 }), GUID_HEADER)])).toEqual([
+  const records = [
+    encode({ x: 1 }),
+    withHeader(bare, framed(1, Buffer.of())),
+    withHeader(bare, GUID_HEADER),
+    withHeader(null, GUID_HEADER),
+  ];
+  expect(
+    topic.values([...records, withHeader(bare, Buffer.of(1, 2)), withHeader(encode({ x: 1 }), GUID_HEADER)]),
+  ).toEqual([
     expect.objectContaining({ x: 1 }),
     expect.objectContaining({ x: 20 }),
     { x: NaN, y: 20 },
@@ -51,7 +61,9 @@ test('a primitive key is its text, and keys without a schema stay as they are', 
   const framedKeys = [topic.use('string')('pump'), topic.use('long')(2n ** 53n + 1n)];
   const longs = ['000000000000002a', '0000019b76daa8ff'].map((hex) => Buffer.from(hex, 'hex'));
   expect(labelsOf(topic, [...framedKeys, '{"b": 1, "a": 2}', ...longs, null])).toEqual([
-    ...['pump', '9007199254740993', '{"b": 1, "a": 2}', '\0\0\0\0\0\0\0*', 'hex:0000019b76daa8ff'].map((text) => JSON.stringify(text)),
+    ...['pump', '9007199254740993', '{"b": 1, "a": 2}', '\0\0\0\0\0\0\0*', 'hex:0000019b76daa8ff'].map((text) =>
+      JSON.stringify(text),
+    ),
     'null',
   ]);
 });
@@ -59,9 +71,18 @@ test('a primitive key is its text, and keys without a schema stay as they are', 
 test("a field is found in a JSON key, in Connect's envelope, and by a header", () => {
   const topic = new Topic(specOf({ groupBy: ['$key.id'] }));
   const envelope = '{"schema": {"type": "struct", "fields": []}, "payload": {"id": 8}}';
-  expect(labelsOf(topic, ['{"id": 9007199254740993}', envelope, 'plain', '{"id":'])).toEqual(['9007199254740993', '8', 'null', 'null']);
+  expect(labelsOf(topic, ['{"id": 9007199254740993}', envelope, 'plain', '{"id":'])).toEqual([
+    '9007199254740993',
+    '8',
+    'null',
+    'null',
+  ]);
   const ids = [topic.add(recordOf({ id: 'int' })), topic.add(recordOf({ other: 'int' }))];
-  const records = ids.map((id) => ({ key: Buffer.of(6), value: '{"x": 1}', headers: [{ name: '__key_schema_id', value: framed(id, Buffer.of()) }] }));
+  const records = ids.map((id) => ({
+    key: Buffer.of(6),
+    value: '{"x": 1}',
+    headers: [{ name: '__key_schema_id', value: framed(id, Buffer.of()) }],
+  }));
   expect(topic.decoded(records).map(({ group }) => group?.id)).toEqual(['3', 'null']);
   expect(topic.decoder.plainKeyAt(batchOf(records), 1)).toEqual({ other: 3 });
 });

@@ -29,7 +29,10 @@ const records = {
   jsonKeys: json('{', repeated('"":0,', 3_000_000), '"":0}'),
 };
 const exploding = new Topic(specOf({ explode: 'm', groupBy: ['site', 'm.key'] }));
-const protoId = exploding.addText('PROTOBUF', 'syntax = "proto3"; message M { repeated M m = 1; M next = 2; repeated int32 a = 3; }');
+const protoId = exploding.addText(
+  'PROTOBUF',
+  'syntax = "proto3"; message M { repeated M m = 1; M next = 2; repeated int32 a = 3; }',
+);
 const sized = (tag: number, body: Buffer) => Buffer.from(Writer.create().uint32(tag).bytes(body).finish());
 const proto = (body: Buffer) => framed(protoId, Buffer.concat([Buffer.of(0), body]));
 const keysOf = (count: number) => Array.from({ length: count }, (_, n) => `"${n}":1`).join();
@@ -38,7 +41,10 @@ const exploded = {
   protoGroups: proto(repeated(Buffer.of(0x7b), 1_000_000)),
   protoInts: proto(sized(0x1a, Buffer.alloc(1_000_001))),
   protoSamples: proto(repeated(Buffer.of(0x0a, 0), 4_000_000)),
-  avroSamples: framed(exploding.add(recordOf({ m: arrayOf(recordOf({}, 'Nothing')) })), Buffer.concat([varint(2 ** 40), varint(0)])),
+  avroSamples: framed(
+    exploding.add(recordOf({ m: arrayOf(recordOf({}, 'Nothing')) })),
+    Buffer.concat([varint(2 ** 40), varint(0)]),
+  ),
   copiedArray: json('{"a":[', repeated('0,', 9999), '0],"m":[', repeated('{},', 9999), '{}]}'),
   copiedText: json('{"site":"', repeated('a', 1_000_000), '","m":[', repeated('{},', 9999), '{}]}'),
   labels: json(`{"m":{${keysOf(200_000)}}}`),
@@ -52,5 +58,6 @@ const problems = Object.entries(records).map(([name, value], index) => {
   return [name, problem === unproven[index] ? problem : 'refused differently once its schema was compiled'];
 });
 const [{ values }] = topic.decoded([avro(arrayOf('int'), 'a', varint(1_000_000), Buffer.alloc(1_000_001))]);
-for (const [name, value] of Object.entries(exploded)) problems.push([name, (exploding.read([value]), exploding.problems[0])]);
+for (const [name, value] of Object.entries(exploded))
+  problems.push([name, (exploding.read([value]), exploding.problems[0])]);
 console.log(JSON.stringify({ ...Object.fromEntries(problems), longestArray: (values.a as number[]).length }));

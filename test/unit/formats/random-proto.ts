@@ -39,7 +39,8 @@ export class RandomProto {
     const visit = (fields: RandomField[], value: Plain | undefined, prefix: string) => {
       for (const { name, type, label, fields: inner } of fields) {
         const own = value?.[name];
-        if (inner && label !== 'repeated' && label !== 'map') visit(inner, own as Plain | undefined, `${prefix}${name}_`);
+        if (inner && label !== 'repeated' && label !== 'map')
+          visit(inner, own as Plain | undefined, `${prefix}${name}_`);
         if (!NUMBERS.includes(type) || label === 'map') continue;
         const absent = value && label === '' ? 0 : NaN;
         numbers[prefix + name] = label === 'repeated' ? ((own ?? []) as string[]).map(Number) : Number(own ?? absent);
@@ -52,9 +53,17 @@ export class RandomProto {
   private randomFields(depth: number): RandomField[] {
     const { dice } = this;
     return dice.several(depth === 0 ? 12 : 5, (index) => {
-      const label = dice.pick([this.isProto3 ? '' : 'optional', this.isProto3 ? '' : 'optional', 'optional', 'repeated', 'oneof', 'map'] as const);
+      const label = dice.pick([
+        this.isProto3 ? '' : 'optional',
+        this.isProto3 ? '' : 'optional',
+        'optional',
+        'repeated',
+        'oneof',
+        'map',
+      ] as const);
       const name = `f${index}`;
-      if (depth < 3 && dice.below(5) === 0) return { name, label, type: `T${this.typeCount++}`, fields: this.randomFields(depth + 1) };
+      if (depth < 3 && dice.below(5) === 0)
+        return { name, label, type: `T${this.typeCount++}`, fields: this.randomFields(depth + 1) };
       return { name, label, type: dice.pick([...NUMBERS, 'double', 'bool', 'string', 'bytes', 'Mode']) };
     });
   }
@@ -63,7 +72,10 @@ export class RandomProto {
     const lineOf = (field: RandomField) => {
       const number = (fields.indexOf(field) + 1) * this.dice.pick([1, 1, 1, 17, 101_113]);
       const isPackable = field.label === 'repeated' && NUMBERS.includes(field.type);
-      const type = field.label === 'map' ? `map<string, ${field.type}>` : `${field.label === 'oneof' ? '' : field.label} ${field.type}`;
+      const type =
+        field.label === 'map'
+          ? `map<string, ${field.type}>`
+          : `${field.label === 'oneof' ? '' : field.label} ${field.type}`;
       return `${type} ${field.name} = ${number}${isPackable ? ` [packed = ${this.dice.below(2) === 0}]` : ''};`;
     };
     const members = fields.filter(({ label }) => label === 'oneof');
@@ -83,7 +95,14 @@ export class RandomProto {
     return Object.fromEntries(
       present.map((field) => {
         const one = () => (field.fields ? this.valueOf(field.fields) : this.scalarOf(field.type));
-        return [field.name, field.label === 'repeated' ? dice.several(4, one) : field.label === 'map' ? { ...dice.several(2, one) } : one()];
+        return [
+          field.name,
+          field.label === 'repeated'
+            ? dice.several(4, one)
+            : field.label === 'map'
+              ? { ...dice.several(2, one) }
+              : one(),
+        ];
       }),
     );
   }
@@ -91,8 +110,10 @@ export class RandomProto {
   private scalarOf(type: string): unknown {
     const { dice } = this;
     // The reference leaves -0 out, as if it were the default.
-    if (type === 'double' || type === 'float') return (type === 'float' ? Math.fround(dice.double()) : dice.double()) + 0;
-    if (!NUMBERS.includes(type)) return { bool: dice.below(2) === 0, string: 'é'.repeat(dice.below(99)), bytes: dice.bytes(3), Mode: 7 }[type];
+    if (type === 'double' || type === 'float')
+      return (type === 'float' ? Math.fround(dice.double()) : dice.double()) + 0;
+    if (!NUMBERS.includes(type))
+      return { bool: dice.below(2) === 0, string: 'é'.repeat(dice.below(99)), bytes: dice.bytes(3), Mode: 7 }[type];
     const bits = type.endsWith('64') ? 64 : 32;
     const integer = /^(?:uint|fixed)/.test(type) ? BigInt.asUintN(bits, dice.integer(bits)) : dice.integer(bits);
     return bits === 64 ? String(integer) : Number(integer);

@@ -21,7 +21,12 @@ const JSON_SCHEMA = {
   properties: {
     m: { items: { properties: { n: TEXT, v: NUMBER, a: { items: NUMBER } } } },
     ...{ tags: { additionalProperties: TEXT }, fields: { additionalProperties: NUMBER } },
-    ...{ probes: { additionalProperties: { properties: { temp: NUMBER } } }, dev: TEXT, volts: NUMBER, bins: { items: NUMBER } },
+    ...{
+      probes: { additionalProperties: { properties: { temp: NUMBER } } },
+      dev: TEXT,
+      volts: NUMBER,
+      bins: { items: NUMBER },
+    },
   },
 };
 const MESSAGE = {
@@ -63,7 +68,11 @@ describe.each(Object.entries({ ...WITH_SCHEMA, JSON: json }))('%s', (_, encoder)
   });
 
   test('each entry of a map is a sample, and one entry of another labels it', () => {
-    const settings = { explode: 'fields', groupBy: ['tags.host-name', 'fields.key'], includedFieldNames: ['fields.value'] };
+    const settings = {
+      explode: 'fields',
+      groupBy: ['tags.host-name', 'fields.key'],
+      includedFieldNames: ['fields.value'],
+    };
     const { topic, samples } = samplesOf(encoder, settings, MESSAGE, { ...MESSAGE, tags: {}, fields: { cpu: 2 } });
     expect(samples).toEqual([
       [
@@ -90,7 +99,9 @@ describe.each(Object.entries({ ...WITH_SCHEMA, JSON: json }))('%s', (_, encoder)
 });
 
 test.each(Object.entries(WITH_SCHEMA))('%s: what is no list or map cannot be exploded', (_, encoder) => {
-  expect(() => samplesOf(encoder, { explode: 'volts' }, MESSAGE)).toThrow(/volts is double in schema 1\. Only a list or a map/);
+  expect(() => samplesOf(encoder, { explode: 'volts' }, MESSAGE)).toThrow(
+    /volts is double in schema 1\. Only a list or a map/,
+  );
 });
 
 test('a union of numbers and other types counts where it is a number, once it is named', () => {
@@ -115,12 +126,9 @@ test('arrays and lines of objects are samples, and each object can be exploded',
   const topic = new Topic(specOf({ explode: 'm' }));
   const object = '{"m": [{"v": 1}, {"v": 2}], "x": 5}';
   const messages = [`\uFEFF[${object}, 7, {"x": 6}]`, `${object}\r\n{"note": "no list"}\r\n\0`, '[]', '{"m": 4}'];
-  expect(topic.samples(messages).map((own) => own.map(({ values }) => `${values.m_v} ${values.x} ${values.m}`))).toEqual([
-    ['1 5 NaN', '2 5 NaN', 'NaN 6 NaN'],
-    ['1 5 NaN', '2 5 NaN'],
-    [],
-    ['NaN NaN 4'],
-  ]);
+  expect(
+    topic.samples(messages).map((own) => own.map(({ values }) => `${values.m_v} ${values.x} ${values.m}`)),
+  ).toEqual([['1 5 NaN', '2 5 NaN', 'NaN 6 NaN'], ['1 5 NaN', '2 5 NaN'], [], ['NaN NaN 4']]);
   expect(topic.read(['[1, 2]', `${object}\n{"x":`])).toEqual(['undecodable', 'undecodable']);
 });
 
@@ -130,7 +138,10 @@ test('outputs that explode differently read one record each in their way, and ag
   const tooMany = JSON.stringify({ x: 1, a: new Array(2000).fill(1), m: new Array(501).fill({}) });
   const batch = batchOf([{ value: '{"x": 1, "m": [{"v": 2}, {"v": 3}]}' }, { value: tooMany }]);
   while (decoder.decode(batch, 0, 2, liveFates(), 0)) decoder.setJsonSubject(undefined, 0);
-  expect(specs.map((_, index) => decoder.fieldsOf(index).measured.map(({ name }) => name))).toEqual([['x'], ['x', 'm_v', 'a']]);
+  expect(specs.map((_, index) => decoder.fieldsOf(index).measured.map(({ name }) => name))).toEqual([
+    ['x'],
+    ['x', 'm_v', 'a'],
+  ]);
   expect(specs.map((_, index) => decoder.columnsOf(index).count)).toEqual([2, 3]);
   expect([decoder.statuses[1], decoder.columnsOf(0).statuses[1]]).toEqual([UNDECODABLE, UNDECODABLE]);
   expect(decoder.problemAt(batch, 1)).toContain('million values');

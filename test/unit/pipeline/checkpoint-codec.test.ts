@@ -128,9 +128,13 @@ const partlyClosed = {
   windowing: 'window_size 1000ms, window_step 1000ms, group_by [$key]',
 };
 
+const LOCAL_TIME = { name: 't', unit: 's', picksUnit: true, pattern: '%d.%m.%Y %T', zone: 'Asia/Tokyo' } as const;
+
 test.each([
   ['1.2', withProgress(SAVED)],
+  ['1.3', { ...CHECKPOINT, outputs: CHECKPOINT.outputs.map((output) => ({ ...output, timeField: LOCAL_TIME })) }],
   ['2', withProgress({ ...SAVED, partlyClosed })],
+  ['3', withProgress({ position: 170, replayOffset: 170 })],
 ])('a checkpoint of version %s opens whole, and is written as that', (version, checkpoint) => {
   expect(decodeCheckpoint(fixture(version), 'here')).toEqual(checkpoint);
   expect(JSON.parse(String(encodeCheckpoint(checkpoint))).version).toBe(parseInt(version));
@@ -162,8 +166,8 @@ test('stored checkpoints stay in their shards', () => {
 });
 
 test('a later version is refused with the cure', () => {
-  expect(() => decodeCheckpoint(Buffer.from('{"version":3}'), 'here')).toThrow(
-    /version 3.*Run the release that wrote it/,
+  expect(() => decodeCheckpoint(Buffer.from('{"version":4}'), 'here')).toThrow(
+    /version 4.*Run the release that wrote it/,
   );
 });
 
@@ -171,7 +175,6 @@ test.each([
   ['a ledger that does not add up', '[160,122,17,', '[160,122,18,'],
   ['more skipped than done', '"skipped":22', '"skipped":123'],
   ['a replay offset beyond the position', '[[140,', '[[156,'],
-  ['an output beyond its partition', '"position":155', '"position":161'],
   ['a range without an end', '[141,0,8,1]', '[141,0,8]'],
   ['a partition that the topic lacks', '"partitions":[[0,', '"partitions":[[2,'],
   ['a group that the layout lacks', '"group":0', '"group":2'],

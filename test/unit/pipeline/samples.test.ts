@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Type } from 'avsc';
 import { isBalanced } from '../../../src/core/ledger';
 import type { Rule } from '../../../src/plan/rule';
 import { trimSource } from '../../simulation/snapshot-faults';
 import { rowsOf } from '../../simulation/verdict';
+import { CHECKPOINT_TOPIC, SNAPSHOT_TOPIC } from '../../simulation/world';
 import { framed } from '../../support/batches';
 import { PAST_MS, Scene, sized } from './scene';
 
@@ -30,9 +33,20 @@ test('no sample makes another of its message late, and the ledger counts message
   send(scene, [25, 1, 12, 2], [3, 26, FAR_SECOND, 'noon'], [4, 5], [], [45]);
   const worker = await scene.run([rule(10, { deadLetterTopic: 'dead' })]);
   expect(scene.rows('out-10')).toEqual(['0: 2', '10: 1', '20: 2']);
-  expect(scene.ledger()).toMatchObject({ read: 5, aggregated: 2, skipped: 1, pending: 1, dropped: { late: 1, future: 0 } });
-  expect(worker.ownTasks()[0].counts).toMatchObject({ deadLetters: 1, samplesDropped: { late: 1, future: 1, no_timestamp: 1 } });
-  expect(scene.logged('warn')).toContainEqual(expect.stringMatching(/1 of the samples .* offset 1 as no_timestamp.*m\.t is "noon", which/));
+  expect(scene.ledger()).toMatchObject({
+    read: 5,
+    aggregated: 2,
+    skipped: 1,
+    pending: 1,
+    dropped: { late: 1, future: 0 },
+  });
+  expect(worker.ownTasks()[0].counts).toMatchObject({
+    deadLetters: 1,
+    samplesDropped: { late: 1, future: 1, no_timestamp: 1 },
+  });
+  expect(scene.logged('warn')).toContainEqual(
+    expect.stringMatching(/1 of the samples .* offset 1 as no_timestamp.*m\.t is "noon", which/),
+  );
 });
 
 test.each([
@@ -53,7 +67,8 @@ test.each([
 
 test('a change of explode marks the open windows, and keeps the ledger in balance', async () => {
   const scene = sceneOf();
-  const sendAt = (second: number) => scene.source.sendBytes(Buffer.from('{"x": 1, "m": [{}, {}]}'), { timestampMs: PAST_MS + 1000 * second });
+  const sendAt = (second: number) =>
+    scene.source.sendBytes(Buffer.from('{"x": 1, "m": [{}, {}]}'), { timestampMs: PAST_MS + 1000 * second });
   [1, 2].forEach(sendAt);
   await scene.runAndStop([sized(10)]);
   [12, 30].forEach(sendAt);
@@ -101,4 +116,19 @@ describe('a key whose schema the registry lacks', () => {
     expect(scene.rows('out-10')).toEqual(['0: 2']);
     expect(scene.logged('warn')).toContainEqual(expect.stringContaining('taken as bytes'));
   });
+});
+
+test('a stored snapshot of samples opens whole', async () => {
+  const scene = sceneOf();
+  const file = join(__dirname, '../../fixtures/snapshots/samples-1.json');
+  send(scene, [1, 2, 3], [4, 5]);
+  for (const topic of [CHECKPOINT_TOPIC, SNAPSHOT_TOPIC]) scene.kafka.createTopic(topic, 3);
+  for (const { topic, partition, key, value } of JSON.parse(readFileSync(file, 'utf8'))) {
+    const record = { key: Buffer.from(key), value: Buffer.from(value, 'base64'), timestampMs: PAST_MS };
+    scene.kafka.topics.get(topic)?.logs[partition].push({ record });
+  }
+  scene.kafka.deleteBefore(scene.source.logs[0], 2);
+  send(scene, [70]);
+  await scene.run([rule(60)]);
+  expect([scene.rows('out-60'), scene.ledger()]).toMatchObject([['0: 5'], { read: 3, aggregated: 2, pending: 1 }]);
 });
