@@ -15,6 +15,8 @@ export interface Course {
   readonly steps: number;
   readonly rises: readonly number[];
   readonly falls: readonly (readonly [from: number, to: number])[];
+  /** Whether a long step tends to follow a short one, as when noise lies on a drift. */
+  readonly alternates: boolean;
   readonly hasLongRise: boolean;
   readonly isNegative: boolean;
 }
@@ -30,7 +32,14 @@ export function courseOf(byRow: Float64Array, series: Series): Course {
   const falls: [number, number][] = [];
   let [steps, runSteps, runRises] = [0, 0, 0];
   let [hasLongRise, isNegative] = [false, false];
-  series.forEachStep(byRow, (from, to) => {
+  const lastSteps = new Float64Array(series.count).fill(NaN);
+  let [sum, squares, changes] = [0, 0, 0];
+  series.forEachStep(byRow, (from, to, id) => {
+    const step = Math.max(0, to - from);
+    sum += step;
+    squares += step ** 2;
+    changes += (step - lastSteps[id]) ** 2 || 0;
+    lastSteps[id] = step;
     steps++;
     runSteps++;
     if (to > from) rises.push(to - from);
@@ -40,7 +49,9 @@ export function courseOf(byRow: Float64Array, series: Series): Course {
     hasLongRise ||= runSteps >= LONG_RUN_STEPS && runRises >= LONG_RUN_RISES;
     isNegative ||= from < 0 || to < 0;
   });
-  return { steps, rises, falls, hasLongRise, isNegative };
+  // Von Neumann's ratio is 2 for independent steps, and 3 for noise on a drift.
+  const alternates = changes > 2.5 * (squares - sum ** 2 / steps);
+  return { steps, rises, falls, alternates, hasLongRise, isNegative };
 }
 
 /** Whether it never falls, but for a rare new start from near zero. */
@@ -97,7 +108,7 @@ export function counterVerdictOf(
     const isSure = steps >= LEAST_NAMED_STEPS && rises.length >= LEAST_NAMED_RISES;
     return { entry, isSure, why: `${seen}, and is named like a counter${isSure ? '' : ', but the sample is short'}` };
   }
-  const isSure = rises.length >= LEAST_RISES && isUneven(rises);
+  const isSure = rises.length >= LEAST_RISES && isUneven(rises) && !judged.alternates;
   return {
     entry,
     isSure,

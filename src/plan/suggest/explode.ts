@@ -80,7 +80,7 @@ export function chooseExplode(
   const plainCount = new Set(plain.messages).size;
   const best = tried.find(({ collection, perMessage, messageCount }) => {
     const isAside = /meta/i.test(collection.path.at(-1) ?? '') || messageCount < 0.9 * plainCount;
-    return own.length === 0 || (!isAside && perMessage > valueCountOf(own) / plainCount);
+    return own.length === 0 || (!isAside && perMessage >= valueCountOf(own) / plainCount);
   });
   const lines = tried.slice(0, best ? undefined : 1).flatMap(({ collection, table, messageCount }): Line[] => {
     const size = countText(Math.round(table.messages.length / messageCount), 'element');

@@ -4,7 +4,7 @@ import { fieldLine, type Line } from './lines';
 import { isCodeName, isIdName, isPrivateName, isSequenceName, isStampName, isStateName, maySequence } from './names';
 import { sentinelsOf } from './sentinels';
 import { extentOf, meanOf, type Series } from './series';
-import { stateVerdictOf } from './states';
+import { seemsState, stateVerdictOf } from './states';
 import type { Column } from './table';
 
 const LEAST_POOLED_LENGTH = 16;
@@ -117,6 +117,6 @@ export function roleOf(column: Column, series: Series, whole: Series): Role {
   const state = isIdName(column.words) ? undefined : stateVerdictOf(column, series);
   if (column.isNumeric && !state) return numericRoleOf(column, series, whole);
   const varies = column.values.some((value) => value !== column.values[0]);
-  const isTelling = column.isNumeric || (varies && (column.textCount === 0 || isStateName(column.words)));
+  const isTelling = column.isNumeric || (varies && (column.textCount === 0 || seemsState(column)));
   return { lines: linesOf(column, state), isReading: state?.isSure === true && isTelling };
 }

@@ -1,7 +1,9 @@
 import { isPlainObject } from '../../formats/input/plain-value';
+import { courseOf, onlyRises } from './counters';
 import { countText, type Line } from './lines';
-import { isDeviceName, isLabelPath, isSecretName, isSequenceName, isStateName, isTimeName, labelHintOf } from './names';
+import { isDeviceName, isLabelPath, isSecretName, isSequenceName, isTimeName, labelHintOf } from './names';
 import type { Series } from './series';
+import { seemsState } from './states';
 import { Column, type Table } from './table';
 
 const MAX_CANDIDATES = 40;
@@ -10,6 +12,7 @@ const MAX_MEASURES = 12;
 const [LEAST_LENGTH, LEAST_LENGTH_OF_DEVICE] = [4, 1.5];
 /** A sample with shorter series says little about their fields. */
 const TELLING_LENGTH = 8;
+const LEAST_STEPS = 20;
 /** Labels of series change from one sample to the next. States last. */
 const LEAST_SWITCH_SHARE = 0.2;
 /** Every row has these fields already. */
@@ -19,6 +22,8 @@ export interface Grouping {
   readonly lines: readonly Line[];
   readonly series: Series;
   readonly columns: ReadonlySet<Column>;
+  /** Labels that the groups imply. */
+  readonly implied: ReadonlySet<Column>;
   /** The series are so many that a larger sample would show more. */
   readonly wantsMore: boolean;
 }
@@ -57,6 +62,7 @@ function candidateOf(column: Column, isKey: boolean, { messages }: Table, whole:
   if (!(isText || isInteger) || RESERVED_NAMES.includes(column.name) || isSecretName(column.words)) return [];
   // Each kind of metric has its own tags, so those are often absent.
   if (column.rows.length < (isLabelPath(column.path) ? 1 : messages.length / 2)) return [];
+  if (!isKey && !isLabelPath(column.path) && seemsState(column)) return [];
   const isQuotedReading = column.textCount === 0 && !isInteger;
   const { labels, count } = whole.labelsOf(column);
   const named = labelHintOf(column.path, column.words, isText && !isQuotedReading);
@@ -117,6 +123,7 @@ function takesTurns(series: Series, { labels }: Candidate): boolean {
 class GroupFinder {
   readonly lines: Line[] = [];
   readonly columns = new Set<Column>();
+  readonly implied = new Set<Column>();
   wantsMore = false;
 
   constructor(
@@ -138,7 +145,7 @@ class GroupFinder {
       if (isLabelPath(column.path)) this.take(candidate, 'a tag, and the tags together name a series');
       else if (!isKey && (count === 1 || count < split.count) && isDeviceName(column.path, column.words)) {
         this.take(candidate, 'it parts nothing in the sample, but another one must not be mixed in');
-      }
+      } else this.implied.add(column);
     } else if (hint === 'device' || this.isBorneOut(candidate, split)) {
       this.take(candidate, `${isKey ? 'keys repeat' : 'named like a series'}, with ${values} in the sample`);
     } else {
@@ -175,6 +182,18 @@ class GroupFinder {
     return true;
   }
 
+  takeIfItPartsCounters(candidate: Candidate): boolean {
+    const split = this.series.splitBy(candidate.labels);
+    const isRevealed = (byRow: Float64Array): boolean => {
+      if (!(this.series.meanOfSteps(byRow, (from, to) => to < from) > LEAST_SWITCH_SHARE)) return false;
+      const course = courseOf(byRow, split);
+      return onlyRises(course) && course.rises.length >= LEAST_STEPS;
+    };
+    if (split.meanLength < LEAST_LENGTH || !this.measures.some(isRevealed)) return false;
+    this.take(candidate, `a counter only rises once its ${countText(candidate.count, 'value')} are kept apart`);
+    return true;
+  }
+
   takePartitions(candidate: Candidate): void {
     const isMixed = candidate.count > 1 && switchShareOf(this.series, candidate) > LEAST_SWITCH_SHARE;
     if (isMixed && this.stepRatioOf(this.series.splitBy(candidate.labels)) < 0.1) {
@@ -204,7 +223,7 @@ class GroupFinder {
 
   /** How much smaller `split` makes the steps of the reading that gains most. */
   private stepRatioOf(split: Series, own?: Candidate): number {
-    if (split.order.length - split.count < 20) return 1;
+    if (split.order.length - split.count < LEAST_STEPS) return 1;
     const stepOf = (series: Series, byRow: Float64Array): number =>
       series.meanOfSteps(byRow, (from, to) => Math.abs(to - from));
     // A number that the label fixes, as it does itself, is no reading of the series.
@@ -235,13 +254,13 @@ export function findGroups(
 
   const open = (): Candidate[] =>
     candidates
-      .filter(({ hint, column, recurrence }) => !hint && recurrence >= LEAST_LENGTH && !isStateName(column.words))
+      .filter(({ hint, recurrence }) => !hint && recurrence >= LEAST_LENGTH)
       .filter(({ column }) => !finder.columns.has(column))
       .slice(0, MAX_CANDIDATES)
       .filter(({ labels }) => finder.series.splitBy(labels).count > finder.series.count);
   const texts = open().filter(({ isText }) => isText);
   if (texts.length > 0) finder.takeUnnamed(texts);
-  while (open().some((candidate) => finder.takeIfInTurns(candidate)));
+  while (open().some((candidate) => finder.takeIfInTurns(candidate) || finder.takeIfItPartsCounters(candidate)));
   finder.takePartitions(partitionCandidateOf(table, whole));
   for (const candidate of open()) {
     if (!candidate.isText || !(switchShareOf(finder.series, candidate) > LEAST_SWITCH_SHARE)) continue;
@@ -250,11 +269,12 @@ export function findGroups(
       `its ${countText(candidate.count, 'value')} alternate, but the readings don't differ by it`,
     );
   }
-  const { lines, series, columns } = finder;
+  const { lines, series, columns, implied } = finder;
   return {
     lines,
     series,
     columns,
+    implied,
     wantsMore: finder.wantsMore || (series.count > 1 && series.meanLength < TELLING_LENGTH),
   };
 }

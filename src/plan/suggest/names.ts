@@ -27,6 +27,9 @@ const CODE_ENDINGS = setOf('pid port version revision rev crc checksum hash flag
 const SEQUENCES = setOf('seq seqno seqnum sequence fcnt nonce');
 const LOOSE_SEQUENCES = setOf('n i no nr num number index idx offset tick frame msg message sample step iteration');
 const STATES = setOf('state status mode quality condition alarm severity health stage gear');
+const STATE_VALUES = setOf(`
+  on off open opened closed shut idle run running stop stopped standby active inactive online offline up down ok fault
+  failed normal auto manual enabled disabled charging discharging locked unlocked good bad`);
 const COUNTER_ENDINGS = setOf('total counter count cnt kwh wh mwh kvarh varh');
 const COUNTERS = setOf(`
   total counter count cnt cumulative cum accumulated kwh wh mwh kvarh varh energy consumption odometer odo mileage uptime
@@ -36,8 +39,8 @@ const GAUGES = setOf(`
   temp temperature celsius degc humidity rh pressure hpa pa bar level depth height altitude elevation voltage volt volts
   current amp amps power watts kw speed velocity rpm position pos lat latitude lon lng longitude soc charge battery percent
   pct ratio rate frequency hz load usage used free available memory mem heap rss size length queue weight mass price
-  setpoint angle azimuth force torque co2 ppm ph moisture concentration drift offset mean avg average min max gauge`);
-const DIRECTIONS = setOf('direction dir heading bearing course cog yaw winddir winddirection wd wdir');
+  fill fuel setpoint angle azimuth force torque co2 ppm ph moisture concentration drift offset mean avg average min max gauge`);
+const DIRECTIONS = setOf('direction dir heading hdg bearing course cog yaw winddir winddirection wd wdir');
 const ANGLES = setOf('azimuth az angle phase rotation orientation longitude lon lng ra deg degrees rad radians');
 const ANGLE_UNITS = setOf('deg degree degrees rad radian radians true mag magnetic');
 const NOT_ANGLES = setOf('temp temperature error rate speed velocity stdev std voltage current power');
@@ -127,6 +130,13 @@ export function isSecretName(words: Words): boolean {
 
 export function isStateName(words: Words): boolean {
   return endsIn(words, STATES) || (words.at(-1) === 'code' && has(words, STATES));
+}
+
+/** A `pump` that is on and off is a state, whatever its name says. */
+export function areStateValues(values: readonly unknown[]): boolean {
+  const distinct = [...new Set(values)];
+  const known = distinct.filter((value) => typeof value === 'string' && STATE_VALUES.has(value.toLowerCase()));
+  return known.length > 0 && known.length >= distinct.length / 2;
 }
 
 export function riseHintOf(words: Words, units = ''): 'counter' | 'gauge' | undefined {

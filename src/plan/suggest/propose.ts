@@ -89,7 +89,13 @@ export function propose(
   for (const column of table.columns.filter((each) => !grouping.columns.has(each))) {
     if (envelope && !isUnder(column.path, envelope.payload)) continue;
     const isClock = time.clocks.has(column) && !isPrivateName(column.path);
-    const ruledOut = clashing.has(column) ? CLASH : isClock ? 'a time' : undefined;
+    const ruledOut = clashing.has(column)
+      ? CLASH
+      : isClock
+        ? 'a time'
+        : grouping.implied.has(column)
+          ? 'an id'
+          : undefined;
     const role = ruledOut ? undefined : roleOf(column, grouping.series, whole);
     const exclusion = role ? role.exclusion : column.isNumeric ? ruledOut : undefined;
     if (exclusion) excluded.set(column, exclusion);

@@ -52,12 +52,12 @@ export class Series {
   }
 
   /** Visits each two successive values of a series. `byRow` has NaN where there is none. */
-  forEachStep(byRow: ArrayLike<number>, visit: (from: number, to: number) => void): void {
+  forEachStep(byRow: ArrayLike<number>, visit: (from: number, to: number, series: number) => void): void {
     const lasts = new Float64Array(this.count).fill(NaN);
     for (const row of this.order) {
       const value = byRow[row];
       if (Number.isNaN(value)) continue;
-      if (!Number.isNaN(lasts[this.ids[row]])) visit(lasts[this.ids[row]], value);
+      if (!Number.isNaN(lasts[this.ids[row]])) visit(lasts[this.ids[row]], value, this.ids[row]);
       lasts[this.ids[row]] = value;
     }
   }

@@ -1,7 +1,7 @@
 import { validName } from '../../formats/fields/field-names';
 import type { Verdict } from './counters';
 import { countText, type Line } from './lines';
-import { isSecretName, isStateName } from './names';
+import { areStateValues, isSecretName, isStateName } from './names';
 import type { Series } from './series';
 import type { Column } from './table';
 
@@ -19,6 +19,10 @@ export function canBeListed(states: readonly string[]): boolean {
   return states.length <= MAX_STATES && states.every(isPlain) && new Set(states.map(validName)).size === states.length;
 }
 
+export function seemsState({ words, values, textCount }: Column): boolean {
+  return isStateName(words) || (textCount > 0 && areStateValues(values));
+}
+
 export function stateVerdictOf(column: Column, series: Series): Verdict | undefined {
   const { values, words, declared } = column;
   if (values.length === 0 || isSecretName(words)) return undefined;
@@ -29,7 +33,7 @@ export function stateVerdictOf(column: Column, series: Series): Verdict | undefi
       why: 'a boolean: rows give the share of the time that it was true',
     };
   }
-  const isNamed = isStateName(words);
+  const isNamed = seemsState(column);
   if (column.isNumeric && !(isNamed && column.isInteger)) return undefined;
   const { labels, count } = series.labelsOf(column);
   const byRow = Float64Array.from(labels, (label) => label || NaN);
@@ -52,7 +56,7 @@ export function stateVerdictOf(column: Column, series: Series): Verdict | undefi
   // Text that never goes back to a value is a version or the id of a batch.
   const isSure = isNamed || switchShare * (values.length - series.count) > 1.5 * series.count * (count - 1);
   const sign = isNamed
-    ? 'named like a state'
+    ? 'its name or values are those of a state'
     : `it keeps each value for a while${isSure ? '' : ', but seldom returns to one'}`;
   return {
     entry,

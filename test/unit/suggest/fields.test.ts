@@ -55,6 +55,10 @@ describe('counters', () => {
     ).toEqual({ x: { kind: 'counter' } });
   });
 
+  test('are not noise on a steep drift', () => {
+    expect(entryOf('x', (n, random) => n + 0.9 * random())).toEqual({ kind: 'gauge' });
+  });
+
   test('are not amounts per message', () => expect(entryOf('bytes', (_, random) => uneven(random))).toBeUndefined());
 });
 

@@ -58,6 +58,12 @@ describe('group_by', () => {
       { record: (n) => ({ key: `k${n}` }) },
     ],
     ['no id of a batch', [], (n, random) => ({ lot_id: `l${Math.floor(n / 50)}`, x: random() })],
+    ['no device that is on and off', [], (n, random) => ({ pump: n % 90 < 40 ? 'on' : 'off', x: random() })],
+    [
+      'a number that parts a counter',
+      ['bay'],
+      (n, random) => ((bay) => ({ bay, kwh: 900 * bay + n }))(pick(random, 3)),
+    ],
     ['no state', [], (n, random) => ({ status: n % 2 ? 'ok' : 'warn', x: (n % 2) * 9 + random() })],
     ['no reading with few values', [], (n, random) => ({ fan: n % 3, uv_index: pick(random, 5), x: random() })],
     [
