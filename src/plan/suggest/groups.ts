@@ -130,6 +130,7 @@ class GroupFinder {
     public series: Series,
     private readonly measures: readonly Float64Array[],
     private readonly messageCount: number,
+    private readonly hasTags: boolean,
   ) {}
 
   takeNamed(candidate: Candidate): void {
@@ -143,6 +144,8 @@ class GroupFinder {
         this.doubt(candidate, `named like a series, but its ${values} hardly repeat in the sample`);
     } else if (split.count === this.series.count) {
       if (isLabelPath(column.path)) this.take(candidate, 'a tag, and the tags together name a series');
+      else if (this.hasTags && column.words.join() === 'name')
+        this.take(candidate, 'the metric, which the tags belong to');
       else if (!isKey && (count === 1 || count < split.count) && isDeviceName(column.path, column.words)) {
         this.take(candidate, 'it parts nothing in the sample, but another one must not be mixed in');
       } else this.implied.add(column);
@@ -245,7 +248,12 @@ export function findGroups(
   ];
   const varying = readings.filter(({ numbers }) => numbers.some((value) => value !== numbers[0]));
   const measures = varying.slice(0, MAX_MEASURES).map((column) => whole.numbersOf(column));
-  const finder = new GroupFinder(whole, measures, new Set(table.messages).size);
+  const finder = new GroupFinder(
+    whole,
+    measures,
+    new Set(table.messages).size,
+    eligible.some(({ path }) => isLabelPath(path)),
+  );
 
   // The finest first, so that a site, which its meter implies, is not needed.
   const orderOf = ({ count, hint, isKey }: Candidate): number => (count === 1 ? 3 : isKey ? 2 : Number(hint === 'id'));

@@ -64,6 +64,11 @@ describe('group_by', () => {
       ['bay'],
       (n, random) => ((bay) => ({ bay, kwh: 900 * bay + n }))(pick(random, 3)),
     ],
+    [
+      'a lone metric with its tags',
+      ['name', 'tags.zone'],
+      (_, random) => ({ name: 'cpu', tags: { zone: 'a' }, x: random() }),
+    ],
     ['no state', [], (n, random) => ({ status: n % 2 ? 'ok' : 'warn', x: (n % 2) * 9 + random() })],
     ['no reading with few values', [], (n, random) => ({ fan: n % 3, uv_index: pick(random, 5), x: random() })],
     [
