@@ -6,7 +6,6 @@ import type { OutputSpec } from '../core/output-spec';
 import { closingDelayMsOf } from '../core/signals/signal-settings';
 import { gridOf } from '../core/time/window-grid';
 import type { PlainValue } from '../formats/input/plain-value';
-import { outputColumnsOf } from '../formats/output/output-columns';
 import { outputFormatOf } from '../formats/output/output-formats';
 import type { RowWidth } from './forecast';
 import type { SampleTally } from './forecast-sample';
@@ -53,20 +52,20 @@ export class Preview {
     return undefined;
   }
 
-  /** Arrays are as long as the messages make them, so it measures a row of the last few. */
+  /** Arrays are as long as the messages make them, so where there are any it measures a row of the last few. */
   widthOf(spec: OutputSpec, outputIndex: number, schemaText: string): RowWidth {
+    // Every output format describes its columns in an Avro schema, which also keeps those of earlier versions.
+    const columns = (JSON.parse(schemaText) as { fields: unknown[] }).fields.length;
+    const hasArrays = this.tally.decoder.fieldsOf(outputIndex).measured.some(({ shape }) => shape === 'array');
     const lastFew = this.partitions.map((one) => ({
       ...one,
       hasOlder: false,
       records: one.records.slice(-MEASURED_RECORDS),
     }));
-    const preview = new Preview(lastFew, this.tally, this.nowMs);
-    const [first] = preview.rows({ ...spec, minSampleAction: 'first' }, outputIndex, schemaText, 1);
-    const cells = first
-      ? Object.values(first.row)
-      : [...outputColumnsOf(spec, this.tally.decoder.fieldsOf(outputIndex)).keys()];
-    const values = cells.reduce<number>((sum, cell) => sum + (Array.isArray(cell) ? cell.length : 1), 0);
-    return { columns: cells.length, values };
+    const preview = new Preview(hasArrays ? lastFew : [], this.tally, this.nowMs);
+    const first = preview.rows({ ...spec, minSampleAction: 'first' }, outputIndex, schemaText, 1).at(0);
+    const arrays = Object.values(first?.row ?? {}).filter((cell) => Array.isArray(cell));
+    return { columns, values: arrays.reduce((sum, array) => sum + array.length - 1, columns) };
   }
 
   /** The first rows of the windows that begin within the sample, or if there are none, of the last before them. */

@@ -67,7 +67,15 @@ export async function makePlan(
     ]);
     const pending = batch.map(async (plan, index) => {
       const sample = await new Sampler(ports).sample(logs[index].ranges, sampledRecordsFor(plan));
-      return forecastSample(plan, logs[index], sample, retentions, maxBufferBytes, { ...ports, catalog }, withPreview);
+      return forecastSample(
+        plan,
+        logs[index],
+        sample,
+        retentions,
+        maxBufferBytes,
+        { ...ports, catalog },
+        withPreview ? 'rows' : 'width',
+      );
     });
     forecasts.push(...(await Promise.all(pending)));
     if (signal.aborted) throw new Error('The plan was interrupted.');
@@ -114,7 +122,7 @@ export async function forecastSample(
   retentions: KnownRetentions,
   maxBufferBytes: number,
   ports: PlanPorts,
-  withPreview = false,
+  detail: 'none' | 'width' | 'rows' = 'none',
 ): Promise<TopicForecast> {
   const { topic, outputs } = plan;
   const faults: Fault[] = plan.fault ? [plan.fault] : [];
@@ -145,8 +153,9 @@ export async function forecastSample(
       if (!plan.fault && fields.hasStatistics) {
         const previous = await schemaToFollow(spec, ports);
         const schemaText = outputFormatOf(spec).schemaOf(spec, fields, previous?.text);
-        const rows = withPreview ? preview.rows(spec, index, schemaText, PREVIEW_ROWS) : undefined;
-        forecast = { ...forecast, rows, width: preview.widthOf(spec, index, schemaText) };
+        const rows = detail === 'rows' ? preview.rows(spec, index, schemaText, PREVIEW_ROWS) : undefined;
+        const width = detail === 'none' ? undefined : preview.widthOf(spec, index, schemaText);
+        forecast = { ...forecast, rows, width };
       }
     } catch (error) {
       faults.push(asFault(error));
@@ -160,7 +169,7 @@ export async function forecastSample(
     warnings,
     faults,
     ...sampleNotices(plan, partitions, tally, retentions, nowMs),
-    message: withPreview && faults.length === 0 ? preview.message() : undefined,
+    message: detail === 'rows' && faults.length === 0 ? preview.message() : undefined,
   };
 }
 
