@@ -2,7 +2,7 @@ import { heapGuard } from '../adapters/heap-guard';
 import { KafkaCluster } from '../adapters/kafka/admin/cluster';
 import { checkClientFeatures } from '../adapters/kafka/client-config';
 import { openReader } from '../adapters/kafka/reader/open-reader';
-import { KafkaShardWriter } from '../adapters/kafka/writer/shard-writer';
+import { Writers } from '../adapters/kafka/writer/open-writer';
 import { RegistryClient } from '../adapters/registry/registry-client';
 import { systemClock } from '../adapters/system-clock';
 import type { Cluster } from '../ports/cluster';
@@ -85,10 +85,8 @@ export class Wiring {
 
   /** A shard's transactional id is `<idPrefix>-<shard>`. The caller closes the writers. */
   writers(idPrefix: string, clientId: string): OpenWriter {
-    const { kafka, processingGuarantee } = this.settings;
-    return (shard) => {
-      const transactionalId = processingGuarantee === 'exactly_once' ? `${idPrefix}-${shard}` : undefined;
-      return KafkaShardWriter.open({ kafka, clientId, transactionalId, log: this.log });
-    };
+    const { kafka, processingGuarantee, writer } = this.settings;
+    const writers = new Writers(writer, { kafka, clientId, log: this.log });
+    return (shard) => writers.open(processingGuarantee === 'exactly_once' ? `${idPrefix}-${shard}` : undefined);
   }
 }

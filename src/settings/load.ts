@@ -59,6 +59,7 @@ export function loadSettings(sources: SettingsSources): Settings {
     shards: values.get('shards'),
     processingGuarantee: values.get('processing_guarantee'),
     reader: values.get('reader'),
+    writer: values.get('writer'),
     discoveryIntervalMs: values.get('discovery_interval'),
     commitIntervalMs: values.get('commit_interval'),
     sessionTimeoutMs: values.get('session_timeout'),

@@ -70,7 +70,7 @@ export interface ExampleSettings {
   readonly maxMessages: number;
 }
 
-export type ReaderChoice = 'auto' | 'batch' | 'librdkafka';
+export type ClientChoice = 'auto' | 'batch' | 'librdkafka';
 
 /** What a reload needs. */
 export interface Loading {
@@ -98,7 +98,8 @@ export interface Settings {
   readonly groupId: string;
   readonly shards: number;
   readonly processingGuarantee: 'exactly_once' | 'at_least_once';
-  readonly reader: ReaderChoice;
+  readonly reader: ClientChoice;
+  readonly writer: ClientChoice;
   readonly discoveryIntervalMs: number;
   readonly commitIntervalMs: number;
   readonly sessionTimeoutMs: number;

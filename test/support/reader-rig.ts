@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { ProducerGlobalConfig } from '@confluentinc/kafka-javascript';
 import { KafkaCluster } from '../../src/adapters/kafka/admin/cluster';
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
-import { KafkaShardWriter } from '../../src/adapters/kafka/writer/shard-writer';
+import { LibrdkafkaWriter } from '../../src/adapters/kafka/writer/librdkafka-writer';
 import type { LogEntry } from '../../src/ports/observer';
 import type { Reader } from '../../src/ports/reader';
-import type { KafkaSettings, ReaderChoice } from '../../src/settings/settings';
+import type { KafkaSettings, ClientChoice } from '../../src/settings/settings';
 import { KafkaClient, TestProducer } from './kafka-client';
 import { RecordingSink } from './recording-sink';
 import { until } from './until';
@@ -39,17 +39,17 @@ export class ReaderRig {
     return cluster;
   }
 
-  async writer(transactionalId: string | undefined): Promise<KafkaShardWriter> {
+  async writer(transactionalId: string | undefined): Promise<LibrdkafkaWriter> {
     const options = { kafka: plainKafka(this.bootstrap), clientId: 'writer-test', transactionalId };
     const writer = await until(
-      () => KafkaShardWriter.open({ ...options, log: () => undefined }).catch(() => undefined),
+      () => LibrdkafkaWriter.open({ ...options, log: () => undefined }).catch(() => undefined),
       'a writer',
     );
     this.opened.push(writer);
     return writer;
   }
 
-  async reader(choice: ReaderChoice, settings: Partial<KafkaSettings> = {}): Promise<Reader> {
+  async reader(choice: ClientChoice, settings: Partial<KafkaSettings> = {}): Promise<Reader> {
     const kafka = { ...plainKafka(this.bootstrap), ...settings };
     const reader = await openReader(choice, kafka, 'reader-test', (entry) => this.logs.push(entry));
     this.opened.push(reader);

@@ -45,6 +45,11 @@ export const WORKER_SETTINGS = {
     format: keyword(['auto', 'batch', 'librdkafka']),
     default: 'auto',
   },
+  writer: {
+    doc: 'How rows are written. `auto` takes the faster `batch` writer wherever it can serve.',
+    format: keyword(['auto', 'batch', 'librdkafka']),
+    default: 'auto',
+  },
   discovery_interval: {
     doc: 'How often it looks for new topics and partitions.',
     format: duration('10ms', '1d'),

@@ -1,3 +1,5 @@
+import type { Api } from './socket-link';
+
 export interface PartitionLeader {
   /** `host:port`. */
   readonly address: string;
@@ -8,6 +10,7 @@ export interface TopicMetadata {
   readonly errorCode: number;
   /** 32 hexadecimal digits. */
   readonly id: string;
+  readonly partitionCount: number;
   /** A partition without a leader is left out. */
   readonly leaders: ReadonlyMap<number, PartitionLeader>;
 }
@@ -26,4 +29,9 @@ export interface BrokerLink {
   hangUp(): void;
 }
 
-export type Dial = (address: string) => BrokerLink;
+export interface ExchangeLink extends Pick<BrokerLink, 'metadata' | 'hangUp'> {
+  /** As `fetch`, for any API. */
+  exchange(api: Api, request: Buffer): Promise<readonly Buffer[]>;
+}
+
+export type Dial<Link = BrokerLink> = (address: string) => Link;

@@ -1,5 +1,10 @@
+import { Fault, messageOf } from '../../../core/fault';
+import { retry } from '../../../ports/retry';
 import type { KafkaSettings } from '../../../settings/settings';
+import { systemClock } from '../../system-clock';
 import { type Api, SocketLink } from './socket-link';
+
+const PROBE_PAUSE_MS = 500;
 
 /** Whether further properties change how to connect, in ways that only librdkafka knows. */
 export function needsLibrdkafka({ properties }: KafkaSettings): boolean {
@@ -57,7 +62,7 @@ export class BrokerLinks {
 }
 
 /** Gives the first broker that answers, and those of the APIs that it lacks. It hangs up on the other brokers. */
-export async function firstToAnswer(
+async function firstToAnswer(
   links: readonly SocketLink[],
   apis: readonly Api[],
 ): Promise<{ link: SocketLink; missing: Api[] }> {
@@ -66,4 +71,20 @@ export async function firstToAnswer(
   for (const link of links) if (link !== first.link) link.hangUp();
   await Promise.allSettled(answers);
   return first;
+}
+
+/** Gives the first broker that answers. A second try keeps one lost connection from ruling our own clients out. */
+export async function probeAny(kafka: KafkaSettings, apis: readonly Api[]): Promise<string> {
+  const links = kafka.brokers.map((address) => new SocketLink(address, kafka));
+  const { link, missing } = await retry(
+    (_, failures) => (failures === 1 ? PROBE_PAUSE_MS : undefined),
+    systemClock,
+    () => firstToAnswer(links, apis),
+  ).catch((error) =>
+    Promise.reject(new Fault('broker_unreachable', `it cannot connect to ${messageOf(error)}`, error)),
+  );
+  link.hangUp();
+  if (missing.length === 0) return link.address;
+  const names = missing.map(({ name, version }) => `${name} version ${version}`).join(' and ');
+  throw new Error(`the broker lacks ${names}, which Kafka has from 3.1 on`);
 }

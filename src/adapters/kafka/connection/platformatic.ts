@@ -10,6 +10,8 @@ type Parts = Pick<
   | 'Reader'
   | 'Writer'
   | 'crc32c'
+  | 'protocolErrors'
+  | 'protocolErrorsCodesById'
   | 'metadataV12'
   | 'describeConfigsV4'
   | 'describeGroupsV5'

@@ -1,7 +1,7 @@
 import { messageOf } from '../../../core/fault';
 import type { KafkaSettings } from '../../../settings/settings';
 import { type Library, platformatic } from './platformatic';
-import type { BrokerLink, ClusterMetadata, PartitionLeader, TopicMetadata } from './broker-link';
+import type { BrokerLink, ClusterMetadata, ExchangeLink, PartitionLeader, TopicMetadata } from './broker-link';
 import { saslOptions, brokerTlsOptions } from './connection-options';
 
 export interface Api {
@@ -9,18 +9,20 @@ export interface Api {
   readonly key: number;
   readonly version: number;
   readonly timeoutMs: number;
+  /** The version is from before there were tagged fields. */
+  readonly isPlain?: boolean;
 }
 
 /** These are the first versions with topic ids, from Kafka 3.1. */
 export const FETCH: Api = { name: 'Fetch', key: 1, version: 13, timeoutMs: 15_000 };
 export const METADATA: Api = { name: 'Metadata', key: 3, version: 12, timeoutMs: 5000 };
-const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs: 5000 };
+const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs: 5000, isPlain: true };
 
 const CONNECT_TIMEOUT_MS = 5000;
 const RENEW_AT_SHARE_OF_LIFETIME = 0.8;
 
 /** A `BrokerLink` on a connection of @platformatic/kafka. */
-export class SocketLink implements BrokerLink {
+export class SocketLink implements BrokerLink, ExchangeLink {
   private connection: Library.Connection | undefined;
   private renewAtMs = Infinity;
   private failCall: ((error: Error) => void) | undefined;
@@ -31,7 +33,11 @@ export class SocketLink implements BrokerLink {
   ) {}
 
   fetch(request: Buffer): Promise<readonly Buffer[]> {
-    return this.call(FETCH, platformatic().Writer.create().append(request), (reader) => reader.buffer.buffers);
+    return this.exchange(FETCH, request);
+  }
+
+  exchange(api: Api, request: Buffer): Promise<readonly Buffer[]> {
+    return this.call(api, platformatic().Writer.create().append(request), (reader) => reader.buffer.buffers);
   }
 
   metadata(topics: readonly string[]): Promise<ClusterMetadata> {
@@ -60,7 +66,7 @@ export class SocketLink implements BrokerLink {
   async call<T>(api: Api, body: Library.Writer, parse: (reader: Library.Reader) => T): Promise<T> {
     // A new connection renews the authentication without a race. Fetch sessions don't depend on their connection.
     if (!this.connection?.isConnected() || performance.now() >= this.renewAtMs) await this.connect();
-    const isFlexible = api !== API_VERSIONS;
+    const isFlexible = !api.isPlain;
     const parser = (_id: number, _key: number, _version: number, reader: Library.Reader): T => parse(reader);
     return this.within<T>(api.timeoutMs, (done) => {
       if (!this.connection) throw new Error('the connection was closed');
@@ -154,7 +160,7 @@ function parseMetadata(reader: Library.Reader): ClusterMetadata {
       const address = addresses.get(leaderId);
       if (address) leaders.set(partitionIndex, { address, epoch: leaderEpoch });
     }
-    topics.set(name ?? '', { errorCode, id: topicId.replaceAll('-', ''), leaders });
+    topics.set(name ?? '', { errorCode, id: topicId.replaceAll('-', ''), partitionCount: partitions.length, leaders });
   }
   return { addresses: [...addresses.values()], topics };
 }

@@ -1,13 +1,13 @@
 import { Fault, messageOf } from '../../../core/fault';
 import type { Log } from '../../../ports/observer';
 import type { Reader } from '../../../ports/reader';
-import type { KafkaSettings, ReaderChoice } from '../../../settings/settings';
+import type { KafkaSettings, ClientChoice } from '../../../settings/settings';
 import { openBatchReader } from './batch/open-batch-reader';
 import { openLibrdkafkaReader } from './librdkafka/open-librdkafka-reader';
 
 /** Call this after the broker has answered librdkafka. Rejects with a `Fault`. */
 export async function openReader(
-  choice: ReaderChoice,
+  choice: ClientChoice,
   kafka: KafkaSettings,
   groupId: string,
   log: Log,

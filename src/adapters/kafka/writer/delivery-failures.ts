@@ -1,10 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import { Fault, messageOf } from '../../../core/fault';
-import type { OutgoingRecord } from '../../../ports/writer';
-import { ERRORS, isDenied } from '../errors';
+import type { CommitOutcome, OutgoingRecord } from '../../../ports/writer';
+import type { KafkaSettings } from '../../../settings/settings';
+import { ERRORS, isDenied, kafkaFault } from '../errors';
 import { keyOf } from '../partition-lists';
-import { RECORD_OVERHEAD_BYTES, sizeOf } from './produce-rounds';
+import { type ProduceRounds, RECORD_OVERHEAD_BYTES, sizeOf } from './produce-rounds';
 
 const TOO_LARGE: readonly number[] = [ERRORS.ERR_MSG_SIZE_TOO_LARGE, ERRORS.ERR_RECORD_LIST_TOO_LARGE];
 const MISSING = 'Create the topic, or grant Create on it.';
@@ -66,28 +67,37 @@ export class DeliveryFailures {
     } while (seen !== this.reports);
   }
 
+  /** Gives whether smaller batches are worth another attempt. */
+  shrinkBatches(rounds: ProduceRounds): boolean {
+    const bytesByTopic = new Map<string, number>();
+    for (const { topic, count, valueBytes } of this.all.filter(isBatchTooLarge)) {
+      bytesByTopic.set(topic, valueBytes + count * RECORD_OVERHEAD_BYTES);
+    }
+    return [...bytesByTopic].filter(([topic, bytes]) => rounds.shrink(topic, bytes)).length > 0;
+  }
+
   clear(): void {
     this.byPartition.clear();
   }
 }
 
 /** Whether trying again is of no use until somebody changes something. */
-export function isRefusal(error: LibrdKafkaError): boolean {
+export function isRefusal(error: Pick<LibrdKafkaError, 'code'>): boolean {
   return CURES.has(error.code);
 }
 
 /** Whether the records were refused only for having been sent together. */
-export function isBatchTooLarge({ error, count }: DeliveryFailure): boolean {
+function isBatchTooLarge({ error, count }: DeliveryFailure): boolean {
   return TOO_LARGE.includes(error.code) && count > 1;
 }
 
-export function refusalOf(error: LibrdKafkaError, what: string, cure = CURES.get(error.code)): Fault {
+function refusalOf(error: LibrdKafkaError, what: string, cure = CURES.get(error.code)): Fault {
   const code = isDenied(error) ? 'not_authorized' : 'output_refused';
   return new Fault(code, `Kafka refused ${what}: ${messageOf(error).replace(/\.$/, '')}. ${cure}`, error);
 }
 
 /** `cause` is the transaction's error, where there is one. */
-export function explain(
+function explain(
   failure: DeliveryFailure,
   cause: LibrdKafkaError | undefined,
   sent: readonly OutgoingRecord[],
@@ -113,4 +123,32 @@ export function explain(
     return refusalOf(error, `a record for ${topic}`, cures.join(' ') || "The broker's log says which check it failed.");
   }
   return refusalOf(error, `a record for ${topic}`);
+}
+
+export function topicsOf(records: readonly OutgoingRecord[]): string[] {
+  return [...new Set(records.map(({ topic }) => topic))];
+}
+
+/** For a commit that certainly failed. */
+export function failedOutcome(
+  failures: DeliveryFailures,
+  transactionError: LibrdKafkaError | undefined,
+  records: readonly OutgoingRecord[],
+  checkpoints: readonly OutgoingRecord[],
+): CommitOutcome {
+  const cause = transactionError ?? failures.all[0].error;
+  const refusals = failures.all.filter(({ error }) => isRefusal(error));
+  const failure = refusals.find((each) => !isBatchTooLarge(each));
+  if (failure) return { kind: 'refused', fault: explain(failure, transactionError, [...records, ...checkpoints]) };
+  if (refusals.length === 0 && isRefusal(cause)) {
+    const topics = topicsOf(records.length > 0 ? records : checkpoints).slice(0, 5);
+    return { kind: 'refused', fault: refusalOf(cause, `the records for ${topics.join(' or ')}`) };
+  }
+  const message = `A commit failed: ${messageOf(cause)}. If this goes on, check that the brokers and their replicas are well.`;
+  return { kind: 'aborted', fault: new Fault('broker_unreachable', message, cause) };
+}
+
+export function startFault(transactionalId: string | undefined, error: unknown, kafka: KafkaSettings): Fault {
+  const fault = kafkaFault(`start transactions as ${transactionalId}`, error, kafka);
+  return isDenied(error) ? new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error) : fault;
 }

@@ -49,7 +49,7 @@ export class ProduceRounds {
     return true;
   }
 
-  private limitOf(topic: string): number {
+  limitOf(topic: string): number {
     return this.limitsBytes.get(topic) ?? ROUND_BYTES;
   }
 }

@@ -1,3 +1,5 @@
+import { RequestBytes } from '../../connection/request-bytes';
+
 export interface PartitionName {
   /** 32 hexadecimal digits. */
   readonly topicId: string;
@@ -29,7 +31,7 @@ const MOST_BYTES_PER_PARTITION = 55;
 /** Encodes Fetch, version 13. The library's builder makes a Buffer for each field, too slow for many partitions. */
 export function encodeFetchRequest(request: FetchRequest): Buffer {
   const { partitions, forgotten } = request;
-  const out = new Output(MOST_FIXED_BYTES + (partitions.length + forgotten.length) * MOST_BYTES_PER_PARTITION);
+  const out = new RequestBytes(MOST_FIXED_BYTES + (partitions.length + forgotten.length) * MOST_BYTES_PER_PARTITION);
   out.int32(CONSUMER_REPLICA_ID);
   out.int32(request.maxWaitMs);
   out.int32(1); // min_bytes
@@ -37,7 +39,7 @@ export function encodeFetchRequest(request: FetchRequest): Buffer {
   out.byte(READ_COMMITTED);
   out.int32(request.sessionId);
   out.int32(request.sessionEpoch);
-  out.topics(partitions, (fetch) => {
+  writeTopics(out, partitions, (fetch) => {
     out.int32(fetch.partition);
     out.int32(fetch.leaderEpoch);
     out.int64(fetch.offset);
@@ -46,61 +48,25 @@ export function encodeFetchRequest(request: FetchRequest): Buffer {
     out.int32(fetch.maxBytes);
     out.noTags();
   });
-  out.topics(forgotten, ({ partition }) => out.int32(partition));
+  writeTopics(out, forgotten, ({ partition }) => out.int32(partition));
   out.length(0); // rack_id
   out.noTags();
   return out.written();
 }
 
-class Output {
-  private readonly bytes: Buffer;
-  private at = 0;
-
-  constructor(capacity: number) {
-    this.bytes = Buffer.allocUnsafe(capacity);
+/** Only neighbours share a topic entry, which keeps the order. */
+function writeTopics<P extends PartitionName>(out: RequestBytes, partitions: readonly P[], write: (partition: P) => void): void {
+  const entries: P[][] = [];
+  for (const partition of partitions) {
+    const entry = entries.at(-1);
+    if (entry?.[0].topicId === partition.topicId) entry.push(partition);
+    else entries.push([partition]);
   }
-
-  written(): Buffer {
-    return this.bytes.subarray(0, this.at);
-  }
-
-  byte(value: number): void {
-    this.bytes[this.at++] = value;
-  }
-
-  int32(value: number): void {
-    this.at = this.bytes.writeInt32BE(value, this.at);
-  }
-
-  int64(value: number): void {
-    this.int32(Math.floor(value / 2 ** 32));
-    this.int32(value | 0);
-  }
-
-  length(count: number): void {
-    let rest = count + 1;
-    for (; rest >= 0x80; rest >>>= 7) this.byte((rest & 0x7f) | 0x80);
-    this.byte(rest);
-  }
-
-  noTags(): void {
-    this.byte(0);
-  }
-
-  /** Only neighbours share a topic entry, which keeps the order. */
-  topics<P extends PartitionName>(partitions: readonly P[], write: (partition: P) => void): void {
-    const entries: P[][] = [];
-    for (const partition of partitions) {
-      const entry = entries.at(-1);
-      if (entry?.[0].topicId === partition.topicId) entry.push(partition);
-      else entries.push([partition]);
-    }
-    this.length(entries.length);
-    for (const entry of entries) {
-      this.at += this.bytes.write(entry[0].topicId, this.at, 'hex');
-      this.length(entry.length);
-      entry.forEach(write);
-      this.noTags();
-    }
+  out.length(entries.length);
+  for (const entry of entries) {
+    out.at += out.bytes.write(entry[0].topicId, out.at, 'hex');
+    out.length(entry.length);
+    entry.forEach(write);
+    out.noTags();
   }
 }

@@ -4,7 +4,6 @@ import {
   type LibrdKafkaError,
   type MessageHeader,
 } from '@confluentinc/kafka-javascript';
-import { Fault, messageOf } from '../../../core/fault';
 import type { Log } from '../../../ports/observer';
 import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../../ports/writer';
 import { retry } from '../../../ports/retry';
@@ -12,13 +11,11 @@ import type { KafkaSettings } from '../../../settings/settings';
 import { systemClock } from '../../system-clock';
 import { called, CALL_TIMEOUT_MS, connect, disconnect } from '../client';
 import { clientConfig, QUICK_RECOVERY } from '../client-config';
-import { DeliveryFailures, explain, isBatchTooLarge, isRefusal, refusalOf } from './delivery-failures';
-import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
-import { ProduceRounds, RECORD_OVERHEAD_BYTES } from './produce-rounds';
+import { DeliveryFailures, failedOutcome, startFault, topicsOf } from './delivery-failures';
+import { asKafkaError, ERRORS, kafkaFault } from '../errors';
+import { SETTLING_LIMIT_MS, TRANSACTION_TIMEOUT_MS } from './limits';
+import { ProduceRounds } from './produce-rounds';
 
-const TRANSACTION_TIMEOUT_MS = 60_000;
-/** Longer than a change of leader takes. The client itself can wait for ever, and only a new one is rid of that. */
-const SETTLING_LIMIT_MS = 20_000;
 // This is set high, so that only the broker's own limit refuses a record.
 const MAX_RECORD_BYTES = 100 * 1024 * 1024;
 // The binding sends an empty buffer as null unless it has an address.
@@ -40,11 +37,7 @@ function headersOf(record: OutgoingRecord): MessageHeader[] | undefined {
   return record.headers?.map(({ name, value }) => ({ [name]: value ?? NO_BYTES }));
 }
 
-function topicsOf(records: readonly OutgoingRecord[]): string[] {
-  return [...new Set(records.map(({ topic }) => topic))];
-}
-
-export class KafkaShardWriter implements ShardWriter {
+export class LibrdkafkaWriter implements ShardWriter {
   private readonly failures = new DeliveryFailures();
   private readonly rounds = new ProduceRounds();
   private readonly writableTopics = new Set<string>();
@@ -60,7 +53,7 @@ export class KafkaShardWriter implements ShardWriter {
     });
   }
 
-  static async open(options: WriterOptions): Promise<KafkaShardWriter> {
+  static async open(options: WriterOptions): Promise<LibrdkafkaWriter> {
     const { kafka, transactionalId } = options;
     const producer = new Producer({
       'linger.ms': 50,
@@ -89,11 +82,9 @@ export class KafkaShardWriter implements ShardWriter {
       if (transactionalId !== undefined) await called((done) => producer.initTransactions(CALL_TIMEOUT_MS, done));
     } catch (error) {
       await disconnect(producer);
-      const fault = kafkaFault(`start transactions as ${transactionalId}`, error, kafka);
-      if (!isDenied(error)) throw fault;
-      throw new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error);
+      throw startFault(transactionalId, error, kafka);
     }
-    return new KafkaShardWriter(producer, options);
+    return new LibrdkafkaWriter(producer, options);
   }
 
   commit(records: readonly OutgoingRecord[], checkpoints: readonly OutgoingRecord[]): Promise<CommitOutcome> {
@@ -131,9 +122,9 @@ export class KafkaShardWriter implements ShardWriter {
       await this.failures.arrival();
       // A refused batch leaves a gap in the sequence numbers, which costs the next transaction an abort as well.
       const isAftermath: boolean = hasShrunk;
-      hasShrunk = this.shrinkBatches();
+      hasShrunk = this.mayRetrySmaller();
       if (hasShrunk) continue;
-      const outcome = this.failedOutcome(cause, records, checkpoints);
+      const outcome = failedOutcome(this.failures, cause, records, checkpoints);
       if (!isAftermath || outcome.kind !== 'aborted' || this.closing) return outcome;
     }
     for (const topic of topics) this.writableTopics.add(topic);
@@ -172,7 +163,7 @@ export class KafkaShardWriter implements ShardWriter {
       for (let round = rounds.shift(); round; round = rounds.shift()) {
         const isSent = await this.tryRound(round);
         if (this.failures.all.length === 0) continue;
-        if (!isSent || !this.shrinkBatches()) return this.failedOutcome(undefined, records, checkpoints);
+        if (!isSent || !this.mayRetrySmaller()) return failedOutcome(this.failures, undefined, records, checkpoints);
         // The other partitions have their records, and would get them twice.
         rounds = this.rounds.cut([...round.filter((record) => this.failures.includes(record)), ...rounds.flat()]);
       }
@@ -231,30 +222,7 @@ export class KafkaShardWriter implements ShardWriter {
     return retry(whileUnsettled, systemClock, () => called(call));
   }
 
-  /** Gives whether smaller batches are worth another attempt. */
-  private shrinkBatches(): boolean {
-    const bytesByTopic = new Map<string, number>();
-    for (const { topic, count, valueBytes } of this.failures.all.filter(isBatchTooLarge)) {
-      bytesByTopic.set(topic, valueBytes + count * RECORD_OVERHEAD_BYTES);
-    }
-    const shrunk = [...bytesByTopic].filter(([topic, bytes]) => this.rounds.shrink(topic, bytes));
-    return shrunk.length > 0 && !this.closing;
-  }
-
-  private failedOutcome(
-    transactionError: LibrdKafkaError | undefined,
-    records: readonly OutgoingRecord[],
-    checkpoints: readonly OutgoingRecord[],
-  ): CommitOutcome {
-    const cause = transactionError ?? this.failures.all[0].error;
-    const refusals = this.failures.all.filter(({ error }) => isRefusal(error));
-    const failure = refusals.find((each) => !isBatchTooLarge(each));
-    if (failure) return { kind: 'refused', fault: explain(failure, transactionError, [...records, ...checkpoints]) };
-    if (refusals.length === 0 && isRefusal(cause)) {
-      const topics = topicsOf(records.length > 0 ? records : checkpoints).slice(0, 5);
-      return { kind: 'refused', fault: refusalOf(cause, `the records for ${topics.join(' or ')}`) };
-    }
-    const message = `A commit failed: ${messageOf(cause)}. If this goes on, check that the brokers and their replicas are well.`;
-    return { kind: 'aborted', fault: new Fault('broker_unreachable', message, cause) };
+  private mayRetrySmaller(): boolean {
+    return this.failures.shrinkBatches(this.rounds) && !this.closing;
   }
 }
