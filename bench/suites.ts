@@ -47,6 +47,7 @@ export const SUITES: Readonly<Record<string, (options: Options) => Step[]>> = {
   hour: () => [...steps('first-row', ['hour-sketch', 'hour-no-quantiles']), ...steps('over-buffer', ['hour-exact'])],
   idle: () => steps('idle', ['idle'], ['batch', 'librdkafka']),
   fleet: () => steps('scraped', ['fleet']),
+  'large-fleet': () => steps('scraped', ['large-fleet']),
 };
 
 /** Suites share their steady-state runs. */

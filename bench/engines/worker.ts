@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MANIFEST, PROJECT_FOLDER } from '../paths';
-import { WINDOW_EXPIRES_MS } from '../workloads';
+import { PAYLOADS } from '../traffic/payloads';
+import { isKeyed } from '../traffic/source';
+import { isOfCounters, WINDOW_EXPIRES_MS } from '../workloads';
 import type { Engine, Job, Launch } from './engine';
 
 const NO_SIMD = '--import=data:text/javascript,WebAssembly.validate=()=>false';
@@ -49,11 +51,12 @@ function settingsOf(job: Job): Record<string, string> {
     HTTP_PORT: String(job.httpPort),
     TOPIC_REGEX: `^${job.source.prefix}-[0-9]+$`,
     TOPIC_RENAME_FORMAT: `{source_topic_name}-${job.id}`,
-    OPERATIONS: workload.operations.join(),
+    ...(!isOfCounters(workload) && { OPERATIONS: workload.operations.join() }),
     WINDOW_SIZE: `${workload.windowMs}ms`,
     WINDOW_EXPIRES: `${WINDOW_EXPIRES_MS}ms`,
     COMMIT_INTERVAL: `${job.commitIntervalMs}ms`,
-    ...(workload.shape.groups > 1 && { GROUP_BY: '$key' }),
+    ...(isKeyed(workload.shape) && { GROUP_BY: '$key' }),
+    ...PAYLOADS[workload.shape.payload].workerSettings,
     ...(workload.isSketched && { QUANTILE_METHOD: 'sketch' }),
   };
 }

@@ -1,5 +1,9 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import type { Job } from '../engines/engine';
+import { TS_NODE } from '../paths';
 
 const ROUND_MS = 2000;
 
@@ -7,6 +11,19 @@ export async function getFromWorker({ httpPort }: Job, path: string): Promise<st
   const response = await fetch(`http://127.0.0.1:${httpPort}${path}`, { signal: AbortSignal.timeout(20_000) });
   if (!response.ok) throw new Error(`${path} answered ${response.status}`);
   return response.text();
+}
+
+/** The longest pause of the worker's loop as seen from outside, while it is scraped and its page is open. */
+export async function longestPauseMs(job: Job, durationMs: number): Promise<number> {
+  const operators = watchLikeOperators(job);
+  try {
+    const args = [...TS_NODE, join(__dirname, 'pause-probe.ts'), String(job.httpPort), String(durationMs)];
+    const { stdout } = await promisify(execFile)(process.execPath, args);
+    if (operators.answered() === 0) throw new Error('it answered no round of scrapes and page requests');
+    return Number(stdout);
+  } finally {
+    await operators.stop();
+  }
 }
 
 /** Asks what Prometheus and two open status pages ask, the list and one subscription, every two seconds. */

@@ -16,6 +16,7 @@ export interface Figures {
   /** Live traffic only. */
   readonly offeredPerSecond?: number;
   readonly scrapeMs?: readonly number[];
+  readonly longestPauseMs?: number;
   /** The worker's own words on being over `max_buffer_mb`. */
   readonly refusal?: string;
 }

@@ -1,8 +1,8 @@
 import { type Schema, Type } from 'avsc';
-import { PAYLOADS } from '../traffic/payload';
-import { KEY_PREFIX, type Source } from '../traffic/source';
+import { PAYLOADS } from '../traffic/payloads';
+import { groupFieldsOf, groupValuesOf, type Source } from '../traffic/source';
 import { messagesPerRow, type Workload } from '../workloads';
-import { checkStatistics, outputFieldsOf } from './reference';
+import { type Allowances, checkStatistics, countOf, outputFieldsOf } from './reference';
 
 const FRAME_BYTES = 5;
 /** Bounds the work of computing rows again, in source values. */
@@ -13,7 +13,7 @@ interface RowHead {
   readonly time: number;
   readonly window_size: number;
   readonly count: number;
-  readonly key?: string;
+  readonly [groupField: string]: unknown;
 }
 
 interface RowTypes {
@@ -35,18 +35,24 @@ export class RowChecker {
   private readonly nextWindows: Int32Array;
   private readonly types = new Map<number, RowTypes>();
   private readonly stride: number;
+  private readonly groupNames: readonly string[];
+  private readonly groupsByValues = new Map<string, number>();
 
   constructor(
     private readonly workload: Workload,
     private readonly source: Source,
     private readonly schemaText: (id: number) => string | undefined,
     roughRowCount: number,
+    private readonly allowances: Allowances = {},
   ) {
     const { topics, groups, payload } = source.shape;
     const { fieldNames, arrayLength = 1 } = PAYLOADS[payload];
     const affordable = RECOMPUTED_VALUES / (fieldNames.length * arrayLength * messagesPerRow(workload));
     this.stride = Math.max(1, Math.floor(roughRowCount / Math.min(MOST_RECOMPUTED_ROWS, Math.ceil(affordable))));
     this.nextWindows = new Int32Array(topics * groups);
+    this.groupNames = groupFieldsOf(source.shape).map(({ name }) => name);
+    for (let group = 0; group < groups; group++)
+      this.groupsByValues.set(groupValuesOf(source.shape, group).join(), group);
   }
 
   /** Gives the numbers of the row's group and window, or throws. */
@@ -54,17 +60,18 @@ export class RowChecker {
     const { workload, source } = this;
     const types = this.typesOf(framed.readUInt32BE(1));
     const head = types.head.decode(framed, FRAME_BYTES).value as RowHead;
-    const group = head.key ? Number(head.key.slice(KEY_PREFIX.length)) : 0;
+    const group = this.groupsByValues.get(this.groupNames.map((name) => head[name]).join());
+    if (group === undefined) throw new Error(`${JSON.stringify(head)} is of no group of the source`);
     const series = topic * source.shape.groups + group;
     const window = this.nextWindows[series]++;
     const time = (source.startMs + (window + 0.5) * workload.windowMs) / 1000;
-    const count = messagesPerRow(workload);
+    const count = countOf(workload, group);
     if (head.time !== time || head.count !== count || head.window_size !== workload.windowMs / 1000) {
       const expected = `time ${time} and count ${count}`;
       throw new Error(`row ${window} of series ${series} is ${JSON.stringify(head)} and should have ${expected}`);
     }
     if (this.rows++ % this.stride === 0) {
-      checkStatistics(workload, series, window, types.whole.fromBuffer(framed.subarray(FRAME_BYTES)));
+      checkStatistics(workload, series, window, types.whole.fromBuffer(framed.subarray(FRAME_BYTES)), this.allowances);
       this.recomputedRows++;
     }
     return { group, window };
@@ -75,9 +82,13 @@ export class RowChecker {
     if (known) return known;
     const { fields } = JSON.parse(this.schemaText(schemaId) ?? '{"fields": []}') as { fields: { name: string }[] };
     const expected = outputFieldsOf(this.workload);
-    const namesOf = (list: readonly { name: string }[]): string => list.map(({ name }) => name).join();
+    const namesOf = (list: readonly { name: string }[]): string =>
+      list
+        .map(({ name }) => name)
+        .sort()
+        .join();
     if (namesOf(fields) !== namesOf(expected)) throw new Error(`schema ${schemaId} has the fields ${namesOf(fields)}`);
-    const types = { head: recordOf(fields.slice(0, this.source.shape.groups > 1 ? 4 : 3)), whole: recordOf(fields) };
+    const types = { head: recordOf(fields.slice(0, 3 + this.groupNames.length)), whole: recordOf(fields) };
     this.types.set(schemaId, types);
     return types;
   }

@@ -43,7 +43,7 @@ export class Sampler {
     private readonly job: Job,
     private readonly engine: EngineProcess,
   ) {
-    this.periodMs = Math.max(25, (job.outputs.length * job.outputPartitions) / 6);
+    this.periodMs = Math.max(25, (job.outputs.length * job.outputPartitions) / 15);
   }
 
   get last(): Sample {
@@ -103,7 +103,9 @@ export class Sampler {
 
   private async take(): Promise<Sample> {
     const { outputs, outputPartitions, workload } = this.job;
-    const offsets = outputs.length ? await this.client.stableOffsets(outputs, outputPartitions) : new Float64Array();
+    const offsets = outputs.length
+      ? await this.client.stableOffsets(outputs, outputPartitions, workload.createsOutputs)
+      : new Float64Array();
     const rows = offsets.reduce((total, offset) => total + offset, 0);
     const messages = this.engine.printedCount + rows * messagesPerRow(workload);
     this.samples.push({ atMs: Date.now(), ...this.engine.tree.usage(), offsets, messages });

@@ -9,7 +9,7 @@ import type { Options } from '../options';
 import { loadBacklog } from '../traffic/backlog';
 import { BrokerClient } from '../traffic/broker-client';
 import { LiveFeed } from '../traffic/live-feed';
-import { PAYLOADS } from '../traffic/payload';
+import { PAYLOADS } from '../traffic/payloads';
 import { type Source, sourceOf } from '../traffic/source';
 import { scaled, type Shape, type Workload } from '../workloads';
 import { type CheckedRows, readRows } from './read-rows';
@@ -29,7 +29,7 @@ export interface Performance {
 /** The broker, the registries and the source topics, which all runs share. */
 export class Stage {
   private readonly backlogs = new Map<Shape, Source>();
-  private readonly schemaIds: Record<Shape['payload'], number>;
+  private readonly schemaIds: Readonly<Record<string, number>>;
 
   private constructor(
     private readonly broker: string,
@@ -38,11 +38,12 @@ export class Stage {
     private readonly internalRegistry: EmbeddedRegistry,
     readonly options: Options,
   ) {
-    // Always in this order, so that the ids in a kept broker's messages stay right.
-    this.schemaIds = {
-      narrow: sourceRegistry.register(undefined, PAYLOADS.narrow.schemaText),
-      wide: sourceRegistry.register(undefined, PAYLOADS.wide.schemaText),
-    };
+    this.schemaIds = Object.fromEntries(
+      Object.entries(PAYLOADS).map(([name, { schema }]) => [
+        name,
+        schema ? sourceRegistry.register(undefined, schema.text, { schemaType: schema.type }) : 0,
+      ]),
+    );
   }
 
   static async open(broker: string, options: Options): Promise<Stage> {
@@ -98,7 +99,7 @@ export class Stage {
     const source = await this.sourceFor(workload.shape, id);
     const outputs = engine.kind === 'loop' ? [] : source.topics.map((topic) => `${topic}-${id}`);
     const outputPartitions = source.shape.groups > 1 ? source.shape.partitions : 1;
-    await this.client.createTopics(outputs, outputPartitions);
+    if (!workload.createsOutputs) await this.client.createTopics(outputs, outputPartitions);
     const folder = join(this.options.folder, `${workload.name}-${engine.name}-${id}`);
     mkdirSync(folder, { recursive: true });
     const outputSchema = JSON.stringify({ type: 'record', name: 'Row', fields: outputFieldsOf(workload) });

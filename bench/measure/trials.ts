@@ -3,7 +3,7 @@ import { until } from '../../test/support/until';
 import type { Engine } from '../engines/engine';
 import { messagesPerRow, type Workload } from '../workloads';
 import { delaysOf, type Interval, intervalsOf, progressOf } from './intervals';
-import { getFromWorker, watchLikeOperators } from './operators';
+import { getFromWorker, longestPauseMs, watchLikeOperators } from './operators';
 import type { Figures } from './result';
 import { compilerShare, type Pace, type Sample } from './sampler';
 import type { Performance, Stage } from './stage';
@@ -11,12 +11,12 @@ import type { Performance, Stage } from './stage';
 /** Live sampling goes on for this long, so that the rows of the last measured windows are seen. */
 const LIVE_TAIL_MS = 2000;
 const LONG_WAIT_MS = 150_000;
-const MANY_TOPICS = 1000;
+const PROBING_MS = 8000;
 const SURVIVAL_MS = 5000;
 
 async function steadyFigures({ job, process, sampler, feed, finish }: Performance, pace: Pace): Promise<Figures> {
   const { samples } = sampler;
-  const isFleet = job.source.topics.length > MANY_TOPICS;
+  const isFleet = job.source.shape.liveSpreadMs !== undefined;
   const firstRow = await sampler.firstRow(isFleet ? LONG_WAIT_MS : undefined);
   // Creating thousands of topics and subjects is no steady state.
   const isEveryTopicOut = ({ offsets }: Sample): boolean => offsets.every((offset) => offset > 0);
@@ -69,6 +69,7 @@ async function observedFigures(performance: Performance, pace: Pace): Promise<Fi
 async function scrapedFigures(performance: Performance, pace: Pace): Promise<Figures> {
   const scrapeMs: number[] = [];
   let peakBytes = 0;
+  let pauseMs = 0;
   const finish: Performance['finish'] = async () => {
     while (scrapeMs.length < pace.runs) {
       const startMs = Date.now();
@@ -77,12 +78,14 @@ async function scrapedFigures(performance: Performance, pace: Pace): Promise<Fig
       const lastTopic = performance.job.source.topics.at(-1);
       if (!text.includes(`topic="${lastTopic}"`)) throw new Error(`its metrics don't name ${lastTopic}`);
     }
+    pauseMs = await longestPauseMs(performance.job, PROBING_MS);
     performance.process.checkRunning();
     peakBytes = performance.process.tree.usage().peakBytes;
     return performance.finish();
   };
   const longer = { ...pace, leastWarmUpMs: 4 * pace.leastWarmUpMs, intervalMs: 2 * pace.intervalMs };
-  return { ...(await steadyFigures({ ...performance, finish }, longer)), scrapeMs, peakBytes };
+  const figures = await steadyFigures({ ...performance, finish }, longer);
+  return { ...figures, scrapeMs, longestPauseMs: pauseMs, peakBytes };
 }
 
 async function overBufferFigures({ job, process, sampler }: Performance): Promise<Figures> {

@@ -83,5 +83,12 @@ export function progressLineOf(result: Result): string {
   const names = ['per CPU second', 'range', 'a second', 'at the peak', 'to the first row', 'p99', 'rows right'];
   const figures = names.flatMap((name, index) => (cells[index] === '–' ? [] : `${cells[index]} ${name}`));
   const share = Number.isNaN(run.coreShare) ? [] : [`${figure(100 * run.coreShare, '%')} of a core`];
-  return result.failure === undefined ? [...figures, ...share].join(', ') : `FAILED: ${result.failure}`;
+  const fleet = Number.isNaN(run.longestPauseMs)
+    ? []
+    : [
+        `every topic after ${figure(run.everyTopicSeconds, ' s')}`,
+        `a scrape ${figure(run.scrapeMs, ' ms')}`,
+        `longest pause ${figure(run.longestPauseMs, ' ms')}`,
+      ];
+  return result.failure === undefined ? [...figures, ...share, ...fleet].join(', ') : `FAILED: ${result.failure}`;
 }

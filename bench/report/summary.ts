@@ -15,6 +15,7 @@ export interface Summary {
   readonly everyTopicSeconds: number;
   readonly p99DelayMs: number;
   readonly scrapeMs: number;
+  readonly longestPauseMs: number;
   readonly rows: number;
   readonly refusal: string | undefined;
 }
@@ -43,6 +44,7 @@ export function summarize(all: readonly Result[], trial: string, workload: strin
     everyTopicSeconds: median(results.map((result) => result.everyTopicMs)) / 1000,
     p99DelayMs: median(intervals.map((interval) => interval.p99DelayMs)),
     scrapeMs: median(results.flatMap((result) => result.scrapeMs ?? [])),
+    longestPauseMs: median(results.map((result) => result.longestPauseMs)),
     rows: results.reduce((total, result) => total + (result.rows ?? 0), 0),
     refusal: results.find((result) => result.refusal)?.refusal,
   };

@@ -70,20 +70,27 @@ export class BrokerClient {
     await produce.async(this.connection, topics);
   }
 
-  /** How far a `read_committed` consumer can read now, at `topic * partitions + partition`. */
-  async stableOffsets(names: readonly string[], partitions: number): Promise<Float64Array> {
+  /**
+   * How far a `read_committed` consumer can read now, at `topic * partitions + partition`. A partition that is not
+   * served yet is an error, or 0 if it `mayBeMissing`.
+   */
+  async stableOffsets(names: readonly string[], partitions: number, mayBeMissing = false): Promise<Float64Array> {
     const latest = Array.from({ length: partitions }, (_, partitionIndex) => ({
       partitionIndex,
       currentLeaderEpoch: -1,
       timestamp: -1n,
     }));
     const request = names.map((name) => ({ name, partitions: latest }));
-    const response = await listOffsetsV7.api.async(this.connection, -1, READ_COMMITTED, request);
+    const response = await listOffsetsV7.api.async(this.connection, -1, READ_COMMITTED, request).catch((error) => {
+      if (!mayBeMissing || !(error instanceof library.ResponseError)) throw error;
+      return error.response as Library.listOffsetsV7.ListOffsetsResponse;
+    });
     const indexes = new Map(names.map((name, index) => [name, index]));
     const offsets = new Float64Array(names.length * partitions);
     for (const topic of response.topics) {
       const first = (indexes.get(topic.name) ?? NaN) * partitions;
-      for (const { partitionIndex, offset } of topic.partitions) offsets[first + partitionIndex] = Number(offset);
+      for (const { partitionIndex, offset } of topic.partitions)
+        offsets[first + partitionIndex] = Math.max(0, Number(offset));
     }
     return offsets;
   }

@@ -1,10 +1,13 @@
 import { crc32c } from '../../src/adapters/kafka/reader/records/crc32c';
+import { CODECS } from '../../test/support/record-batches';
 import type { Shape } from '../workloads';
-import { PAYLOADS } from './payload';
+import { type AvroField, type Position, writeBytes, writeVarint } from './payload';
+import { PAYLOADS } from './payloads';
+import { turnsOf, weightOf } from './turns';
 
 /**
- * Topics that hold a shape. A topic's messages are numbered from 0 in time order. Message `n` belongs to the group
- * `n % groups` and lies in the partition `n % partitions`.
+ * Topics that hold a shape. A topic's samples are numbered from 0 in time order, and its groups take turns. Sample `n`
+ * lies in the partition `n % partitions`. A message is one sample, unless it is exploded.
  */
 export interface Source {
   readonly shape: Shape;
@@ -16,7 +19,7 @@ export interface Source {
   readonly startMs: number;
 }
 
-export const KEY_PREFIX = 'sensor-';
+const KEY_PREFIX = 'sensor-';
 const BATCH_HEADER_BYTES = 61;
 const CRC_AT = 17;
 const FRAME_BYTES = 5;
@@ -27,63 +30,79 @@ export function sourceOf(shape: Shape, prefix: string, schemaId: number, startMs
   return { shape, prefix, topics, schemaId, startMs };
 }
 
-export function timestampOf({ shape, startMs }: Source, message: number): number {
-  return startMs + Math.floor((message * shape.periodMs) / shape.groups);
+export function timestampOf({ shape, startMs }: Source, sample: number): number {
+  return startMs + Math.floor((sample * shape.periodMs) / turnsOf(shape).groups.length);
+}
+
+export function isKeyed(shape: Shape): boolean {
+  return shape.groups > 1 && PAYLOADS[shape.payload].groups === undefined;
+}
+
+/** The fields that name a row's group. */
+export function groupFieldsOf(shape: Shape): readonly AvroField[] {
+  return isKeyed(shape) ? [{ name: 'key', type: ['null', 'string'] }] : (PAYLOADS[shape.payload].groups?.fields ?? []);
+}
+
+export function groupValuesOf(shape: Shape, group: number): unknown[] {
+  return isKeyed(shape) ? [KEY_PREFIX + group] : (PAYLOADS[shape.payload].groups?.valuesOf(group) ?? []);
 }
 
 function varintLength(value: number): number {
   return value < 1 << 6 ? 1 : value < 1 << 13 ? 2 : value < 1 << 20 ? 3 : 4;
 }
 
-/** Zigzag, for values from 0 to 2^27. Gives the position after it. */
-function writeVarint(bytes: Buffer, at: number, value: number): number {
-  let rest = value << 1;
-  for (; rest > 0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
-  bytes[at] = rest;
-  return at + 1;
-}
-
 const keyBytes: Buffer[] = [];
 
-/** An uncompressed Kafka record batch of `count` messages of one partition, from the message `first` on. */
+/** A Kafka record batch of `count` messages of one partition, from the sample `first` on. zstd needs `loadZstd`. */
 export function recordBatchOf(source: Source, topic: number, first: number, count: number): Buffer {
-  const { groups, partitions } = source.shape;
-  const payload = PAYLOADS[source.shape.payload];
-  const valueLength = FRAME_BYTES + payload.byteLength;
-  const bytes = Buffer.allocUnsafe(BATCH_HEADER_BYTES + count * (MOST_RECORD_OVERHEAD + valueLength));
+  const { shape } = source;
+  const payload = PAYLOADS[shape.payload];
+  const turns = turnsOf(shape);
+  const hasKeys = isKeyed(shape);
+  const stride = shape.partitions * (payload.samplesPerMessage ?? 1);
+  const bytes = Buffer.allocUnsafe(BATCH_HEADER_BYTES + count * (MOST_RECORD_OVERHEAD + payload.mostBytes + 8));
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const firstMs = timestampOf(source, first);
-  let timeMs = firstMs;
+  const position: Position = { series: 0, group: 0, index: 0, timeMs: firstMs };
   let at = BATCH_HEADER_BYTES;
   for (let record = 0; record < count; record++) {
-    const message = first + record * partitions;
-    const group = message % groups;
-    const key = groups > 1 ? (keyBytes[group] ??= Buffer.from(KEY_PREFIX + group)) : undefined;
-    timeMs = timestampOf(source, message);
-    const varints = varintLength(timeMs - firstMs) + varintLength(record) + varintLength(valueLength);
+    const sample = first + record * stride;
+    const turn = sample % turns.groups.length;
+    const group = (position.group = turns.groups[turn]);
+    position.series = topic * shape.groups + group;
+    position.index = Math.floor(sample / turns.groups.length) * weightOf(shape, group) + turns.earlier[turn];
+    position.timeMs = timestampOf(source, sample);
+    // The value comes after its length, so it is written further on and then moved into place.
+    const valueAt = at + MOST_RECORD_OVERHEAD;
+    bytes[valueAt] = 0;
+    view.setUint32(valueAt + 1, source.schemaId);
+    const valueLength = payload.write(bytes, view, valueAt + (payload.schema ? FRAME_BYTES : 0), position) - valueAt;
+    const key = hasKeys ? (keyBytes[group] ??= Buffer.from(KEY_PREFIX + group)) : undefined;
+    const varints = varintLength(position.timeMs - firstMs) + varintLength(record) + varintLength(valueLength);
     // The three single bytes are the attributes, the key's length and the number of headers.
     at = writeVarint(bytes, at, 3 + varints + (key?.length ?? 0) + valueLength);
     bytes[at++] = 0;
-    at = writeVarint(bytes, writeVarint(bytes, at, timeMs - firstMs), record);
+    at = writeVarint(bytes, writeVarint(bytes, at, position.timeMs - firstMs), record);
     bytes[at++] = key ? key.length << 1 : 1;
-    if (key) for (const byte of key) bytes[at++] = byte;
-    at = writeVarint(bytes, at, valueLength);
-    bytes[at] = 0;
-    view.setUint32(at + 1, source.schemaId);
-    payload.write(bytes, view, at + FRAME_BYTES, topic * groups + group, Math.floor(message / groups), timeMs);
+    at = writeVarint(bytes, key ? writeBytes(bytes, at, key) : at, valueLength);
+    bytes.copyWithin(at, valueAt, valueAt + valueLength);
     at += valueLength;
     bytes[at++] = 0;
   }
-  return sealed(bytes.subarray(0, at), count, firstMs, timeMs);
+  const codec = CODECS[shape.compression ?? 'none'];
+  const batch = shape.compression
+    ? Buffer.concat([bytes.subarray(0, BATCH_HEADER_BYTES), codec.pack(bytes.subarray(BATCH_HEADER_BYTES, at))])
+    : bytes.subarray(0, at);
+  return sealed(batch, codec.id, count, firstMs, position.timeMs);
 }
 
-function sealed(batch: Buffer, count: number, firstMs: number, lastMs: number): Buffer {
+function sealed(batch: Buffer, codecId: number, count: number, firstMs: number, lastMs: number): Buffer {
   // All ones says that there is no leader epoch, producer id, producer epoch or sequence.
   batch.fill(0xff, 0, BATCH_HEADER_BYTES);
   batch.writeBigInt64BE(0n, 0);
   batch.writeInt32BE(batch.length - 12, 8);
   batch[16] = 2;
-  batch.writeInt16BE(0, 21);
+  batch.writeInt16BE(codecId, 21);
   batch.writeInt32BE(count - 1, 23);
   batch.writeBigInt64BE(BigInt(firstMs), 27);
   batch.writeBigInt64BE(BigInt(lastMs), 35);

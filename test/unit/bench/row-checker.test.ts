@@ -1,7 +1,7 @@
 import { type Schema, Type } from 'avsc';
 import { outputFieldsOf } from '../../../bench/measure/reference';
 import { RowChecker } from '../../../bench/measure/row-checker';
-import { PAYLOADS } from '../../../bench/traffic/payload';
+import { PAYLOADS } from '../../../bench/traffic/payloads';
 import { sourceOf } from '../../../bench/traffic/source';
 import { workloadNamed } from '../../../bench/workloads';
 
