@@ -16,7 +16,7 @@ import { Load } from './chaos/load';
 import { Saboteur } from './chaos/saboteur';
 import { laneOf, planFaults } from './chaos/schedule';
 
-const USAGE = `Usage: [READER=batch|librdkafka] npm run chaos -- [--faults 100] [--seed N,random,…] [--runs N] [--timing]
+const USAGE = `Usage: [READER=…] [WRITER=…] npm run chaos -- [--faults 100] [--seed N,random,…] [--runs N] [--timing]
 
 Runs three brokers and three workers under load on 127.0.0.1, injects random faults, and checks every row.
 The runs take the seeds in turn, share the brokers, and end at the first that fails. --timing also times a handover.`;
@@ -85,7 +85,7 @@ async function wreak(rig: Rig, servers: KafkaServers, { seed, faultCount, isTime
     .filter(({ code }) => code === 'waiting').length;
   say(`done
 
-seed ${seed}, reader ${process.env.READER || 'auto'}
+seed ${seed}, reader ${process.env.READER || 'auto'}, writer ${process.env.WRITER || 'auto'}
 ${faultCount} faults: ${kinds.map((kind) => `${faults.filter((fault) => fault.kind === kind).length} ${kind}`).join(', ')}
 ${saboteur.hitsOnWriters} of the ${workerFaults} worker faults hit a process that had written rows
 ${longWaits} waits of over 30 s were logged

@@ -8,7 +8,7 @@ import { runScript, wholeNumber } from '../test/support/script';
 import { randomFrom } from '../test/support/source-topic';
 import { Load } from './chaos/load';
 
-const USAGE = `Usage: [READER=batch|librdkafka] npm run soak -- [--minutes 30]
+const USAGE = `Usage: [READER=…] [WRITER=…] npm run soak -- [--minutes 30]
 
 Runs one broker and one worker under a steady load on 127.0.0.1. Checks every row, and that memory stays flat.`;
 
@@ -72,7 +72,7 @@ runScript(USAGE, async (defer) => {
   const [early, late] = [lowestOf(1), lowestOf(2)];
   const growth = late / early - 1;
   console.log(`
-${minutes} min, reader ${process.env.READER || 'auto'}, the worker used ${(100 * cores).toFixed(0)}% of a core
+${minutes} min, reader ${process.env.READER || 'auto'}, writer ${process.env.WRITER || 'auto'}, the worker used ${(100 * cores).toFixed(0)}% of a core
 lowest resident memory: ${early.toFixed(1)} MB in the second third, ${late.toFixed(1)} MB in the last, peak ${Math.max(...samples).toFixed(1)} MB
 growth: ${(100 * growth).toFixed(1)}% (flat is at most ${100 * ALLOWED_GROWTH}%)
 ${verdict.records} records, ${verdict.expected} rows expected: ${describeComparison(verdict)}`);

@@ -25,8 +25,12 @@ function records(topic: string, count: number, bytes: number, more: Partial<Outg
 const stored = async (topic: string) => (await rig.client.messages(topic)).map(({ value }) => Number(value));
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 
-describe.each(['exactly once', 'at least once'])('a writer that writes %s', (guarantee) => {
-  const open = () => rig.writer(guarantee === 'exactly once' ? randomUUID() : undefined);
+describe.each([
+  ['batch', 'exactly once'],
+  ['librdkafka', 'exactly once'],
+  ['librdkafka', 'at least once'],
+] as const)('the %s writer, writing %s,', (choice, guarantee) => {
+  const open = () => rig.writer(choice, guarantee === 'exactly once' ? randomUUID() : undefined);
 
   test('makes its batches as small as a topic needs, and refuses only a record that is too large alone', async () => {
     const small = { 'max.message.bytes': '262144' };
@@ -44,6 +48,41 @@ describe.each(['exactly once', 'at least once'])('a writer that writes %s', (gua
       fault: { code: 'output_refused', message: expect.stringContaining(`a record of 300000 bytes for ${output}`) },
     });
     expect(await stored(checkpoints)).toHaveLength(300);
+  });
+
+  test('writes keys, headers, times, empty values and tombstones as they are', async () => {
+    const topic = await rig.topic(3);
+    const [key, timestampMs] = [Buffer.from('k'.repeat(200)), Date.now() - 60_000];
+    const headers = [{ name: 'é', value: Buffer.from('1') }];
+    const outcome = await (
+      await open()
+    ).commit(
+      [
+        ...records(topic, 1, 70_000, { partition: 2, key, headers, timestampMs }),
+        { topic, partition: 2, key: Buffer.alloc(0), value: Buffer.alloc(0), timestampMs: timestampMs - 86_400_000 },
+        { topic, partition: 2, key, value: Buffer.alloc(0), isTombstone: true, timestampMs: timestampMs + 1 },
+      ],
+      records(await rig.topic(), 1, 9),
+    );
+    expect(outcome).toEqual({ kind: 'committed' });
+    const messages = await rig.client.messages(topic);
+    expect(messages.map((each) => [each.partition, each.key?.length, each.value?.length, each.timestamp])).toEqual([
+      [2, 200, 70_000, timestampMs],
+      [2, 0, 0, timestampMs - 86_400_000],
+      [2, 200, undefined, timestampMs + 1],
+    ]);
+    expect(messages[0].headers).toEqual([{ é: Buffer.from('1') }]);
+  });
+
+  test('refuses rows for a topic that is missing, and then goes on', async () => {
+    const [output, checkpoints] = await Promise.all([rig.topic(), rig.topic()]);
+    const writer = await open();
+    expect(await writer.commit(records(`missing-${randomUUID()}`, 1, 9), records(checkpoints, 5, 9))).toMatchObject({
+      kind: 'refused',
+      fault: { message: expect.stringContaining('Create the topic') },
+    });
+    expect(await writer.commit(records(output, 2, 9), records(checkpoints, 1, 9))).toEqual({ kind: 'committed' });
+    expect(await Promise.all([output, checkpoints].map(stored))).toEqual([2, 1].map(upTo));
   });
 
   test('tells a refused timestamp from a missing key', async () => {
@@ -65,20 +104,42 @@ describe.each(['exactly once', 'at least once'])('a writer that writes %s', (gua
       expect(message).toContain('row_timestamp');
       expect(message).not.toContain('compact');
     }
-    expect(await messageFor(records(compacted, 1, 9))).toMatch(/validate record\. If the topic is compacted/);
+    expect(await messageFor(records(compacted, 1, 9))).toMatch(/validat.*\. If the topic is compacted/);
     expect(await messageFor(records(compacted, 5, 9))).toContain('cleanup.policy');
   });
 });
 
-test('a writer whose shard another has opened is fenced, and says so each time', async () => {
+test.each([
+  ['batch', 'librdkafka'],
+  ['librdkafka', 'batch'],
+  ['batch', 'batch'],
+] as const)('a %s writer whose shard a %s writer has opened is fenced, and says so each time', async (old, next) => {
   const [topic, id] = [await rig.topic(), randomUUID()];
-  const first = await rig.writer(id);
+  const first = await rig.writer(old, id);
   expect(await first.commit([], records(topic, 1, 9))).toEqual({ kind: 'committed' });
-  await rig.writer(id);
+  await rig.writer(next, id);
   const fenced = { kind: 'lost', fault: { code: 'fenced', cause: expect.anything() } };
   expect(await first.commit(records(await rig.topic(), 2, 9), records(topic, 1, 9))).toMatchObject(fenced);
   expect(await first.commit([], records(topic, 1, 9))).toMatchObject(fenced);
   expect(await stored(topic)).toEqual([0]);
+});
+
+test('a property that only librdkafka honours makes auto take that writer, with a warning', async () => {
+  const settings = { properties: { 'compression.codec': 'lz4' } };
+  await expect(rig.writers('batch', settings).open(randomUUID())).rejects.toThrow(/compression\.codec.*WRITER=auto/);
+  const writer = await until(
+    () =>
+      rig
+        .writers('auto', settings)
+        .open(randomUUID())
+        .catch(() => undefined),
+    'a writer',
+  );
+  await writer.close();
+  expect(writer.constructor.name).toBe('LibrdkafkaWriter');
+  expect(rig.logs).toContainEqual(
+    expect.objectContaining({ level: 'warn', message: expect.stringContaining('slower') }),
+  );
 });
 
 test('a topic is created without tuning that the cluster refuses, but never without its config', async () => {

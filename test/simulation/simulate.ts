@@ -128,6 +128,7 @@ async function simulateBackfill(world: World, rules: readonly Rule[]): Promise<v
 export async function simulate(seed: number, { sabotage, signals, trace }: SimulationOptions = {}): Promise<World> {
   const world = new World(seed);
   if (trace) world.trace = (line) => trace(`${String(world.time.nowMs() - START_MS).padStart(7)} ${line}`);
+  world.usesBatchWriter = seed % 3 === 0 && !sabotage;
   world.kafka.isFencing = sabotage !== 'no-fencing';
   if (sabotage === 'no-skipping-of-closed-windows') world.kafka.tamper = forgetting({ openFromMs: undefined });
   if (sabotage === 'no-partly-closed') world.kafka.tamper = forgetting({ partlyClosed: undefined });

@@ -6,7 +6,9 @@ import { startOffsets } from '../../src/pipeline/restore/start-offsets';
 import { Worker } from '../../src/pipeline/worker/worker';
 import type { Rule } from '../../src/plan/rule';
 import { planTopics } from '../../src/plan/topic-plans';
+import { batchWriters } from './batch-writers';
 import { Dice } from './dice';
+import { FakeBroker } from './fake-broker';
 import { fakeCluster, FakeRegistry } from './fake-cluster';
 import { FakeGroup, SESSION_TIMEOUT_MS } from './fake-group';
 import { FakeKafka } from './fake-kafka';
@@ -95,6 +97,9 @@ export class World {
   readonly failures: unknown[] = [];
   mishap: Mishap = () => undefined;
   trace: (line: string) => void = () => undefined;
+  /** Otherwise a fake stands in for the writer. */
+  usesBatchWriter = false;
+  private readonly broker = new FakeBroker(this.kafka);
   private readonly group = new FakeGroup(this.kafka);
   private readonly started: RunningWorker[] = [];
 
@@ -111,6 +116,7 @@ export class World {
     const process = new Process(this.time);
     const name = `worker-${this.started.length}`;
     const cluster = { ...fakeCluster(kafka, process, dice), ...more.answers };
+    const mishap: Mishap = (step) => this.mishap(step, process);
     const worker = new Worker(
       {
         ...{ name, shardCount, maxBufferBytes, checkpointTopic: CHECKPOINT_TOPIC, keyPrefix: '' },
@@ -132,7 +138,9 @@ export class World {
           new FakeReader(kafka, process, dice, (topic, value) =>
             topic === CHECKPOINT_TOPIC && more.view ? more.view(value) : value,
           ),
-        openWriter: fakeWriters(kafka, process, dice, (step) => this.mishap(step, process)),
+        openWriter: this.usesBatchWriter
+          ? batchWriters(kafka, this.broker, process, dice, mishap)
+          : fakeWriters(kafka, process, dice, mishap),
         sourceRegistry: kafka.stallable(this.sourceRegistry.clientFor(process, dice), process),
         internalRegistry: kafka.stallable(this.internalRegistry.clientFor(process, dice), process),
       },

@@ -26,7 +26,8 @@ export class ProductProcess {
   ) {
     if (!existsSync(MAIN)) throw new Error('There is no built command to test. Run: npm run build');
     // Only what the test sets: a developer's own KAFKA_… variables must not lead it to another cluster.
-    const given = Object.entries({ PATH: process.env.PATH, READER: process.env.READER || undefined, ...environment });
+    const clients = { READER: process.env.READER || undefined, WRITER: process.env.WRITER || undefined };
+    const given = Object.entries({ PATH: process.env.PATH, ...clients, ...environment });
     const env = Object.fromEntries(given.flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])));
     this.url = `http://${LOOPBACK}:${env.HTTP_PORT}`;
     this.child = spawn(process.execPath, [MAIN, ...words], { env, stdio: ['ignore', 'pipe', 'pipe'] });

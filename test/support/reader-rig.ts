@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import type { ProducerGlobalConfig } from '@confluentinc/kafka-javascript';
 import { KafkaCluster } from '../../src/adapters/kafka/admin/cluster';
 import { openReader } from '../../src/adapters/kafka/reader/open-reader';
-import { LibrdkafkaWriter } from '../../src/adapters/kafka/writer/librdkafka-writer';
+import { Writers } from '../../src/adapters/kafka/writer/open-writer';
 import type { LogEntry } from '../../src/ports/observer';
 import type { Reader } from '../../src/ports/reader';
-import type { KafkaSettings, ClientChoice } from '../../src/settings/settings';
+import type { ShardWriter } from '../../src/ports/writer';
+import type { ClientChoice, KafkaSettings } from '../../src/settings/settings';
 import { KafkaClient, TestProducer } from './kafka-client';
 import { RecordingSink } from './recording-sink';
 import { until } from './until';
@@ -39,12 +40,14 @@ export class ReaderRig {
     return cluster;
   }
 
-  async writer(transactionalId: string | undefined): Promise<LibrdkafkaWriter> {
-    const options = { kafka: plainKafka(this.bootstrap), clientId: 'writer-test', transactionalId };
-    const writer = await until(
-      () => LibrdkafkaWriter.open({ ...options, log: () => undefined }).catch(() => undefined),
-      'a writer',
-    );
+  writers(choice: ClientChoice, settings: Partial<KafkaSettings> = {}): Writers {
+    const kafka = { ...plainKafka(this.bootstrap), ...settings };
+    return new Writers(choice, { kafka, clientId: 'writer-test', log: (entry) => this.logs.push(entry) });
+  }
+
+  async writer(choice: ClientChoice, transactionalId: string | undefined): Promise<ShardWriter> {
+    const writers = this.writers(choice);
+    const writer = await until(() => writers.open(transactionalId).catch(() => undefined), 'a writer');
     this.opened.push(writer);
     return writer;
   }

@@ -17,6 +17,7 @@ describe('defaults', () => {
       shards: 16,
       processingGuarantee: 'exactly_once',
       reader: 'auto',
+      writer: 'auto',
       discoveryIntervalMs: 10_000,
       commitIntervalMs: 200,
       sessionTimeoutMs: 10_000,

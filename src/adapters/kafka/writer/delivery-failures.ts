@@ -97,11 +97,7 @@ function refusalOf(error: LibrdKafkaError, what: string, cure = CURES.get(error.
 }
 
 /** `cause` is the transaction's error, where there is one. */
-function explain(
-  failure: DeliveryFailure,
-  cause: LibrdKafkaError | undefined,
-  sent: readonly OutgoingRecord[],
-): Fault {
+function explain(failure: DeliveryFailure, cause: LibrdKafkaError | undefined, sent: readonly OutgoingRecord[]): Fault {
   const { error, topic, partition, valueBytes } = failure;
   const records = sent.filter((record) => record.topic === topic && record.partition === partition);
   if (TOO_LARGE.includes(error.code)) {
@@ -150,5 +146,7 @@ export function failedOutcome(
 
 export function startFault(transactionalId: string | undefined, error: unknown, kafka: KafkaSettings): Fault {
   const fault = kafkaFault(`start transactions as ${transactionalId}`, error, kafka);
-  return isDenied(error) ? new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error) : fault;
+  return isDenied(error)
+    ? new Fault(fault.code, `${fault.message} Or set PROCESSING_GUARANTEE=at_least_once.`, error)
+    : fault;
 }

@@ -9,7 +9,8 @@ import { ADD_PARTITIONS, END_TRANSACTION, FIND_COORDINATOR, INIT_PRODUCER_ID, PR
 import { LibrdkafkaWriter, type WriterOptions } from './librdkafka-writer';
 
 /** The librdkafka properties that change how a producer connects or writes, which the batch writer would ignore. */
-const WRITING_PROPERTY = /^((enable\.)?(ssl|sasl)\.|compression\.|batch\.|message\.max\.bytes$|broker\.address\.family$|plugin\.)/;
+const WRITING_PROPERTY =
+  /^((enable\.)?(ssl|sasl)\.|compression\.|batch\.|message\.max\.bytes$|broker\.address\.family$|plugin\.)/;
 const APIS = [METADATA, FIND_COORDINATOR, INIT_PRODUCER_ID, ADD_PARTITIONS, PRODUCE, END_TRANSACTION];
 
 /** Opens the writers of a process, which are all of one kind. */
@@ -30,11 +31,19 @@ export class Writers {
     const obstacle = await (this.obstacle ??= this.findObstacle());
     if (obstacle === undefined) {
       const named = { ...kafka, properties: { 'client.id': clientId, ...kafka.properties } };
-      return BatchWriter.open({ kafka, transactionalId, dial: (address) => new SocketLink(address, named), clock: systemClock });
+      return BatchWriter.open({
+        kafka,
+        transactionalId,
+        dial: (address) => new SocketLink(address, named),
+        clock: systemClock,
+      });
     }
     if (this.choice === 'auto') return useLibrdkafka();
     this.obstacle = undefined;
-    throw new Fault('output_refused', `The batch writer cannot be used: ${obstacle}. Set WRITER=auto or WRITER=librdkafka.`);
+    throw new Fault(
+      'output_refused',
+      `The batch writer cannot be used: ${obstacle}. Set WRITER=auto or WRITER=librdkafka.`,
+    );
   }
 
   private async findObstacle(): Promise<string | undefined> {

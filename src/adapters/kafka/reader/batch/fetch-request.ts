@@ -55,7 +55,11 @@ export function encodeFetchRequest(request: FetchRequest): Buffer {
 }
 
 /** Only neighbours share a topic entry, which keeps the order. */
-function writeTopics<P extends PartitionName>(out: RequestBytes, partitions: readonly P[], write: (partition: P) => void): void {
+function writeTopics<P extends PartitionName>(
+  out: RequestBytes,
+  partitions: readonly P[],
+  write: (partition: P) => void,
+): void {
   const entries: P[][] = [];
   for (const partition of partitions) {
     const entry = entries.at(-1);

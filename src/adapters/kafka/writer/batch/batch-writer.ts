@@ -79,7 +79,10 @@ export class BatchWriter implements ShardWriter {
   }
 
   /** Throws where the outcome is unknown, or the writer is fenced. */
-  private async transact(records: readonly OutgoingRecord[], checkpoints: readonly OutgoingRecord[]): Promise<CommitOutcome> {
+  private async transact(
+    records: readonly OutgoingRecord[],
+    checkpoints: readonly OutgoingRecord[],
+  ): Promise<CommitOutcome> {
     const { transactions, failures } = this;
     const all = byPartition(checkpoints, records);
     if (all.size === 0) return { kind: 'committed' };
@@ -135,7 +138,8 @@ export class BatchWriter implements ShardWriter {
       partitions.forEach((own, partition) => {
         for (let first = 0, end = 0, round = 0; first < own.length; first = end, round++) {
           let mostBytes = mostBytesOf(own[end++]);
-          while (end < own.length && mostBytes + mostBytesOf(own[end]) <= limitBytes) mostBytes += mostBytesOf(own[end++]);
+          while (end < own.length && mostBytes + mostBytesOf(own[end]) <= limitBytes)
+            mostBytes += mostBytesOf(own[end++]);
           const records = end - first === own.length ? own : own.slice(first, end);
           (rounds[round] ??= []).push({ topic, partition, records, mostBytes, firstSequence: 0 });
         }
@@ -166,7 +170,7 @@ export class BatchWriter implements ShardWriter {
     const sendAll = async ([address, batches]: [string, OutgoingBatch[]]): Promise<PartitionError[]> => {
       let errors: PartitionError[] = [];
       for (let first = 0, end = 0; first < batches.length; first = end) {
-        for (let bytes = 0; end < batches.length && bytes < REQUEST_BYTES; ) bytes += batches[end++].mostBytes;
+        for (let bytes = 0; end < batches.length && bytes < REQUEST_BYTES;) bytes += batches[end++].mostBytes;
         const request = produceRequest(this.transactions.producer, batches.slice(first, end), nowMs);
         try {
           const response = new Response(await this.routes.to(address).exchange(PRODUCE, request));
@@ -195,7 +199,8 @@ export class BatchWriter implements ShardWriter {
     this.failures.clear();
     for (const { topic, partition, records } of codes.size > 0 ? batches : []) {
       const code = codes.get(`${partition} ${topic}`);
-      if (code !== undefined) for (const { value } of records) this.failures.note(brokerError(code), topic, partition, value.length);
+      if (code !== undefined)
+        for (const { value } of records) this.failures.note(brokerError(code), topic, partition, value.length);
     }
   }
 }

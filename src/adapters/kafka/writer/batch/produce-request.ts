@@ -1,7 +1,15 @@
 import type { OutgoingRecord } from '../../../../ports/writer';
 import { RequestBytes } from '../../connection/request-bytes';
 import { crc32c } from '../../reader/records/crc32c';
-import { ATTRIBUTES_AT, CRC_AT, IS_TRANSACTIONAL, LEADER_EPOCH_AT, MAGIC, MAX_TIMESTAMP_AT, RECORDS_AT } from '../../reader/records/layout';
+import {
+  ATTRIBUTES_AT,
+  CRC_AT,
+  IS_TRANSACTIONAL,
+  LEADER_EPOCH_AT,
+  MAGIC,
+  MAX_TIMESTAMP_AT,
+  RECORDS_AT,
+} from '../../reader/records/layout';
 import { sizeOf } from '../produce-rounds';
 import { PRODUCE_TIMEOUT_MS, type ProducerIdentity } from './protocol';
 
@@ -87,7 +95,13 @@ function writeRecord(bytes: Buffer, start: number, record: OutgoingRecord, index
   const { key, headers } = record;
   const value = record.isTombstone ? null : record.value;
   const parts = headers?.flatMap((header) => [Buffer.from(header.name), header.value]);
-  let length = 1 + varintBytes(deltaMs) + varintBytes(index) + sizedBytes(key) + sizedBytes(value) + varintBytes(headers?.length ?? 0);
+  let length =
+    1 +
+    varintBytes(deltaMs) +
+    varintBytes(index) +
+    sizedBytes(key) +
+    sizedBytes(value) +
+    varintBytes(headers?.length ?? 0);
   if (parts) for (const part of parts) length += sizedBytes(part);
   let at = writeVarint(bytes, start, length);
   bytes[at++] = 0; // attributes

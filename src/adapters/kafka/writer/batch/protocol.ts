@@ -7,7 +7,13 @@ import type { Api } from '../../connection/socket-link';
 
 /** How long a broker may wait for its replicas. */
 export const PRODUCE_TIMEOUT_MS = 10_000;
-export const PRODUCE: Api = { name: 'Produce', key: 0, version: 7, timeoutMs: PRODUCE_TIMEOUT_MS + 2000, isPlain: true };
+export const PRODUCE: Api = {
+  name: 'Produce',
+  key: 0,
+  version: 7,
+  timeoutMs: PRODUCE_TIMEOUT_MS + 2000,
+  isPlain: true,
+};
 export const FIND_COORDINATOR: Api = { name: 'FindCoordinator', key: 10, version: 2, timeoutMs: 5000, isPlain: true };
 export const INIT_PRODUCER_ID: Api = { name: 'InitProducerId', key: 22, version: 3, timeoutMs: 8000 };
 export const ADD_PARTITIONS: Api = { name: 'AddPartitionsToTxn', key: 24, version: 1, timeoutMs: 8000, isPlain: true };
@@ -80,7 +86,8 @@ export class Response {
       for (let partitions = this.int32(); partitions > 0; partitions--, count++) {
         const partition = this.int32();
         const code = this.int16();
-        if (code !== 0) errors.push({ topic: this.bytes.toString('utf8', nameAt, nameAt + nameLength), partition, code });
+        if (code !== 0)
+          errors.push({ topic: this.bytes.toString('utf8', nameAt, nameAt + nameLength), partition, code });
         this.skip(restBytes);
       }
     }
@@ -118,7 +125,10 @@ export function initProducerIdRequest({ transactionalId, id, epoch }: ProducerId
   return out.written();
 }
 
-export function addPartitionsRequest(producer: ProducerIdentity, partitions: ByPartition<unknown>): { request: Buffer; count: number } {
+export function addPartitionsRequest(
+  producer: ProducerIdentity,
+  partitions: ByPartition<unknown>,
+): { request: Buffer; count: number } {
   let [bytes, count] = [0, 0];
   for (const [topic, own] of partitions) bytes += 6 + topic.length + 4 * own.length;
   const out = startedBy(producer, bytes);

@@ -47,7 +47,9 @@ export class Routes {
     const address = known?.leaders.get(partition)?.address;
     if (address !== undefined) return address;
     if (known && known.errorCode !== ERRORS.ERR_NO_ERROR) return known.errorCode;
-    return known && partition < known.partitionCount ? ERRORS.ERR_LEADER_NOT_AVAILABLE : ERRORS.ERR_UNKNOWN_TOPIC_OR_PART;
+    return known && partition < known.partitionCount
+      ? ERRORS.ERR_LEADER_NOT_AVAILABLE
+      : ERRORS.ERR_UNKNOWN_TOPIC_OR_PART;
   }
 
   async lookUp(topics: readonly string[]): Promise<void> {

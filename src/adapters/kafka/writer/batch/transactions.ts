@@ -82,7 +82,12 @@ export class Transactions {
     this.state = 'none';
   }
 
-  private ask<T>(api: Api, request: Buffer, read: (response: Response) => T, onFailure?: (error: unknown) => void): Promise<T> {
+  private ask<T>(
+    api: Api,
+    request: Buffer,
+    read: (response: Response) => T,
+    onFailure?: (error: unknown) => void,
+  ): Promise<T> {
     return this.patience.run(async () => {
       const link = await this.routes.toCoordinator(this.producer.transactionalId);
       try {
