@@ -25,7 +25,7 @@ export class SampleTally {
   undecodableCount = 0;
   firstProblem: string | undefined;
   /** Ids that the registry doesn't know, with the offset below which their records are given up. */
-  readonly unknownIds = new Map<SchemaId, number>();
+  private readonly unknownIds = new Map<SchemaId, number>();
   private readonly counts: readonly SampleCounts[];
 
   constructor(
@@ -69,7 +69,7 @@ export class SampleTally {
     return need ? undefined : this.decoder.columnsOf(outputIndex);
   }
 
-  sampleOf(outputIndex: number): OutputSample & { sampleCount: number; timeProblem?: string } {
+  sampleOf(outputIndex: number): OutputSample {
     const { decodedCount } = this;
     const { samples, untimed, passed, elementsBySlot, groupIds } = this.counts[outputIndex];
     const { measured } = this.decoder.fieldsOf(outputIndex);
