@@ -5,15 +5,26 @@ import { KafkaServers } from '../test/support/kafka-cluster';
 import { isRunning } from '../test/support/processes';
 import { runScript } from '../test/support/script';
 import { until } from '../test/support/until';
+import { childrenWith } from './measure/process-tree';
 import { CACHE_FOLDER, TS_NODE } from './paths';
 import { BrokerClient } from './traffic/broker-client';
 
 /** Holds the kept broker's address. The broker lives for as long as this file exists. */
 const KEPT_FILE = join(CACHE_FOLDER, 'kept-broker');
+const KEPT_PID_FILE = `${KEPT_FILE}.pid`;
+const BROKER_CLASS = 'kafka.Kafka';
 const KEPT_FOR_MS = 2 * 3_600_000;
 
-export function startBroker(): Promise<KafkaServers> {
-  return KafkaServers.start({
+export interface Brokers {
+  readonly addresses: readonly string[];
+  readonly pids: readonly number[];
+  stop(): Promise<void>;
+}
+
+export async function startBrokers(count = 1): Promise<Brokers> {
+  const earlier = childrenWith(BROKER_CLASS);
+  const servers = await KafkaServers.start({
+    brokers: count,
     jvmFlags: ['-Xms1g', '-Xmx2g', '-XX:+UseParallelGC'],
     properties: {
       // Deleted topics leave the disk at once, and not a minute later in the middle of another engine's intervals.
@@ -22,8 +33,15 @@ export function startBroker(): Promise<KafkaServers> {
       'log.retention.ms': '-1',
       // The harness gives every topic its partitions, and no engine may be quicker.
       'auto.create.topics.enable': 'false',
+      // A broker that is busy creating thousands of partitions must not be taken for dead.
+      'broker.session.timeout.ms': '60000',
+      'default.replication.factor': '1',
+      'offsets.topic.replication.factor': '1',
+      'transaction.state.log.replication.factor': '1',
     },
   });
+  const pids = childrenWith(BROKER_CLASS).filter((pid) => !earlier.includes(pid));
+  return { addresses: servers.bootstrap.split(','), pids, stop: () => servers.stop() };
 }
 
 function keptAddress(): string {
@@ -40,7 +58,7 @@ async function answers(address: string): Promise<boolean> {
 }
 
 /** The address of a broker that outlives this process, in the care of another that runs this file. */
-export async function keptBroker(): Promise<string> {
+async function keptBrokerAddress(): Promise<string> {
   if (keptAddress() && (await answers(keptAddress()))) return keptAddress();
   stopKeptBroker();
   mkdirSync(CACHE_FOLDER, { recursive: true });
@@ -54,18 +72,26 @@ export async function keptBroker(): Promise<string> {
   return keptAddress();
 }
 
+export async function keptBroker(): Promise<Brokers> {
+  const addresses = [await keptBrokerAddress()];
+  const pids = existsSync(KEPT_PID_FILE) ? [Number(readFileSync(KEPT_PID_FILE, 'utf8'))] : [];
+  return { addresses, pids, stop: () => Promise.resolve() };
+}
+
 export function stopKeptBroker(): void {
   rmSync(KEPT_FILE, { force: true });
 }
 
 if (require.main === module) {
   runScript('Keeps a broker for npm run bench -- --keep.', async (defer) => {
-    const servers = await startBroker();
+    const servers = await startBrokers();
+    const [address] = servers.addresses;
     defer(async () => {
-      if (keptAddress() === servers.bootstrap) stopKeptBroker();
+      if (keptAddress() === address) stopKeptBroker();
       await servers.stop();
     });
-    writeFileSync(KEPT_FILE, servers.bootstrap);
-    await until(() => keptAddress() !== servers.bootstrap, 'the end', KEPT_FOR_MS);
+    writeFileSync(KEPT_PID_FILE, String(servers.pids[0]));
+    writeFileSync(KEPT_FILE, address);
+    await until(() => keptAddress() !== address, 'the end', KEPT_FOR_MS);
   });
 }

@@ -4,7 +4,7 @@ import { UsageError, wholeNumber } from '../test/support/script';
 import { ENGINES } from './engines/engines';
 import type { Pace } from './measure/sampler';
 import { CACHE_FOLDER } from './paths';
-import { SUITES } from './suites';
+import { DEFAULT_SUITES, SUITES } from './suites';
 import { WORKLOADS } from './workloads';
 
 export interface Options {
@@ -13,9 +13,11 @@ export interface Options {
   readonly workloads: readonly string[] | undefined;
   readonly engines: readonly string[] | undefined;
   readonly pace: Pace;
-  readonly starts: number;
+  /** Absent: as many rounds as each suite says. */
+  readonly starts: number | undefined;
   readonly scale: number;
-  readonly commitIntervalMs: number;
+  /** Absent: the worker's default, and each peer's best. */
+  readonly commitIntervalMs: number | undefined;
   readonly peerThreads: number;
   readonly timeLimitMs: number;
   readonly nodeFlags: readonly string[];
@@ -32,18 +34,21 @@ const ENGINE_NAMES = ENGINES.map(({ name }) => name);
 
 export const USAGE = `Usage: npm run bench -- [flags]      See docs/benchmark.md.
 
-  --suites LIST        ${SUITE_NAMES.join(', ')}
-                       (default: all, or compare if --workloads is given)
+  --suites LIST        ${DEFAULT_SUITES.join(', ')} (the default),
+                       ${SUITE_NAMES.filter((name) => !DEFAULT_SUITES.includes(name)).join(', ')}
+                       (--workloads alone implies compare)
+  --quick              Short for --suites quick
   --workloads LIST     ${WORKLOAD_NAMES.slice(0, 8).join(', ')},
-                       ${WORKLOAD_NAMES.slice(8).join(', ')}
+                       ${WORKLOAD_NAMES.slice(8, 16).join(', ')},
+                       ${WORKLOAD_NAMES.slice(16).join(', ')}
   --engines LIST       ${ENGINE_NAMES.join(', ')}
                        (baseline is the built checkout in the folder $BASELINE; it and no-simd run only if named)
   --runs N             Measured intervals in each process (3)
-  --starts N           Fresh processes for each engine and workload (3)
-  --interval SECONDS   Length of an interval (3)
-  --warm-up SECONDS    Shortest warm-up; the longest is six times as long (4)
+  --starts N           Rounds, each with fresh processes (1 or 2, by suite and workload)
+  --interval SECONDS   Length of an interval (1.5)
+  --warm-up SECONDS    Shortest warm-up; the longest is six times as long (3)
   --scale FACTOR       Multiplies the backlogs and the number of live topics (1)
-  --commit-ms N        Commit or checkpoint interval of every engine (200)
+  --commit-ms N        Commit or checkpoint interval of every engine (200, or a peer's best)
   --peer-threads N     Stream threads of Kafka Streams, parallelism of Flink (1)
   --time-limit MINUTES Runs that have not begun by then are reported as skipped (75)
   --out FOLDER         For results.jsonl, logs and profiles (a new folder in the cache)
@@ -80,11 +85,12 @@ export function parseOptions(args: string[]): Options {
       workloads: { type: 'string' },
       engines: { type: 'string' },
       runs: { type: 'string', default: '3' },
-      starts: { type: 'string', default: '3' },
-      interval: { type: 'string', default: '3' },
-      'warm-up': { type: 'string', default: '4' },
+      quick: { type: 'boolean', default: false },
+      starts: { type: 'string' },
+      interval: { type: 'string', default: '1.5' },
+      'warm-up': { type: 'string', default: '3' },
       scale: { type: 'string', default: '1' },
-      'commit-ms': { type: 'string', default: '200' },
+      'commit-ms': { type: 'string' },
       'peer-threads': { type: 'string', default: '1' },
       'time-limit': { type: 'string', default: '75' },
       out: { type: 'string' },
@@ -98,8 +104,11 @@ export function parseOptions(args: string[]): Options {
   });
   const workloads = listOf('workloads', values.workloads, WORKLOAD_NAMES);
   const leastWarmUpMs = 1000 * positive('warm-up', values['warm-up'], 600);
+  if (values.quick && values.suites !== undefined) throw new UsageError('Give --quick or --suites, not both.');
+  const suites = values.quick ? ['quick'] : listOf('suites', values.suites, SUITE_NAMES);
+  const commitMs = values['commit-ms'];
   return {
-    suites: listOf('suites', values.suites, SUITE_NAMES) ?? (workloads ? ['compare'] : SUITE_NAMES),
+    suites: suites ?? (workloads ? ['compare'] : DEFAULT_SUITES),
     workloads,
     engines: listOf('engines', values.engines, ENGINE_NAMES),
     pace: {
@@ -108,9 +117,9 @@ export function parseOptions(args: string[]): Options {
       leastWarmUpMs,
       mostWarmUpMs: 6 * leastWarmUpMs,
     },
-    starts: wholeNumber('starts', values.starts, 1, 100),
+    starts: values.starts === undefined ? undefined : wholeNumber('starts', values.starts, 1, 100),
     scale: positive('scale', values.scale, 10),
-    commitIntervalMs: wholeNumber('commit-ms', values['commit-ms'], 10, 10_000),
+    commitIntervalMs: commitMs === undefined ? undefined : wholeNumber('commit-ms', commitMs, 10, 10_000),
     peerThreads: wholeNumber('peer-threads', values['peer-threads'], 1, 64),
     timeLimitMs: 60_000 * positive('time-limit', values['time-limit'], 1440),
     nodeFlags: [...(values.profile ? ['--cpu-prof'] : []), ...values['node-flag']],

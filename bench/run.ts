@@ -2,22 +2,25 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../src/core/fault';
 import { type Defer, runScript, UsageError } from '../test/support/script';
-import { keptBroker, startBroker, stopKeptBroker } from './broker';
+import { stopKeptBroker } from './broker';
+import type { Tuning } from './engines/engine';
 import { engineNamed } from './engines/engines';
-import type { Figures, Result } from './measure/result';
-import { Stage } from './measure/stage';
+import type { Result } from './measure/result';
 import { runTrial } from './measure/trials';
-import { type Options, parseOptions, USAGE } from './options';
+import { parseOptions, USAGE } from './options';
 import { markdownOf, progressLineOf } from './report/markdown';
 import { append, readResults, settingOf } from './report/results-file';
-import { planOf, type Step } from './suites';
+import { Stages } from './stages';
+import { planOf, type Step, STRONGEST } from './suites';
+import { settled } from './tuning';
 import { workloadNamed } from './workloads';
 
 /** Builds the peers before anything is measured. One that can't be built fails its own runs only. */
 function prepareEngines(plan: readonly Step[]): { versions: string[]; obstacles: Map<string, string> } {
   const versions: string[] = [];
   const obstacles = new Map<string, string>();
-  for (const name of new Set(plan.map(({ engine }) => engine))) {
+  // The strongest is Flink, or else a peer with tuning runs of its own in the plan.
+  for (const name of new Set(plan.map(({ engine }) => (engine === STRONGEST ? 'flink' : engine)))) {
     try {
       versions.push(engineNamed(name).prepare());
     } catch (error) {
@@ -27,19 +30,15 @@ function prepareEngines(plan: readonly Step[]): { versions: string[]; obstacles:
   return { versions, obstacles };
 }
 
-async function brokerFor(options: Options, defer: Defer): Promise<string> {
-  if (options.keepsBroker) return keptBroker();
-  const servers = await startBroker();
-  defer(() => servers.stop());
-  return servers.bootstrap;
-}
-
-async function resultOf(stage: Stage, step: Step, obstacle: string | undefined): Promise<Result> {
+async function resultOf(stages: Stages, step: Step & Tuning, obstacle: string | undefined): Promise<Result> {
   const startMs = Date.now();
-  let outcome: Figures | { failure: string };
+  const [engine, workload] = [engineNamed(step.engine), workloadNamed(step.workload)];
+  const reason = engine.whyNot?.(workload);
+  if (reason !== undefined) return { ...step, failure: reason, wasLeftOut: true, tookSeconds: 0 };
+  let outcome: Partial<Result>;
   try {
     if (obstacle !== undefined) throw new Error(obstacle);
-    outcome = await runTrial(stage, step.trial, engineNamed(step.engine), workloadNamed(step.workload));
+    outcome = await stages.lend(workload, (stage) => runTrial(stage, step.trial, engine, workload, step));
   } catch (error) {
     outcome = { failure: messageOf(error).replace(/\s+/g, ' ') };
   }
@@ -61,31 +60,31 @@ async function main(defer: Defer): Promise<void> {
   const setting = settingOf(args, versions);
   append(file, setting);
   console.error(`Results, logs and profiles go to ${options.folder}`);
-  const stage = await Stage.open(await brokerFor(options, defer), options);
+  const stages = new Stages(options);
   let isEnding = false;
   defer(() => {
     isEnding = true;
-    return stage.close();
+    return stages.close();
   });
 
   const results: Result[] = [];
   const deadlineMs = Date.now() + options.timeLimitMs;
-  for (const [index, step] of plan.entries()) {
+  for (const [index, planned] of plan.entries()) {
+    const step = settled(planned, results, options);
     const needed = plan.slice(index).map(({ workload }) => workloadNamed(workload).shape);
-    if (!options.keepsBroker) await stage.keepOnly(needed).catch((error) => console.error(messageOf(error)));
+    if (!options.keepsBroker) await stages.keepOnly(needed).catch((error) => console.error(messageOf(error)));
     const obstacle = Date.now() > deadlineMs ? 'skipped, since --time-limit had passed' : obstacles.get(step.engine);
-    const result = await resultOf(stage, step, obstacle);
+    const result = await resultOf(stages, step, obstacle);
     // A run that a signal has cut short says nothing about its engine.
     if (isEnding) throw new Error('Interrupted.');
     results.push(result);
     append(file, result);
-    const title = `[${index + 1}/${plan.length}] ${step.workload}, ${step.engine}, ${step.trial}`;
-    console.error(`${title} (${result.tookSeconds} s): ${progressLineOf(result)}`);
+    console.error(`[${index + 1}/${plan.length}] ${progressLineOf(result)}`);
+    // After each run, so that an interrupted benchmark leaves its tables too.
+    writeFileSync(join(options.folder, 'results.md'), `${markdownOf({ settings: [setting], results })}\n`);
   }
 
-  const markdown = markdownOf({ settings: [setting], results });
-  writeFileSync(join(options.folder, 'results.md'), `${markdown}\n`);
-  console.log(markdown);
+  console.log(markdownOf({ settings: [setting], results }));
   const failed = results.filter(({ engine, failure }) => engineNamed(engine).kind === 'worker' && failure);
   if (failed.length > 0) throw new Error(`${failed.length} of the worker's runs gave no figures.`);
 }

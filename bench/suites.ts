@@ -1,15 +1,28 @@
-import { ENGINES } from './engines/engines';
+import { PEERS } from './engines/engines';
+import { jdks } from './engines/jdks';
 import { VARIANTS } from './engines/worker';
+import type { Tuning } from './engines/engine';
 import type { TrialName } from './measure/trials';
 import type { Options } from './options';
 
-export interface Step {
+export interface Step extends Partial<Tuning> {
   readonly trial: TrialName;
   readonly workload: string;
   readonly engine: string;
 }
 
-export const COMPARED_WORKLOADS = ['narrow', 'narrow-no-quantiles', 'wide', 'groups', 'live'];
+/** Stands for the peer that did best in the tuning runs, or for Flink if there were none. */
+export const STRONGEST = 'strongest';
+export const HEADLINE = 'observatory';
+export const TUNED_COMMITS_MS = [200, 1000, 5000];
+const OTHER_BACKLOGS = ['json', 'small-batches', 'wide', 'groups', 'uneven', 'counters'];
+export const COMPARED_WORKLOADS = [HEADLINE, 'protobuf', 'narrow', ...OTHER_BACKLOGS, 'exploded', 'live'];
+
+/** The same samples, in the form under test and in plain Avro records. */
+export const TWINS = [
+  { workload: 'protobuf', twin: HEADLINE },
+  { workload: 'exploded', twin: 'unexploded' },
+];
 
 /** Each pair differs by a factor of ten in one thing. */
 export const SCALING_PAIRS = [
@@ -19,67 +32,83 @@ export const SCALING_PAIRS = [
   { what: 'window length, same message rate', small: 'spread', large: 'full-windows' },
 ];
 
-const EVERY_ENGINE = ENGINES.map(({ name }) => name);
-const AGGREGATORS = ENGINES.filter(({ kind }) => kind !== 'loop').map(({ name }) => name);
+const DUEL = ['batch', STRONGEST];
 
 function steps(trial: TrialName, workloads: readonly string[], engines: readonly string[] = ['batch']): Step[] {
   return workloads.flatMap((workload) => engines.map((engine) => ({ trial, workload, engine })));
 }
 
-function repeated(times: number, some: readonly Step[]): Step[] {
-  return Array.from({ length: times }, () => some).flat();
+/** The steps take turns, in reverse every other round, so that a slow spell of the machine doesn't fall on one alone. */
+function rounds({ starts }: Options, usual: number, turn: readonly Step[]): Step[] {
+  return Array.from({ length: starts ?? usual }, (_, round) => (round % 2 === 0 ? turn : turn.toReversed())).flat();
 }
 
-/** In the order of running. The fleet is last because its 6,000 partitions keep the broker busy for a while. */
+function each(options: Options, usualRounds: number, workloads: readonly string[], engines: readonly string[]): Step[] {
+  return workloads.flatMap((workload) => rounds(options, usualRounds, steps('steady', [workload], engines)));
+}
+
+/** Each JDK at the worker's commit interval, and then the better one at the longer intervals. */
+function tuningSteps({ commitIntervalMs }: Options): Step[] {
+  const [firstMs, ...longerMs] = commitIntervalMs === undefined ? TUNED_COMMITS_MS : [commitIntervalMs];
+  const step = { trial: 'tuning', workload: HEADLINE } as const;
+  return [
+    ...['flink', 'kafka-streams'].flatMap((engine) => [
+      ...jdks().map(({ version }) => ({ ...step, engine, java: version, commitIntervalMs: firstMs })),
+      ...longerMs.map((intervalMs) => ({ ...step, engine, commitIntervalMs: intervalMs })),
+    ]),
+    ...[firstMs, ...longerMs].map((intervalMs) => ({ ...step, engine: 'clickhouse', commitIntervalMs: intervalMs })),
+    // It is too slow to be the strongest, so it gets only the interval that costs it least.
+    { ...step, engine: 'flink-sql', commitIntervalMs: longerMs.at(-1) ?? firstMs },
+  ];
+}
+
+/** In the order of running, which puts the most important first. */
 export const SUITES: Readonly<Record<string, (options: Options) => Step[]>> = {
-  compare: ({ workloads }) =>
-    (workloads ?? COMPARED_WORKLOADS).flatMap((workload) =>
-      // The loops compute nothing, so this workload is `narrow` to them.
-      steps('steady', [workload], workload === 'narrow-no-quantiles' ? AGGREGATORS : EVERY_ENGINE),
-    ),
-  observation: ({ starts }) =>
-    repeated(
-      starts,
-      (['unobserved', 'observed', 'observed', 'unobserved'] as const).flatMap((trial) => steps(trial, ['narrow'])),
-    ),
-  librdkafka: () => steps('steady', ['narrow', 'spread'], ['librdkafka', 'counting-loop']),
-  scaling: () => SCALING_PAIRS.flatMap(({ small, large }) => steps('steady', [small, large])),
+  tuning: tuningSteps,
+  headline: (options) => [
+    ...rounds(options, 2, [...steps('steady', ['protobuf']), ...steps('steady', [HEADLINE], DUEL)]),
+    ...steps('steady', ['protobuf'], [STRONGEST]),
+  ],
+  fleet: () => steps('scraped', ['fleet']),
+  backlogs: (options) => [
+    ...each(options, 2, ['narrow'], DUEL),
+    ...each(options, 1, OTHER_BACKLOGS, DUEL),
+    ...rounds(options, 1, [...steps('steady', ['unexploded']), ...steps('steady', ['exploded'], DUEL)]),
+  ],
+  live: (options) => each(options, 1, ['live'], DUEL),
+  'large-fleet': () => steps('scraped', ['large-fleet']),
+  recovery: () => steps('recovery', ['live'], DUEL),
+  quick: (options) => each(options, 1, [HEADLINE, 'json', 'narrow', 'groups', 'live'], DUEL),
+  compare: (options) => {
+    const engines = options.engines ?? ['batch', ...PEERS.map(({ name }) => name).filter((name) => name !== 'faust')];
+    return each(options, 1, options.workloads ?? COMPARED_WORKLOADS, engines);
+  },
+  slow: (options) => each(options, 1, ['narrow'], ['batch', 'librdkafka', 'faust', 'counting-loop', 'bare-walk']),
+  observation: (options) => rounds(options, 4, [...steps('unobserved', ['narrow']), ...steps('observed', ['narrow'])]),
+  scaling: (options) => {
+    const workloads = new Set(SCALING_PAIRS.flatMap(({ small, large }) => [small, large]));
+    return rounds(options, 2, steps('steady', [...workloads]));
+  },
   hour: () => [...steps('first-row', ['hour-sketch', 'hour-no-quantiles']), ...steps('over-buffer', ['hour-exact'])],
   idle: () => steps('idle', ['idle'], ['batch', 'librdkafka']),
-  fleet: () => steps('scraped', ['fleet']),
-  'large-fleet': () => steps('scraped', ['large-fleet']),
 };
 
-/** Suites share their steady-state runs. */
+export const DEFAULT_SUITES = ['tuning', 'headline', 'fleet', 'backlogs', 'live', 'large-fleet', 'recovery'];
+
+/** `--engines` picks among a suite's engines. Its peers take the place of the strongest, and its variants join the worker. */
+function chosenEngines({ engine, trial }: Step, { engines }: Options, suite: string): readonly string[] {
+  if (!engines || suite === 'compare') return [engine];
+  const kin = engine === STRONGEST ? PEERS : engine === 'batch' && trial !== 'tuning' ? VARIANTS : [];
+  return engines.filter((name) => name === engine || kin.some((other) => other.name === name));
+}
+
 export function planOf(options: Options): Step[] {
-  const { suites, workloads, engines, starts } = options;
-  const chosen = Object.keys(SUITES)
-    .filter((suite) => suites.includes(suite))
-    .flatMap((suite) => SUITES[suite](options))
-    .filter(
-      ({ workload, engine }) =>
-        (workloads?.includes(workload) ?? true) &&
-        (engines?.includes(engine) ?? !VARIANTS.some(({ name }) => name === engine)),
-    );
-  const keys = chosen.map((step) => JSON.stringify(step));
-  const distinct = chosen.filter((step, index) => step.trial !== 'steady' || keys.indexOf(keys[index]) === index);
-  // The engines of a workload take turns, so that a slow spell of the machine doesn't fall on one alone.
-  const turns: Step[][] = [];
-  for (const step of distinct) {
-    const last = turns.at(-1);
-    if (step.trial === 'steady' && last?.[0].trial === 'steady' && areCompared(last[0], step)) last.push(step);
-    else turns.push([step]);
-  }
-  return turns.flatMap((turn) => (turn[0].trial === 'steady' ? alternating(starts, turn) : turn));
-}
-
-/** Whoever goes first reads the backlog into the page cache for the others, so every other round is reversed. */
-function alternating(rounds: number, turn: readonly Step[]): Step[] {
-  return Array.from({ length: rounds }, (_, round) => (round % 2 === 0 ? turn : turn.toReversed())).flat();
-}
-
-function areCompared(one: Step, other: Step): boolean {
-  const isScaled = ({ workload }: Step): boolean =>
-    SCALING_PAIRS.some(({ small, large }) => [small, large].includes(workload));
-  return one.workload === other.workload || (isScaled(one) && isScaled(other));
+  return Object.keys(SUITES)
+    .filter((suite) => options.suites.includes(suite))
+    .flatMap((suite) =>
+      SUITES[suite](options).flatMap((step) =>
+        chosenEngines(step, options, suite).map((engine) => ({ ...step, engine })),
+      ),
+    )
+    .filter(({ workload }) => options.workloads?.includes(workload) ?? true);
 }

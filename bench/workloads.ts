@@ -35,6 +35,8 @@ export interface Workload {
   readonly isSketched?: boolean;
   /** The worker creates the output topics, with its default settings. */
   readonly createsOutputs?: boolean;
+  /** A broker keeps a file open for each partition, and a process may often have only 20,000. */
+  readonly needsSecondBroker?: boolean;
 }
 
 export const WINDOW_EXPIRES_MS = 1000;
@@ -62,13 +64,13 @@ const largeFleet: Shape = { ...fleet, name: 'large-fleet', topics: 10_000 };
 const real = { ...example, compression: 'lz4', recordsPerBatch: 200 } as const;
 const observatory: Shape = { ...real, name: 'observatory', payload: 'observatory', groups: 2, backlog: 20e6 };
 const protobuf: Shape = { ...observatory, name: 'protobuf', payload: 'protobuf', backlog: 12e6 };
-const json: Shape = { ...observatory, name: 'json', payload: 'json', compression: 'zstd', backlog: 6e6 };
+const json: Shape = { ...observatory, name: 'json', payload: 'json', compression: 'zstd', backlog: 8e6 };
 const smallBatches: Shape = {
   ...json,
   name: 'small-batches',
   payload: 'observatory',
   recordsPerBatch: 5,
-  backlog: 3e6,
+  backlog: 4e6,
 };
 const devices = { ...real, ...keyed, backlog: 10e6 };
 const uneven: Shape = { ...devices, name: 'uneven', payload: 'gauges', groups: 1000, heaviest: 200 };
@@ -101,7 +103,7 @@ export const WORKLOADS: readonly Workload[] = [
   { name: 'hour-exact', shape: hour, windowMs: HOUR_MS, operations: SEVEN },
   { name: 'idle', shape: idle, windowMs: 1000, operations: SEVEN },
   { name: 'fleet', shape: fleet, windowMs: 1000, operations: SEVEN, createsOutputs: true },
-  { name: 'large-fleet', shape: largeFleet, windowMs: 10_000, operations: SEVEN },
+  { name: 'large-fleet', shape: largeFleet, windowMs: 10_000, operations: SEVEN, needsSecondBroker: true },
 ];
 
 export function workloadNamed(name: string): Workload {
@@ -113,6 +115,11 @@ export function workloadNamed(name: string): Workload {
 /** On average, where groups are of uneven weight. */
 export function messagesPerRow({ shape, windowMs }: Workload): number {
   return ((windowMs / shape.periodMs) * turnsOf(shape).groups.length) / shape.groups;
+}
+
+/** Thousands of live topics. */
+export function isFleet({ shape }: Workload): boolean {
+  return shape.liveSpreadMs !== undefined;
 }
 
 export function isOfCounters({ operations }: Workload): boolean {

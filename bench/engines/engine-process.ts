@@ -12,31 +12,47 @@ const COMPLAINT = /exception|error|fatal|"level":"?(warn|40|50|60)/i;
 /** A running engine. */
 export class EngineProcess {
   readonly startedAtMs = Date.now();
-  readonly tree: ProcessTree;
   /** The last number that a loop printed. */
   printedCount = 0;
-  private readonly child: ChildProcess;
+  private running: { readonly child: ChildProcess; readonly tree: ProcessTree };
   private readonly logPath: string;
 
   constructor(
     private readonly engine: Engine,
-    job: Job,
+    private readonly job: Job,
   ) {
-    const { command, args, env } = engine.launch(job);
     this.logPath = join(job.folder, 'log.txt');
-    const log = openSync(this.logPath, 'w');
-    this.child = spawn(command, args, {
-      cwd: job.folder,
+    this.running = this.start();
+  }
+
+  get tree(): ProcessTree {
+    return this.running.tree;
+  }
+
+  private get child(): ChildProcess {
+    return this.running.child;
+  }
+
+  private start(): EngineProcess['running'] {
+    const { command, args, env } = this.engine.launch(this.job);
+    const log = openSync(this.logPath, 'a');
+    const child = spawn(command, args, {
+      cwd: this.job.folder,
       // Not the whole environment, where the worker would find settings that the peers don't get.
       env: { PATH: process.env.PATH, HOME: process.env.HOME, LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH, ...env },
-      stdio: ['ignore', engine.kind === 'loop' ? 'pipe' : log, log],
+      stdio: ['ignore', this.engine.kind === 'loop' ? 'pipe' : log, log],
     });
     closeSync(log);
-    this.child.on('error', () => undefined);
-    if (this.child.pid === undefined) throw new Error(`${command} could not be started`);
-    tieToThisProcess(this.child);
-    this.tree = new ProcessTree(this.child.pid);
-    if (this.child.stdout) createInterface(this.child.stdout).on('line', (line) => (this.printedCount = Number(line)));
+    child.on('error', () => undefined);
+    if (child.pid === undefined) throw new Error(`${command} could not be started`);
+    tieToThisProcess(child);
+    if (child.stdout) createInterface(child.stdout).on('line', (line) => (this.printedCount = Number(line)));
+    return { child, tree: new ProcessTree(child.pid) };
+  }
+
+  async killAndRestart(): Promise<void> {
+    await endProcess(this.child, 'SIGKILL');
+    this.running = this.start();
   }
 
   log(): string {

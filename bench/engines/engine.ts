@@ -1,8 +1,15 @@
+import type { Allowances } from '../measure/reference';
 import type { Source } from '../traffic/source';
 import type { Workload } from '../workloads';
 
+export interface Tuning {
+  readonly commitIntervalMs: number;
+  /** The version of the JDK that runs a JVM peer. */
+  readonly java?: string;
+}
+
 /** One run of one engine. */
-export interface Job {
+export interface Job extends Tuning {
   /** Part of the name of every topic, group and transactional id that the run makes. */
   readonly id: string;
   readonly broker: string;
@@ -10,12 +17,11 @@ export interface Job {
   readonly internalRegistryUrl: string;
   readonly workload: Workload;
   readonly source: Source;
-  /** Output topics exist already, named `<source topic>-<id>`. */
+  /** Output topics are named `<source topic>-<id>`. */
   readonly outputs: readonly string[];
   readonly outputPartitions: number;
   /** For the peers. The worker registers its own. */
   readonly outputSchemaId: number;
-  readonly commitIntervalMs: number;
   readonly httpPort: number;
   /** For the log, profiles and state. */
   readonly folder: string;
@@ -36,6 +42,12 @@ export interface Engine {
   readonly label: string;
   /** A loop writes no rows. It prints how many messages it has read, and starts again at the backlog's end. */
   readonly kind: 'worker' | 'peer' | 'loop';
+  readonly isJvm?: boolean;
+  /** It writes its rows without transactions. */
+  readonly isAtLeastOnce?: boolean;
+  readonly allowances?: Allowances;
+  /** The reason, if it can't run the workload. */
+  whyNot?(workload: Workload): string | undefined;
   /** Builds what is missing, and gives the versions in use. */
   prepare(): string;
   launch(job: Job): Launch;

@@ -1,14 +1,14 @@
 import type { Engine } from './engine';
 import { bareWalk, countingLoop } from './loops';
-import { faust, flink, kafkaStreams } from './peers';
+import { clickHouse, faust, flink, flinkSql, kafkaStreams } from './peers';
 import { VARIANTS, workerEngine } from './worker';
+
+export const PEERS: readonly Engine[] = [flink, kafkaStreams, flinkSql, clickHouse, faust];
 
 export const ENGINES: readonly Engine[] = [
   workerEngine('batch'),
   workerEngine('librdkafka'),
-  kafkaStreams,
-  flink,
-  faust,
+  ...PEERS,
   countingLoop,
   bareWalk,
   ...VARIANTS,

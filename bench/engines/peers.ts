@@ -1,11 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { javaCommand } from '../../test/support/kafka-jars';
+import { join } from 'node:path';
+import { ensurePythonClients } from '../../scripts/setup/clients';
 import { CACHE_FOLDER, PROJECT_FOLDER } from '../paths';
+import { PAYLOADS, type PayloadName } from '../traffic/payloads';
 import { WINDOW_EXPIRES_MS } from '../workloads';
 import type { Engine, Job, Launch } from './engine';
+import { jdkOf, jdks } from './jdks';
 
 const PEERS_FOLDER = join(PROJECT_FOLDER, 'bench', 'peers');
 const BUILD_TIMEOUT_MS = 600_000;
@@ -44,6 +46,9 @@ function peerSettings({ workload, source, ...job }: Job): Record<string, string>
     APPLICATION_ID: job.id,
     TOPICS: source.topics.join(),
     PARTITIONS: String(source.shape.partitions),
+    GROUPS: String(source.shape.groups),
+    PAYLOAD: source.shape.payload,
+    FIELDS: PAYLOADS[source.shape.payload].fieldNames.join(),
     OUTPUT_SUFFIX: `-${job.id}`,
     OUTPUT_SCHEMA_ID: String(job.outputSchemaId),
     OPERATIONS: workload.operations.join(),
@@ -61,23 +66,34 @@ function jvmPeer(name: string, label: string, mainClass: string, artifacts: read
     name,
     label,
     kind: 'peer',
+    isJvm: true,
     prepare(): string {
       const pom = join(PEERS_FOLDER, name, 'pom.xml');
       built(`${name}-jars`, [pom], (folder) => {
         run('mvn', ['-B', '-q', '-f', pom, 'dependency:copy-dependencies', `-DoutputDirectory=${folder}`]);
       });
-      const sources = [name, 'jvm-common']
-        .flatMap((folder) => readdirSync(join(PEERS_FOLDER, folder)).map((file) => join(PEERS_FOLDER, folder, file)))
-        .filter((path) => path.endsWith('.java'));
-      built(`${name}-classes`, [pom, ...sources], (folder) => {
-        run(join(dirname(javaCommand()), 'javac'), ['-proc:none', '-cp', classPath, '-d', folder, ...sources]);
+      const own = readdirSync(join(PEERS_FOLDER, name)).filter((file) => file.endsWith('.java'));
+      const sources = own.map((file) => join(PEERS_FOLDER, name, file));
+      const common = join(PEERS_FOLDER, 'jvm-common');
+      const shared = readdirSync(common).map((file) => join(common, file));
+      built(`${name}-classes`, [pom, ...sources, ...shared], (folder) => {
+        run(join(jdks()[0].home, 'bin', 'javac'), [
+          '-proc:none',
+          '-sourcepath',
+          common,
+          '-cp',
+          classPath,
+          '-d',
+          folder,
+          ...sources,
+        ]);
       });
       const named = new RegExp(`^(${artifacts.join('|')})-(\\d.*)\\.jar$`);
       const files = readdirSync(jars).filter((file) => named.test(file));
       return files.map((file) => file.replace(named, '$1 $2')).join(', ');
     },
     launch: (job): Launch => ({
-      command: javaCommand(),
+      command: join(jdkOf(job.java).home, 'bin', 'java'),
       args: [...JVM_FLAGS, `-Djava.io.tmpdir=${job.folder}`, '-cp', classPath, mainClass],
       env: peerSettings(job),
     }),
@@ -87,12 +103,51 @@ function jvmPeer(name: string, label: string, mainClass: string, artifacts: read
 export const kafkaStreams = jvmPeer('kafka-streams', 'Kafka Streams', 'StreamsAggregator', ['kafka-streams']);
 export const flink = jvmPeer('flink', 'Flink', 'FlinkAggregator', ['flink-runtime', 'flink-connector-kafka']);
 
+/** `reasons` go beyond the job not having been written. */
+function limitedTo(
+  payloads: readonly PayloadName[],
+  reasons: Partial<Record<PayloadName, string>> = {},
+): Engine['whyNot'] {
+  return ({ shape: { payload } }) =>
+    payloads.includes(payload) ? undefined : (reasons[payload] ?? 'no job has been written for these messages');
+}
+
+export const flinkSql: Engine = {
+  ...jvmPeer('flink-sql', 'Flink SQL', 'FlinkSqlAggregator', [
+    'flink-table-runtime',
+    'flink-sql-avro-confluent-registry',
+  ]),
+  allowances: { hasInclusiveQuartiles: true, hasRoughDeviation: true },
+  whyNot: limitedTo(['observatory', 'json'], {
+    protobuf: "its Protobuf format doesn't read Confluent's framing",
+    wide: 'it has no statistics by array element',
+    counters: "it has no function for a counter's increase",
+  }),
+};
+
+export const clickHouse: Engine = {
+  name: 'clickhouse',
+  label: 'ClickHouse (at least once)',
+  kind: 'peer',
+  isAtLeastOnce: true,
+  whyNot: limitedTo(['observatory', 'json', 'narrow', 'gauges'], {
+    counters: "its `deltaSum` drops the step of a counter's reset, and carries nothing between windows",
+  }),
+  prepare: () => `ClickHouse ${run(ensurePythonClients(), ['-c', 'import chdb; print(chdb.engine_version)']).trim()}`,
+  launch: (job): Launch => ({
+    command: ensurePythonClients(),
+    args: [join(PEERS_FOLDER, 'clickhouse', 'aggregator.py')],
+    env: peerSettings(job),
+  }),
+};
+
 const FAUST_PYTHON = join(CACHE_FOLDER, 'faust-venv', 'bin', 'python');
 
 export const faust: Engine = {
   name: 'faust',
   label: 'faust-streaming',
   kind: 'peer',
+  whyNot: limitedTo(['narrow', 'wide']),
   prepare(): string {
     const requirements = join(PEERS_FOLDER, 'faust', 'requirements.txt');
     built('faust-venv', [requirements], (folder) => {

@@ -17,7 +17,7 @@ export function workerEngine(
   const main = resolve(folder, 'dist', 'cli', 'main.js');
   return {
     name: reader,
-    label: `kafkaaggregator, \`${reader}\` reader`,
+    label: reader === 'batch' ? 'kafkaaggregator' : `kafkaaggregator, \`${reader}\` reader`,
     kind: 'worker',
     prepare(): string {
       if (!existsSync(main)) throw new Error(`${main} is not built; run npm run setup there`);

@@ -36,6 +36,23 @@ function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
+/** Own user and system time, then that of children that have ended. */
+function cpuMsIn(folders: readonly string[]): number {
+  return TICK_MS * sum(folders.flatMap((folder) => statFields(folder).slice(11, 15)));
+}
+
+export function cpuMsOf(pids: readonly number[]): number {
+  return cpuMsIn(pids.map((pid) => `/proc/${pid}`));
+}
+
+/** The children of this process whose command line holds the text. */
+export function childrenWith(text: string): number[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name) && statFields(`/proc/${name}`)[1] === process.pid)
+    .filter((name) => read(`/proc/${name}/cmdline`).includes(text))
+    .map(Number);
+}
+
 /** What a process and its descendants have used. */
 export class ProcessTree {
   private folders: string[] = [];
@@ -48,8 +65,7 @@ export class ProcessTree {
     if (Date.now() - this.scannedAtMs > RESCAN_MS) this.scan();
     const peakKib = this.folders.map((folder) => Number(/VmHWM:\s*(\d+)/.exec(read(`${folder}/status`))?.[1] ?? 0));
     return {
-      // Own user and system time, then that of children that have ended.
-      cpuMs: TICK_MS * sum(this.folders.flatMap((folder) => statFields(folder).slice(11, 15))),
+      cpuMs: cpuMsIn(this.folders),
       compilerMs: TICK_MS * sum(this.compilerFolders.flatMap((folder) => statFields(folder).slice(11, 13))),
       peakBytes: 1024 * sum(peakKib),
     };

@@ -1,6 +1,6 @@
 import { messageOf } from '../../src/core/fault';
 import { until } from '../../test/support/until';
-import type { Job } from '../engines/engine';
+import type { Engine, Job } from '../engines/engine';
 import { openPlainReader } from './plain-reader';
 import { RowChecker } from './row-checker';
 import type { Sample } from './sampler';
@@ -18,13 +18,14 @@ export interface CheckedRows {
 
 /** Reads and checks what could be read at the last sample. It runs when the engine has stopped, so it costs it nothing. */
 export async function readRows(
+  engine: Engine,
   job: Job,
   samples: readonly Sample[],
   schemaText: (id: number) => string | undefined,
 ): Promise<CheckedRows> {
   const ends = samples[samples.length - 1].offsets;
   const roughRowCount = ends.reduce((total, end) => total + end);
-  const checker = new RowChecker(job.workload, job.source, schemaText, roughRowCount);
+  const checker = new RowChecker(job.workload, job.source, schemaText, roughRowCount, engine.allowances);
   const { groups, partitions } = job.source.shape;
   const lanes = Math.min(groups, partitions);
   const windows = Array.from({ length: job.outputs.length * lanes }, (): { rows: number; sample: number }[] => []);
@@ -76,7 +77,7 @@ export async function readRows(
     list.filter(({ rows }) => rows === rowsPerWindow).map(({ sample }) => sample),
   );
   // Each commit leaves a marker, which takes an offset.
-  if (checker.rows === roughRowCount && job.workerEnv.PROCESSING_GUARANTEE === undefined) {
+  if (checker.rows === roughRowCount && !engine.isAtLeastOnce && job.workerEnv.PROCESSING_GUARANTEE === undefined) {
     throw new Error('its rows were not written in transactions');
   }
   if (readableAt.every((list) => list.length === 0)) throw new Error('it wrote no whole window');

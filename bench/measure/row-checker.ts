@@ -55,11 +55,11 @@ export class RowChecker {
       this.groupsByValues.set(groupValuesOf(source.shape, group).join(), group);
   }
 
-  /** Gives the numbers of the row's group and window, or throws. */
-  check(topic: number, framed: Buffer): { group: number; window: number } {
+  /** Gives the numbers of the row's group and window, or throws. A row is framed Avro, or JSON. */
+  check(topic: number, value: Buffer): { group: number; window: number } {
     const { workload, source } = this;
-    const types = this.typesOf(framed.readUInt32BE(1));
-    const head = types.head.decode(framed, FRAME_BYTES).value as RowHead;
+    const types = value[0] === 0 ? this.typesOf(value.readUInt32BE(1)) : undefined;
+    const head = (types ? types.head.decode(value, FRAME_BYTES).value : JSON.parse(value.toString())) as RowHead;
     const group = this.groupsByValues.get(this.groupNames.map((name) => head[name]).join());
     if (group === undefined) throw new Error(`${JSON.stringify(head)} is of no group of the source`);
     const series = topic * source.shape.groups + group;
@@ -71,7 +71,8 @@ export class RowChecker {
       throw new Error(`row ${window} of series ${series} is ${JSON.stringify(head)} and should have ${expected}`);
     }
     if (this.rows++ % this.stride === 0) {
-      checkStatistics(workload, series, window, types.whole.fromBuffer(framed.subarray(FRAME_BYTES)), this.allowances);
+      const row = types ? (types.whole.fromBuffer(value.subarray(FRAME_BYTES)) as RowHead) : head;
+      checkStatistics(workload, series, window, row, this.allowances);
       this.recomputedRows++;
     }
     return { group, window };

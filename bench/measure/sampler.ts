@@ -3,10 +3,11 @@ import type { Job } from '../engines/engine';
 import type { EngineProcess } from '../engines/engine-process';
 import type { BrokerClient } from '../traffic/broker-client';
 import { messagesPerRow } from '../workloads';
-import type { Usage } from './process-tree';
+import { cpuMsOf, type Usage } from './process-tree';
 
 export interface Sample extends Usage {
   readonly atMs: number;
+  readonly brokerMs: number;
   /** The last stable offsets of the output partitions. */
   readonly offsets: Float64Array;
   /** Exact for a loop. Otherwise an estimate from the offsets, which count transaction markers too. */
@@ -22,14 +23,14 @@ export interface Pace {
 
 /** The shares of a backlog after which warming up ends whatever the time: as a rule, and while a JVM is compiling. */
 const WARM_UP_SHARE = 0.4;
-const MOST_WARM_UP_SHARE = 0.6;
+const MOST_WARM_UP_SHARE = 0.7;
 /** The share after which nothing is measured: the last windows wait for the idle timeout, and reading has stopped. */
 const USABLE_SHARE = 0.95;
-const COMPILING_SHARE = 0.1;
+const COMPILING_SHARE = 0.05;
 const COMPILING_SPAN_MS = 2000;
 const PHASE_TIMEOUT_MS = 75_000;
 
-export function compilerShare(from: Usage, to: Usage): number {
+function compilerShare(from: Usage, to: Usage): number {
   return (to.compilerMs - from.compilerMs) / Math.max(1, to.cpuMs - from.cpuMs);
 }
 
@@ -42,6 +43,7 @@ export class Sampler {
     private readonly client: BrokerClient,
     private readonly job: Job,
     private readonly engine: EngineProcess,
+    private readonly brokerPids: readonly number[],
   ) {
     this.periodMs = Math.max(25, (job.outputs.length * job.outputPartitions) / 15);
   }
@@ -75,6 +77,7 @@ export class Sampler {
   warmUp({ leastWarmUpMs, mostWarmUpMs }: Pace): Promise<number> {
     const startMs = this.last.atMs;
     const isWarm = (sample: Sample): boolean => {
+      if (!this.hasJustCommitted()) return false;
       const elapsedMs = sample.atMs - startMs;
       const doneShare = sample.messages / this.backlog;
       const earlier = this.samples.findLast(({ atMs }) => atMs <= sample.atMs - COMPILING_SPAN_MS) ?? this.samples[0];
@@ -82,7 +85,7 @@ export class Sampler {
         ? elapsedMs >= leastWarmUpMs || doneShare >= WARM_UP_SHARE
         : elapsedMs >= mostWarmUpMs || doneShare >= MOST_WARM_UP_SHARE;
     };
-    return this.until(isWarm, 'warm up', 2 * mostWarmUpMs);
+    return this.until(isWarm, 'warm up', mostWarmUpMs + PHASE_TIMEOUT_MS);
   }
 
   /** Lasts for the intervals, and longer if a slow engine has not closed a window for each of them. */
@@ -92,13 +95,19 @@ export class Sampler {
     const leastMessages = (runs + 1) * topics * groups * messagesPerRow(this.job.workload);
     const isEnough = ({ atMs, messages }: Sample): boolean =>
       messages >= USABLE_SHARE * this.backlog ||
-      (atMs - start.atMs >= runs * intervalMs && messages - start.messages >= leastMessages);
+      (this.hasJustCommitted() && atMs - start.atMs >= runs * intervalMs && messages - start.messages >= leastMessages);
     return this.until(isEnough, `close ${runs + 1} more windows`, runs * intervalMs + PHASE_TIMEOUT_MS);
   }
 
   /** A loop has no outputs, and reads its backlog again and again. */
   get backlog(): number {
     return (this.job.outputs.length > 0 ? this.job.source.shape.backlog : undefined) ?? Infinity;
+  }
+
+  /** A phase ends with a commit, so that no part of a long commit interval is run for nothing. */
+  private hasJustCommitted(): boolean {
+    const { messages } = this.last;
+    return messages > (this.samples.at(-2)?.messages ?? 0) || messages >= USABLE_SHARE * this.backlog;
   }
 
   private async take(): Promise<Sample> {
@@ -108,7 +117,13 @@ export class Sampler {
       : new Float64Array();
     const rows = offsets.reduce((total, offset) => total + offset, 0);
     const messages = this.engine.printedCount + rows * messagesPerRow(workload);
-    this.samples.push({ atMs: Date.now(), ...this.engine.tree.usage(), offsets, messages });
+    this.samples.push({
+      atMs: Date.now(),
+      brokerMs: cpuMsOf(this.brokerPids),
+      ...this.engine.tree.usage(),
+      offsets,
+      messages,
+    });
     return this.last;
   }
 }

@@ -3,7 +3,8 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { EmbeddedRegistry } from '../../src/example/embedded-registry';
 import { freePort } from '../../test/support/processes';
-import type { Engine, Job } from '../engines/engine';
+import type { Brokers } from '../broker';
+import type { Engine, Job, Tuning } from '../engines/engine';
 import { EngineProcess } from '../engines/engine-process';
 import type { Options } from '../options';
 import { loadBacklog } from '../traffic/backlog';
@@ -11,7 +12,7 @@ import { BrokerClient } from '../traffic/broker-client';
 import { LiveFeed } from '../traffic/live-feed';
 import { PAYLOADS } from '../traffic/payloads';
 import { type Source, sourceOf } from '../traffic/source';
-import { scaled, type Shape, type Workload } from '../workloads';
+import { isFleet, scaled, type Shape, type Workload } from '../workloads';
 import { type CheckedRows, readRows } from './read-rows';
 import { outputFieldsOf } from './reference';
 import { Sampler } from './sampler';
@@ -21,10 +22,13 @@ export interface Performance {
   readonly job: Job;
   readonly process: EngineProcess;
   readonly sampler: Sampler;
+  readonly brokerPids: readonly number[];
   readonly feed: LiveFeed | undefined;
   /** Stops the engine and the traffic, then checks the rows. */
   finish(): Promise<CheckedRows>;
 }
+
+type Choices = Tuning & Pick<Job, 'workerEnv'>;
 
 /** The broker, the registries and the source topics, which all runs share. */
 export class Stage {
@@ -32,8 +36,9 @@ export class Stage {
   private readonly schemaIds: Readonly<Record<string, number>>;
 
   private constructor(
-    private readonly broker: string,
+    private readonly brokers: Brokers,
     private readonly client: BrokerClient,
+    private readonly outputClient: BrokerClient,
     private readonly sourceRegistry: EmbeddedRegistry,
     private readonly internalRegistry: EmbeddedRegistry,
     readonly options: Options,
@@ -46,16 +51,20 @@ export class Stage {
     );
   }
 
-  static async open(broker: string, options: Options): Promise<Stage> {
-    const client = await BrokerClient.connect(broker);
-    return new Stage(broker, client, await EmbeddedRegistry.start(), await EmbeddedRegistry.start(), options);
+  /** The first broker gets the sources, and the last the outputs. */
+  static async open(brokers: Brokers, options: Options): Promise<Stage> {
+    const last = brokers.addresses.length - 1;
+    const client = await BrokerClient.connect(brokers.addresses[0]);
+    const outputClient = await BrokerClient.connect(brokers.addresses[last], last);
+    const registries = [await EmbeddedRegistry.start(), await EmbeddedRegistry.start()] as const;
+    return new Stage(brokers, client, outputClient, ...registries, options);
   }
 
   /** Starts the engine and lends it to `use`. Afterwards the engine is stopped and its topics are gone. */
   async perform<Result>(
     engine: Engine,
     workload: Workload,
-    workerEnv: Readonly<Record<string, string>>,
+    choices: Choices,
     use: (performance: Performance) => Promise<Result>,
   ): Promise<Result> {
     const id = `run${randomBytes(3).toString('hex')}`;
@@ -66,19 +75,26 @@ export class Stage {
       await feed?.stop();
     };
     try {
-      const prepared = await this.jobOf(id, engine, workload, workerEnv);
+      const prepared = await this.jobOf(id, engine, workload, choices);
       const isLive = workload.shape.backlog === undefined;
       const startMs = isLive ? Math.ceil(Date.now() / workload.windowMs) * workload.windowMs : prepared.source.startMs;
       const job = { ...prepared, source: { ...prepared.source, startMs } };
-      if (isLive) feed = new LiveFeed(this.broker, job.source, workload.windowMs);
+      if (isLive) feed = new LiveFeed(job.broker, job.source, workload.windowMs);
       process = new EngineProcess(engine, job);
-      const sampler = new Sampler(this.client, job, process);
-      const finish = (): Promise<CheckedRows> =>
-        stop().then(() => readRows(job, sampler.samples, (schemaId) => this.internalRegistry.schemaText(schemaId)));
-      return await use({ job, process, sampler, feed, finish });
+      const brokerPids = this.brokers.pids;
+      const sampler = new Sampler(this.outputClient, job, process, brokerPids);
+      const finish = async (): Promise<CheckedRows> => {
+        await stop();
+        // A worker recovers from an error by itself, so right rows don't show that there was none.
+        const error = /"level":"error".*"msg":"(.*)"/.exec(process?.log() ?? '')?.[1];
+        if (error !== undefined) throw new Error(`it logged an error: ${error}`);
+        return readRows(engine, job, sampler.samples, (schemaId) => this.internalRegistry.schemaText(schemaId));
+      };
+      return await use({ job, process, sampler, brokerPids, feed, finish });
     } finally {
       await stop();
-      await this.client.deleteTopicsWith(id);
+      // A fleet's brokers are thrown away, which is much quicker.
+      if (!isFleet(workload)) await this.client.deleteTopicsWith(id);
     }
   }
 
@@ -92,21 +108,27 @@ export class Stage {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.client.close(), this.sourceRegistry.stop(), this.internalRegistry.stop()]);
+    await Promise.all([
+      this.client.close(),
+      this.outputClient.close(),
+      this.sourceRegistry.stop(),
+      this.internalRegistry.stop(),
+    ]);
   }
 
-  private async jobOf(id: string, engine: Engine, workload: Workload, workerEnv: Job['workerEnv']): Promise<Job> {
+  private async jobOf(id: string, engine: Engine, workload: Workload, choices: Choices): Promise<Job> {
     const source = await this.sourceFor(workload.shape, id);
     const outputs = engine.kind === 'loop' ? [] : source.topics.map((topic) => `${topic}-${id}`);
     const outputPartitions = source.shape.groups > 1 ? source.shape.partitions : 1;
-    if (!workload.createsOutputs) await this.client.createTopics(outputs, outputPartitions);
+    if (!workload.createsOutputs) await this.outputClient.createTopics(outputs, outputPartitions);
     const folder = join(this.options.folder, `${workload.name}-${engine.name}-${id}`);
     mkdirSync(folder, { recursive: true });
     const outputSchema = JSON.stringify({ type: 'record', name: 'Row', fields: outputFieldsOf(workload) });
-    const { commitIntervalMs, nodeFlags, peerThreads } = this.options;
+    const { commitIntervalMs, java, workerEnv } = choices;
+    const { nodeFlags, peerThreads } = this.options;
     return {
-      ...{ id, workload, source, outputs, outputPartitions, folder, commitIntervalMs, nodeFlags, peerThreads },
-      broker: this.broker,
+      ...{ id, workload, source, outputs, outputPartitions, folder, commitIntervalMs, java, nodeFlags, peerThreads },
+      broker: this.brokers.addresses[0],
       sourceRegistryUrl: this.sourceRegistry.url,
       internalRegistryUrl: this.internalRegistry.url,
       outputSchemaId: this.internalRegistry.register(undefined, outputSchema),

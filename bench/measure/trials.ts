@@ -1,28 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../test/support/until';
-import type { Engine } from '../engines/engine';
+import type { Engine, Tuning } from '../engines/engine';
 import { messagesPerRow, type Workload } from '../workloads';
+import { fleetFigures } from './fleet';
 import { delaysOf, type Interval, intervalsOf, progressOf } from './intervals';
-import { getFromWorker, longestPauseMs, watchLikeOperators } from './operators';
+import { getFromWorker, watchLikeOperators } from './operators';
+import { cpuMsOf } from './process-tree';
+import { recoveryFigures } from './recovery';
 import type { Figures } from './result';
-import { compilerShare, type Pace, type Sample } from './sampler';
+import type { Pace } from './sampler';
 import type { Performance, Stage } from './stage';
 
 /** Live sampling goes on for this long, so that the rows of the last measured windows are seen. */
 const LIVE_TAIL_MS = 2000;
 const LONG_WAIT_MS = 150_000;
-const PROBING_MS = 8000;
+const LONG_COMMIT_MS = 1000;
 const SURVIVAL_MS = 5000;
 
 async function steadyFigures({ job, process, sampler, feed, finish }: Performance, pace: Pace): Promise<Figures> {
   const { samples } = sampler;
-  const isFleet = job.source.shape.liveSpreadMs !== undefined;
-  const firstRow = await sampler.firstRow(isFleet ? LONG_WAIT_MS : undefined);
-  // Creating thousands of topics and subjects is no steady state.
-  const isEveryTopicOut = ({ offsets }: Sample): boolean => offsets.every((offset) => offset > 0);
-  const started = isFleet ? await sampler.until(isEveryTopicOut, 'write to every topic', LONG_WAIT_MS) : undefined;
+  const firstRow = await sampler.firstRow();
   const first = await sampler.warmUp(pace);
-  const span = { first, last: await sampler.steadyState(pace), runs: pace.runs };
+  await sampler.steadyState(pace);
+  const quietMs = job.commitIntervalMs >= LONG_COMMIT_MS ? job.commitIntervalMs / 8 : 0;
+  if (quietMs > 0) await sampler.during(2 * quietMs);
+  const span = { first, last: samples.length - 1, runs: pace.runs, quietMs };
   const warmUpSeconds = (samples[first].atMs - samples[firstRow].atMs) / 1000;
   if (job.outputs.length === 0) {
     const counts = samples.map(({ messages }) => messages);
@@ -30,20 +32,13 @@ async function steadyFigures({ job, process, sampler, feed, finish }: Performanc
   }
   if (feed) await sampler.during(LIVE_TAIL_MS);
   const { readableAt, rowsPerWindow, ...checked } = await finish();
-  // A worker recovers from an error by itself, so right rows don't show that there was none.
-  const error = /"level":"error".*"msg":"(.*)"/.exec(process.log())?.[1];
-  if (error !== undefined) throw new Error(`it logged an error: ${error}`);
-  const { topics, periodMs } = job.source.shape;
   const progress = progressOf(samples.length, readableAt, rowsPerWindow * messagesPerRow(job.workload));
   return {
     ...checked,
     warmUpSeconds,
     intervals: intervalsOf(samples, progress, span, delaysOf(samples, readableAt, feed?.closableAtMs ?? [])),
-    compilerShare: compilerShare(samples[span.first], samples[span.last]),
     peakBytes: sampler.last.peakBytes,
     firstRowMs: samples[firstRow].atMs - process.startedAtMs,
-    everyTopicMs: started === undefined ? undefined : samples[started].atMs - process.startedAtMs,
-    offeredPerSecond: feed && (1000 * topics) / periodMs,
   };
 }
 
@@ -65,29 +60,6 @@ async function observedFigures(performance: Performance, pace: Pace): Promise<Fi
   }
 }
 
-/** The scrapes come after the measured intervals, while the traffic still flows. */
-async function scrapedFigures(performance: Performance, pace: Pace): Promise<Figures> {
-  const scrapeMs: number[] = [];
-  let peakBytes = 0;
-  let pauseMs = 0;
-  const finish: Performance['finish'] = async () => {
-    while (scrapeMs.length < pace.runs) {
-      const startMs = Date.now();
-      const text = await getFromWorker(performance.job, '/metrics');
-      scrapeMs.push(Date.now() - startMs);
-      const lastTopic = performance.job.source.topics.at(-1);
-      if (!text.includes(`topic="${lastTopic}"`)) throw new Error(`its metrics don't name ${lastTopic}`);
-    }
-    pauseMs = await longestPauseMs(performance.job, PROBING_MS);
-    performance.process.checkRunning();
-    peakBytes = performance.process.tree.usage().peakBytes;
-    return performance.finish();
-  };
-  const longer = { ...pace, leastWarmUpMs: 4 * pace.leastWarmUpMs, intervalMs: 2 * pace.intervalMs };
-  const figures = await steadyFigures({ ...performance, finish }, longer);
-  return { ...figures, scrapeMs, longestPauseMs: pauseMs, peakBytes };
-}
-
 async function overBufferFigures({ job, process, sampler }: Performance): Promise<Figures> {
   const isInError = async (): Promise<boolean> => {
     process.checkRunning();
@@ -103,7 +75,7 @@ async function overBufferFigures({ job, process, sampler }: Performance): Promis
 }
 
 /** After a short backlog, once its last windows are out. */
-async function idleFigures({ job, process, sampler, finish }: Performance, pace: Pace): Promise<Figures> {
+async function idleFigures({ job, process, brokerPids, sampler, finish }: Performance, pace: Pace): Promise<Figures> {
   await sampler.firstRow();
   let changed = sampler.last;
   await sampler.until((sample) => {
@@ -111,12 +83,19 @@ async function idleFigures({ job, process, sampler, finish }: Performance, pace:
     return sample.messages >= sampler.backlog && sample.atMs - changed.atMs > 3000;
   }, 'write its last rows');
   const intervals: Interval[] = [];
-  const durationMs = 1.5 * pace.intervalMs;
+  const durationMs = 3 * pace.intervalMs;
   while (intervals.length < pace.runs) {
     const { cpuMs } = process.tree.usage();
+    const brokerMs = cpuMsOf(brokerPids);
     await sleep(durationMs);
     const cpuSeconds = (process.tree.usage().cpuMs - cpuMs) / 1000;
-    intervals.push({ seconds: durationMs / 1000, cpuSeconds, messages: 0 });
+    intervals.push({
+      seconds: durationMs / 1000,
+      cpuSeconds,
+      compilerSeconds: 0,
+      brokerSeconds: (cpuMsOf(brokerPids) - brokerMs) / 1000,
+      messages: 0,
+    });
   }
   await sampler.during(100);
   const { rows, recomputedRows } = await finish();
@@ -134,7 +113,9 @@ const METHODS = {
   'first-row': { figuresOf: firstRowFigures },
   unobserved: { figuresOf: steadyFigures, workerEnv: { STATS_INTERVAL: '1h' } },
   observed: { figuresOf: observedFigures, workerEnv: { STATS_INTERVAL: '2s' } },
-  scraped: { figuresOf: scrapedFigures },
+  scraped: { figuresOf: fleetFigures },
+  recovery: { figuresOf: recoveryFigures },
+  tuning: { figuresOf: steadyFigures },
   'over-buffer': { figuresOf: overBufferFigures },
   idle: { figuresOf: idleFigures },
 } satisfies Record<string, Method>;
@@ -142,7 +123,15 @@ const METHODS = {
 export type TrialName = keyof typeof METHODS;
 
 /** Runs one process of an engine. It throws the reason if there are no figures, or if a row is wrong. */
-export function runTrial(stage: Stage, trial: TrialName, engine: Engine, workload: Workload): Promise<Figures> {
+export function runTrial(
+  stage: Stage,
+  trial: TrialName,
+  engine: Engine,
+  workload: Workload,
+  tuning: Tuning,
+): Promise<Figures> {
   const { figuresOf, workerEnv = {} }: Method = METHODS[trial];
-  return stage.perform(engine, workload, workerEnv, (performance) => figuresOf(performance, stage.options.pace));
+  return stage.perform(engine, workload, { ...tuning, workerEnv }, (performance) =>
+    figuresOf(performance, stage.options.pace),
+  );
 }

@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
-import { javaCommand, KAFKA_VERSION } from '../../test/support/kafka-jars';
+import { KAFKA_VERSION } from '../../test/support/kafka-jars';
+import { jdks } from '../engines/jdks';
 import type { Result } from '../measure/result';
 
 /** The first line that a run appends. Every further line is a result. */
@@ -18,7 +18,9 @@ export interface Recorded {
 }
 
 export function settingOf(args: readonly string[], engineVersions: readonly string[]): Setting {
-  const java = /version "([^"]+)"/.exec(spawnSync(javaCommand(), ['-version'], { encoding: 'utf8' }).stderr)?.[1];
+  const java = jdks()
+    .map(({ version }) => version)
+    .join(' and ');
   const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
   const platform = [`Kafka ${KAFKA_VERSION}`, `Java ${java}`, `Node ${process.versions.node}`];
   return {

@@ -1,7 +1,7 @@
-import { ENGINES } from '../engines/engines';
+import { PEERS } from '../engines/engines';
 import type { Result } from '../measure/result';
-import { COMPARED_WORKLOADS, SCALING_PAIRS } from '../suites';
-import { figure, summarize, type Summary } from './summary';
+import { COMPARED_WORKLOADS, SCALING_PAIRS, TWINS } from '../suites';
+import { figure, median, ratiosOf, summarize, type Summary } from './summary';
 
 export interface Verdict {
   readonly target: string;
@@ -11,9 +11,10 @@ export interface Verdict {
 
 type Lookup = (trial: string, workload: string, engine?: string) => Summary;
 
-/** A worker keeps up when it takes what is offered and its rows are not falling behind. */
-const KEEPING_UP_SHARE = 0.95;
-const KEEPING_UP_DELAY_MS = 2000;
+const LEAST_LEAD = 2.5;
+const LEAST_LEADS: Readonly<Record<string, number | undefined>> = { narrow: 3, live: 1.5 };
+/** A row that never comes counts as later than this. */
+const KEEPING_UP_DELAY_MS = 3000;
 
 /** Nothing if the runs that it needs were not asked for. */
 function judge(target: string, needs: Summary[], value: number, unit: string, isMet: boolean, note = ''): Verdict[] {
@@ -26,47 +27,51 @@ function under(target: string, run: Summary, value: number, limit: number, unit:
   return judge(`${target} under ${figure(limit, unit)}`, [run], value, unit, value < limit);
 }
 
-/** A peer is credited with the time that it still spent compiling, as if it were fully warm. */
-function againstPeers(of: Lookup, workload: string, target: string, isEnough: (ratio: number) => boolean): Verdict[] {
+/** The median of the rounds' ratios, against the peer that makes it least. */
+function againstPeers(of: Lookup, workload: string, least: number): Verdict[] {
   const ours = of('steady', workload);
-  const peers = ENGINES.filter(({ kind }) => kind === 'peer').map(({ name, label }) => {
-    const { wasTried, perCpuSecond, compilerShare } = of('steady', workload, name);
-    return { label, wasTried, rate: perCpuSecond / (1 - compilerShare) };
-  });
-  if (!peers.some(({ wasTried }) => wasTried)) return [];
-  const absent = peers.filter(({ rate }) => Number.isNaN(rate));
-  const fastest = peers.filter((peer) => !absent.includes(peer)).sort((a, b) => b.rate - a.rate)[0];
-  const ratio = ours.perCpuSecond / fastest?.rate;
-  const without = absent.length > 0 ? `, without ${absent.map(({ label }) => label).join(' and ')}` : '';
-  return judge(`\`${workload}\`: ${target}`, [ours], ratio, '×', isEnough(ratio), ` ${fastest?.label ?? ''}${without}`);
+  const peers = PEERS.map(({ name, label }) => ({ label, run: of('steady', workload, name) }));
+  if (!peers.some(({ run }) => run.wasTried)) return [];
+  const fastest = peers
+    .map(({ label, run }) => ({ label, ratio: median(ratiosOf(ours, run)) }))
+    .filter(({ ratio }) => !Number.isNaN(ratio))
+    .sort((one, other) => one.ratio - other.ratio)
+    .at(0);
+  const ratio = fastest?.ratio ?? NaN;
+  return judge(`\`${workload}\`: ${least}× the fastest peer`, [ours], ratio, '×', ratio >= least, ` ${fastest?.label}`);
+}
+
+/** Only a run with `baseline` among its engines can tell. */
+function againstBaseline(of: Lookup, workload: string, least: number, words: string): Verdict[] {
+  const runs = [of('steady', workload), of('steady', workload, 'baseline')];
+  const ratio = median(ratiosOf(runs[0], runs[1]));
+  return judge(`\`${workload}\`: ${words} the baseline's rate`, runs, ratio, '×', ratio >= least);
+}
+
+function twins(of: Lookup): Verdict[] {
+  const [protobuf, exploded] = TWINS.map(({ workload, twin }) => [of('steady', workload), of('steady', twin)]);
+  const share = 100 * median(ratiosOf(protobuf[0], protobuf[1]));
+  const cost = median(ratiosOf(exploded[1], exploded[0]));
+  return [
+    ...judge('`protobuf`: at least 60% of the rate of the same records in Avro', protobuf, share, '%', share >= 60),
+    ...judge('`exploded`: a sample costs at most twice a plain record', exploded, cost, '×', cost <= 2),
+  ];
 }
 
 function speed(of: Lookup): Verdict[] {
-  const [narrow, loop, live] = [of('steady', 'narrow'), of('steady', 'narrow', 'counting-loop'), of('steady', 'live')];
-  const overLoop = narrow.perCpuSecond / loop.perCpuSecond;
   return [
-    ...judge('`narrow`: at least 4× the counting loop per CPU second', [narrow, loop], overLoop, '×', overLoop >= 4),
-    ...againstPeers(of, 'narrow', 'at least 3× the fastest peer per CPU second', (ratio) => ratio >= 3),
-    ...COMPARED_WORKLOADS.flatMap((name) =>
-      againstPeers(of, name, 'ahead of every peer per CPU second', (ratio) => ratio > 1),
-    ),
-    ...under('`narrow`: peak memory', narrow, narrow.peakMb, 300, ' MB'),
-    ...under('`live`: p99 delay', live, live.p99DelayMs, 500, ' ms'),
-    ...['batch', 'librdkafka'].flatMap((reader) => {
-      const idle = of('idle', 'idle', reader);
-      return under(`Idle, \`${reader}\` reader: share of a core`, idle, 100 * idle.coreShare, 2, '%');
-    }),
+    ...COMPARED_WORKLOADS.flatMap((name) => againstPeers(of, name, LEAST_LEADS[name] ?? LEAST_LEAD)),
+    ...['json', 'small-batches'].flatMap((name) => againstBaseline(of, name, 2, 'twice')),
+    ...['narrow', 'wide', 'groups'].flatMap((name) => againstBaseline(of, name, 0.97, 'at least 97% of')),
+    ...twins(of),
   ];
 }
 
-function librdkafka(of: Lookup, workload: string): Verdict[] {
-  const [worker, loop] = [of('steady', workload, 'librdkafka'), of('steady', workload, 'counting-loop')];
-  const share = (100 * worker.perSecond) / loop.perSecond;
-  const subject = `\`${workload}\`, \`librdkafka\` reader`;
-  return [
-    ...judge(`${subject}: at least 75% of the counting loop's wall rate`, [worker, loop], share, '%', share >= 75),
-    ...under(`${subject}: peak memory`, worker, worker.peakMb, 400, ' MB'),
-  ];
+function idle(of: Lookup): Verdict[] {
+  return ['batch', 'librdkafka'].flatMap((reader) => {
+    const run = of('idle', 'idle', reader);
+    return under(`Idle, \`${reader}\` reader: share of a core`, run, 100 * run.coreShare, 2, '%');
+  });
 }
 
 function scaling(of: Lookup): Verdict[] {
@@ -90,15 +95,16 @@ function hour(of: Lookup): Verdict[] {
   ];
 }
 
-function fleet(of: Lookup): Verdict[] {
-  const run = of('scraped', 'fleet');
-  const keepsUp = run.perSecond >= KEEPING_UP_SHARE * run.offeredPerSecond && run.p99DelayMs < KEEPING_UP_DELAY_MS;
-  const note = ` of ${figure(run.offeredPerSecond)}, p99 delay ${figure(run.p99DelayMs, ' ms')}, ${figure(100 * run.coreShare, '%')} of a core; every topic had a row after ${figure(run.everyTopicSeconds, ' s')}`;
-  const target = '`fleet`: keeps up with every topic at 1 Hz';
+function fleets(of: Lookup): Verdict[] {
+  const [run, large] = [of('scraped', 'fleet'), of('scraped', 'large-fleet')];
   return [
-    ...judge(target, [run], run.perSecond, ' messages a second', keepsUp, note),
-    ...under('`fleet`: peak memory', run, run.peakMb, 1000, ' MB'),
-    ...under('`fleet`: a scrape', run, run.scrapeMs, 1000, ' ms'),
+    ...under('`fleet`: p99 delay', run, run.p99DelayMs, 1000, ' ms'),
+    ...under('`fleet`: share of a core', run, 100 * run.coreShare, 35, '%'),
+    ...under('`fleet`: peak memory', run, run.peakMb, 600, ' MB'),
+    ...under("`fleet`: every topic's first row", run, run.everyTopicSeconds, 20, ' s'),
+    ...under('`fleet`: longest pause, with scrapes and the page,', run, run.longestPauseMs, 100, ' ms'),
+    ...under('`large-fleet`: keeps up, with a p99 delay', large, large.p99DelayMs, KEEPING_UP_DELAY_MS, ' ms'),
+    ...under('`large-fleet`: peak memory', large, large.peakMb, 2000, ' MB'),
   ];
 }
 
@@ -111,6 +117,5 @@ function observation(of: Lookup): Verdict[] {
 
 export function verdictsOf(results: readonly Result[]): Verdict[] {
   const of: Lookup = (trial, workload, engine) => summarize(results, trial, workload, engine);
-  const clients = [librdkafka(of, 'narrow'), librdkafka(of, 'spread')];
-  return [speed(of), ...clients, scaling(of), hour(of), fleet(of), observation(of)].flat();
+  return [speed, fleets, idle, scaling, hour, observation].flatMap((verdicts) => verdicts(of));
 }

@@ -31,17 +31,20 @@ function produceRequest(topics: TopicBatches[]): Library.Writer {
 
 const produce = createAPI<[TopicBatches[]], unknown>(0, 9, produceRequest, produceV9.parseResponse);
 
-/** The few requests that the harness makes of its single broker, without the cost of a client for each message. */
+/** The few requests that the harness makes of one broker, without the cost of a client for each message. */
 export class BrokerClient {
-  private constructor(private readonly connection: Library.Connection) {}
+  private constructor(
+    private readonly connection: Library.Connection,
+    private readonly nodeId: number,
+  ) {}
 
-  static async connect(address: string): Promise<BrokerClient> {
+  static async connect(address: string, nodeId = 0): Promise<BrokerClient> {
     const [host, port] = address.split(':');
     const connection = new Connection('bench', { requestTimeout: TIMEOUT_MS });
     // The requests in flight fail with the same error.
     connection.on('error', () => undefined);
     await connection.connect(host, Number(port));
-    return new BrokerClient(connection);
+    return new BrokerClient(connection, nodeId);
   }
 
   async topicNames(): Promise<string[]> {
@@ -53,7 +56,11 @@ export class BrokerClient {
   async createTopics(names: readonly string[], partitions: number): Promise<void> {
     for (let from = 0; from < names.length; from += TOPICS_AT_ONCE) {
       const some = names.slice(from, from + TOPICS_AT_ONCE);
-      const layout = { numPartitions: partitions, replicationFactor: 1, assignments: [], configs: [] };
+      const assignments = Array.from({ length: partitions }, (_, partitionIndex) => ({
+        partitionIndex,
+        brokerIds: [this.nodeId],
+      }));
+      const layout = { numPartitions: -1, replicationFactor: -1, assignments, configs: [] };
       const requests = some.map((name) => ({ name, ...layout }));
       await createTopicsV7.api.async(this.connection, requests, TIMEOUT_MS, false);
       await until(() => this.stableOffsets(some, partitions).catch(() => undefined), `${some[0]} to be served`);

@@ -1,12 +1,16 @@
-import java.nio.charset.StandardCharsets;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
@@ -35,12 +39,14 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** The aggregation in Flink's DataStream API, on a mini-cluster inside this process. */
 public final class FlinkAggregator {
-  /** Between the topic and the key in a series' name. No topic's name holds it. */
-  private static final char SEPARATOR = '/';
+  private static final Path CHECKPOINTS = Path.of("checkpoints").toAbsolutePath();
 
   public static void main(String[] args) throws Exception {
-    var environment = StreamExecutionEnvironment.createLocalEnvironment(Settings.THREADS, configuration());
-    WatermarkStrategy<Reading> watermarks = WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Settings.GRACE_MS - 1));
+    Configuration configuration = configuration();
+    lastCheckpoint().ifPresent(path -> configuration.setString("execution.state-recovery.path", path.toUri().toString()));
+    var environment = StreamExecutionEnvironment.createLocalEnvironment(Settings.THREADS, configuration);
+    WatermarkStrategy<Reading> watermarks = WatermarkStrategy.<Reading>forBoundedOutOfOrderness(Duration.ofMillis(Settings.GRACE_MS - 1))
+        .withTimestampAssigner((reading, timestamp) -> reading.timeMs);
     DataStream<Reading> readings = environment.fromSource(source(), watermarks, "source");
     KeySelector<Reading, String> series = reading -> reading.series;
     // With one subtask there is nothing to shuffle, so the job is one chain and no record is serialized.
@@ -54,11 +60,18 @@ public final class FlinkAggregator {
     environment.execute(Settings.APPLICATION_ID);
   }
 
+  /** A mini-cluster has no high-availability store that would remember it after a kill. */
+  private static Optional<Path> lastCheckpoint() throws IOException {
+    try (var files = Files.walk(Files.createDirectories(CHECKPOINTS))) {
+      return files.filter(path -> path.endsWith("_metadata")).max(Comparator.comparing(path -> path.toFile().lastModified()));
+    }
+  }
+
   private static Configuration configuration() {
     return Configuration.fromMap(Map.of(
         "execution.checkpointing.mode", "EXACTLY_ONCE",
         "execution.checkpointing.interval", Settings.COMMIT_MS + "ms",
-        "execution.checkpointing.dir", Path.of("checkpoints").toAbsolutePath().toUri().toString(),
+        "execution.checkpointing.dir", CHECKPOINTS.toUri().toString(),
         "state.backend.type", "hashmap",
         "pipeline.object-reuse", "true",
         "pipeline.generic-types", "false",
@@ -117,18 +130,20 @@ public final class FlinkAggregator {
 
   private static final class Decode implements KafkaRecordDeserializationSchema<Reading> {
     private transient MessageDecoder decoder;
+    private transient SeriesNames names;
 
     @Override
     public void open(DeserializationSchema.InitializationContext context) {
-      decoder = new MessageDecoder();
+      decoder = MessageDecoder.create();
+      names = new SeriesNames();
     }
 
     @Override
-    public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Reading> out) {
-      Reading reading = decoder.decode(record.value());
-      byte[] key = record.key();
-      reading.series = key == null ? record.topic() : record.topic() + SEPARATOR + new String(key, StandardCharsets.UTF_8);
-      out.collect(reading);
+    public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Reading> out) throws IOException {
+      decoder.decode(record.key(), record.value(), record.timestamp(), reading -> {
+        reading.series = names.of(record.topic(), reading);
+        out.collect(reading);
+      });
     }
 
     @Override
@@ -161,21 +176,25 @@ public final class FlinkAggregator {
 
   private static final class Summarize extends ProcessWindowFunction<byte[], Row, String, TimeWindow> {
     private transient RowEncoder encoder;
+    private transient ValueState<byte[]> previousWindow;
 
     @Override
     public void open(OpenContext context) {
       encoder = new RowEncoder();
+      previousWindow = getRuntimeContext().getState(new ValueStateDescriptor<>("previous", byte[].class));
     }
 
     @Override
-    public void process(String series, Context context, Iterable<byte[]> states, Collector<Row> out) {
-      int separator = series.indexOf(SEPARATOR);
-      String key = separator < 0 ? null : series.substring(separator + 1);
+    public void process(String series, Context context, Iterable<byte[]> states, Collector<Row> out) throws IOException {
+      byte[] group = SeriesNames.groupOf(series);
+      byte[] state = states.iterator().next();
+      byte[] previous = Settings.IS_OF_COUNTERS ? previousWindow.value() : null;
+      if (Settings.IS_OF_COUNTERS) previousWindow.update(state);
       Row row = new Row();
-      row.topic = (separator < 0 ? series : series.substring(0, separator)) + Settings.OUTPUT_SUFFIX;
+      row.topic = SeriesNames.topicOf(series) + Settings.OUTPUT_SUFFIX;
       row.startMs = context.window().getStart();
-      row.key = RowEncoder.keyOf(key);
-      row.value = encoder.encode(row.startMs, key, states.iterator().next());
+      row.key = RowEncoder.keyOf(group);
+      row.value = encoder.encode(row.startMs, group, state, previous);
       out.collect(row);
     }
   }

@@ -4,6 +4,7 @@ import java.util.List;
 final class Settings {
   static final String BROKER = System.getenv("BROKER");
   static final String SOURCE_REGISTRY = System.getenv("SOURCE_REGISTRY");
+  static final String PAYLOAD = System.getenv("PAYLOAD");
   static final String APPLICATION_ID = System.getenv("APPLICATION_ID");
   static final List<String> TOPICS = List.of(System.getenv("TOPICS").split(","));
   static final String OUTPUT_SUFFIX = System.getenv("OUTPUT_SUFFIX");
@@ -14,6 +15,7 @@ final class Settings {
   static final long COMMIT_MS = Long.parseLong(System.getenv("COMMIT_MS"));
   static final int THREADS = Integer.parseInt(System.getenv("THREADS"));
   static final boolean NEEDS_SAMPLES = OPERATIONS.stream().anyMatch(List.of("q1", "median", "q3")::contains);
+  static final boolean IS_OF_COUNTERS = OPERATIONS.contains("increase");
 
   private Settings() {}
 }

@@ -20,7 +20,8 @@ final class Statistics {
     int start = WindowState.doublesStart(WindowState.fields(state));
     double squares;
     if (Settings.NEEDS_SAMPLES) {
-      squares = fromSamples(state, start, column, results, at);
+      count = gather(state, start, column);
+      squares = fromSamples(count, results, at);
     } else {
       int running = WindowState.RUNNING_NUMBERS * column;
       results[at + MIN] = WindowState.get(state, start, running + WindowState.MIN);
@@ -32,16 +33,26 @@ final class Statistics {
     if (count == 1) Arrays.fill(results, at, at + NAMES.size(), results[at + MIN]);
   }
 
-  /** Gives the sum of squared deviations. */
-  private double fromSamples(byte[] state, int start, int column, double[] results, int at) {
+  /** Copies a column's values, without the nulls, and gives their number. */
+  private int gather(byte[] state, int start, int column) {
     int count = WindowState.count(state);
     int columns = WindowState.columns(state);
     if (samples.length < count) samples = new double[2 * count];
+    int valid = 0;
+    for (int index = 0; index < count; index++) {
+      double value = samples[valid] = WindowState.get(state, start, index * columns + column);
+      if (value == value) valid++;
+    }
+    return valid;
+  }
+
+  /** Gives the sum of squared deviations. */
+  private double fromSamples(int count, double[] results, int at) {
     double min = Double.POSITIVE_INFINITY;
     double max = Double.NEGATIVE_INFINITY;
     double sum = 0;
     for (int index = 0; index < count; index++) {
-      double value = samples[index] = WindowState.get(state, start, index * columns + column);
+      double value = samples[index];
       if (value < min) min = value;
       if (value > max) max = value;
       sum += value;
@@ -52,7 +63,9 @@ final class Statistics {
     results[at + MIN] = min;
     results[at + MAX] = max;
     results[at + MEAN] = mean;
-    if (count > 1) {
+    if (min == max) {
+      results[at + Q1] = results[at + MEDIAN] = results[at + Q3] = min;
+    } else if (count > 1) {
       results[at + MEDIAN] = quartile(2, count, 0, count);
       // Selecting the median has split the samples, so each other quartile lies in one half.
       int split = count < 8 ? 0 : (count + 1) / 2;
@@ -87,8 +100,22 @@ final class Statistics {
       values[high] = values[smaller];
       values[smaller] = pivot;
       if (smaller == rank) return;
-      if (smaller < rank) low = smaller + 1;
-      else high = smaller - 1;
+      if (smaller > rank) high = smaller - 1;
+      // A pivot that is the least value takes its equals with it. One at a time, they would take quadratic time.
+      else low = smaller == low ? moveEqualsDown(pivot, low + 1, high) : smaller + 1;
+      if (low > rank) return;
     }
+  }
+
+  /** Gives the position of the first greater value. */
+  private int moveEqualsDown(double least, int low, int high) {
+    double[] values = samples;
+    for (int index = low; index <= high; index++) {
+      double value = values[index];
+      values[index] = values[low];
+      values[low] = value;
+      low += 1 - (int) (Double.doubleToRawLongBits(least - value) >>> 63);
+    }
+    return low;
   }
 }

@@ -45,7 +45,7 @@ final class WindowState {
     return (double) DOUBLES.get(state, start + 8 * index);
   }
 
-  private static void set(byte[] state, int start, int index, double value) {
+  static void set(byte[] state, int start, int index, double value) {
     DOUBLES.set(state, start + 8 * index, value);
   }
 
@@ -59,6 +59,8 @@ final class WindowState {
     if (Settings.NEEDS_SAMPLES) {
       if (start + 8 * columns * (count + 1) > state.length) state = Arrays.copyOf(state, start + 16 * columns * count);
       for (int column = 0; column < columns; column++) set(state, start, count * columns + column, reading.values[column]);
+    } else if (Settings.IS_OF_COUNTERS) {
+      Counters.add(state, start, count, reading);
     } else {
       addToRunningNumbers(state, start, count, reading);
     }
@@ -84,7 +86,7 @@ final class WindowState {
   private static byte[] create(Reading reading) {
     int fields = reading.lengths.length;
     int perColumn = Settings.NEEDS_SAMPLES ? FIRST_CAPACITY : RUNNING_NUMBERS;
-    byte[] state = new byte[doublesStart(fields) + 8 * reading.valueCount * perColumn];
+    byte[] state = new byte[doublesStart(fields) + 8 * (reading.valueCount * perColumn + Counters.TIMES)];
     INTS.set(state, 4, reading.valueCount);
     INTS.set(state, 8, fields);
     for (int field = 0; field < fields; field++) INTS.set(state, 12 + 4 * field, reading.lengths[field]);

@@ -1,8 +1,11 @@
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Properties;
+import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.serialization.Serdes;
@@ -56,16 +59,22 @@ public final class StreamsAggregator {
     properties.put(StreamsConfig.consumerPrefix(ConsumerConfig.MAX_POLL_RECORDS_CONFIG), 10_000);
     properties.put(StreamsConfig.consumerPrefix(ConsumerConfig.RECEIVE_BUFFER_CONFIG), -1);
     properties.put(StreamsConfig.producerPrefix(ProducerConfig.BATCH_SIZE_CONFIG), 256 << 10);
+    // A static member takes its partitions back after a kill, without waiting for its old session to end.
+    properties.put(StreamsConfig.mainConsumerPrefix(ConsumerConfig.GROUP_INSTANCE_ID_CONFIG), Settings.APPLICATION_ID);
     return properties;
   }
 
   /**
-   * Store keys are the window's start and then the record's key, so closed windows are one range. The store's cache
+   * Store keys are the window's start and then the group, so closed windows are one range. The store's cache
    * passes a window to the changelog once for each commit, not once for each record.
    */
   private static final class Windows implements Processor<byte[], byte[], byte[], byte[]> {
+    /** In place of a start, for the last closed window of each counter. */
+    private static final long PREVIOUS = Long.MAX_VALUE;
+
     private final String storeName;
-    private final MessageDecoder decoder = new MessageDecoder();
+    private final MessageDecoder decoder = MessageDecoder.create();
+    private final Consumer<Reading> add = this::add;
     private final RowEncoder encoder = new RowEncoder();
     private ProcessorContext<byte[], byte[]> context;
     private KeyValueStore<byte[], byte[]> store;
@@ -83,36 +92,52 @@ public final class StreamsAggregator {
 
     @Override
     public void process(Record<byte[], byte[]> record) {
-      long closableMs = startOf(context.currentStreamTimeMs() - Settings.GRACE_MS);
+      try {
+        decoder.decode(record.key(), record.value(), record.timestamp(), add);
+      } catch (IOException error) {
+        throw new UncheckedIOException(error);
+      }
+    }
+
+    /** Time is taken here, since a TimestampExtractor would decode each message a second time. */
+    private void add(Reading reading) {
+      long closableMs = startOf(reading.timeMs - Settings.GRACE_MS);
       if (closableMs > closedThroughMs) closeThrough(closableMs);
-      long startMs = startOf(record.timestamp());
+      long startMs = startOf(reading.timeMs);
       if (startMs < closedThroughMs) return;
-      byte[] storeKey = storeKeyOf(startMs, record.key());
-      store.put(storeKey, WindowState.add(store.get(storeKey), decoder.decode(record.value())));
+      byte[] storeKey = storeKeyOf(startMs, reading.group, reading.groupLength);
+      store.put(storeKey, WindowState.add(store.get(storeKey), reading));
     }
 
     private void closeThrough(long endMs) {
       List<KeyValue<byte[], byte[]>> closed = new ArrayList<>();
-      try (var range = store.range(storeKeyOf(closedThroughMs, null), storeKeyOf(endMs - 1, null))) {
+      byte[] none = new byte[0];
+      try (var range = store.range(storeKeyOf(closedThroughMs, none, 0), storeKeyOf(endMs - 1, none, 0))) {
         range.forEachRemaining(closed::add);
       }
       closedThroughMs = endMs;
       for (KeyValue<byte[], byte[]> window : closed) {
         long startMs = ByteBuffer.wrap(window.key).getLong();
-        int keyLength = window.key.length - Long.BYTES;
-        String key = keyLength == 0 ? null : new String(window.key, Long.BYTES, keyLength, StandardCharsets.UTF_8);
-        context.forward(new Record<>(RowEncoder.keyOf(key), encoder.encode(startMs, key, window.value), startMs));
+        byte[] group = Arrays.copyOfRange(window.key, Long.BYTES, window.key.length);
+        byte[] previous = Settings.IS_OF_COUNTERS ? exchangePrevious(group, window.value) : null;
+        context.forward(new Record<>(RowEncoder.keyOf(group), encoder.encode(startMs, group, window.value, previous), startMs));
         store.put(window.key, null);
       }
+    }
+
+    private byte[] exchangePrevious(byte[] group, byte[] state) {
+      byte[] storeKey = storeKeyOf(PREVIOUS, group, group.length);
+      byte[] previous = store.get(storeKey);
+      store.put(storeKey, state);
+      return previous;
     }
 
     private static long startOf(long timeMs) {
       return timeMs - timeMs % Settings.WINDOW_MS;
     }
 
-    private static byte[] storeKeyOf(long startMs, byte[] key) {
-      ByteBuffer storeKey = ByteBuffer.allocate(Long.BYTES + (key == null ? 0 : key.length)).putLong(startMs);
-      return (key == null ? storeKey : storeKey.put(key)).array();
+    private static byte[] storeKeyOf(long startMs, byte[] group, int length) {
+      return ByteBuffer.allocate(Long.BYTES + length).putLong(startMs).put(group, 0, length).array();
     }
   }
 }
