@@ -45,6 +45,8 @@ export interface Engine {
   readonly isJvm?: boolean;
   /** It writes its rows without transactions. */
   readonly isAtLeastOnce?: boolean;
+  /** Its rows lag behind its reading by a varying time, so it is measured for this many times as long. */
+  readonly intervalFactor?: number;
   readonly allowances?: Allowances;
   /** The reason, if it can't run the workload. */
   whyNot?(workload: Workload): string | undefined;

@@ -130,6 +130,7 @@ export const clickHouse: Engine = {
   label: 'ClickHouse (at least once)',
   kind: 'peer',
   isAtLeastOnce: true,
+  intervalFactor: 3,
   whyNot: limitedTo(['observatory', 'json', 'narrow', 'gauges'], {
     counters: "its `deltaSum` drops the step of a counter's reset, and carries nothing between windows",
   }),

@@ -131,7 +131,6 @@ export function runTrial(
   tuning: Tuning,
 ): Promise<Figures> {
   const { figuresOf, workerEnv = {} }: Method = METHODS[trial];
-  return stage.perform(engine, workload, { ...tuning, workerEnv }, (performance) =>
-    figuresOf(performance, stage.options.pace),
-  );
+  const pace = { ...stage.options.pace, intervalMs: stage.options.pace.intervalMs * (engine.intervalFactor ?? 1) };
+  return stage.perform(engine, workload, { ...tuning, workerEnv }, (performance) => figuresOf(performance, pace));
 }

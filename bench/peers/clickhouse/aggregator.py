@@ -17,6 +17,8 @@ PARTITIONS = int(os.environ["PARTITIONS"])
 WINDOW_MS = int(os.environ["WINDOW_MS"])
 GRACE_MS = int(os.environ["GRACE_MS"])
 COMMIT_MS = int(os.environ["COMMIT_MS"])
+# Rows must follow soon after the block that they come from, or its CPU time would be put down to other rows.
+LOOK_EVERY_SECONDS = 0.2
 KAFKA = f"ENGINE = Kafka SETTINGS kafka_broker_list = '{os.environ['BROKER']}', kafka_group_name = '{os.environ['APPLICATION_ID']}'"
 
 if PAYLOAD in ("observatory", "json"):
@@ -118,7 +120,7 @@ def main():
             if to_ms > written_to_ms[index]:
                 write_rows(index, written_to_ms[index], to_ms)
                 written_to_ms[index] = to_ms
-        time.sleep(max(0, started + COMMIT_MS / 1000 - time.monotonic()))
+        time.sleep(max(0, started + LOOK_EVERY_SECONDS - time.monotonic()))
 
 
 main()
