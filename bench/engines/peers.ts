@@ -47,6 +47,7 @@ function peerSettings({ workload, source, ...job }: Job): Record<string, string>
     TOPICS: source.topics.join(),
     PARTITIONS: String(source.shape.partitions),
     GROUPS: String(source.shape.groups),
+    COMPRESSION: source.shape.compression ?? 'none',
     PAYLOAD: source.shape.payload,
     FIELDS: PAYLOADS[source.shape.payload].fieldNames.join(),
     OUTPUT_SUFFIX: `-${job.id}`,

@@ -90,6 +90,8 @@ public final class FlinkAggregator {
         .setDeserializer(new Decode())
         .setProperty("isolation.level", "read_committed")
         .setProperty("max.poll.records", "10000")
+        // The watermark waits for the last partition of a fetch, and a compressed megabyte holds minutes of records.
+        .setProperty("max.partition.fetch.bytes", String.valueOf(Settings.IS_COMPRESSED ? 128 << 10 : 1 << 20))
         .setProperty("receive.buffer.bytes", "-1")
         .build();
   }

@@ -5,6 +5,7 @@ final class Settings {
   static final String BROKER = System.getenv("BROKER");
   static final String SOURCE_REGISTRY = System.getenv("SOURCE_REGISTRY");
   static final String PAYLOAD = System.getenv("PAYLOAD");
+  static final boolean IS_COMPRESSED = !System.getenv("COMPRESSION").equals("none");
   static final String APPLICATION_ID = System.getenv("APPLICATION_ID");
   static final List<String> TOPICS = List.of(System.getenv("TOPICS").split(","));
   static final String OUTPUT_SUFFIX = System.getenv("OUTPUT_SUFFIX");
