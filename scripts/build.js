@@ -14,6 +14,8 @@ const NO_COMPILER = `TypeScript is not installed. In a clone, run: npm run setup
 npm leaves it out when it installs globally from git. Instead, run: npm install --global "./$(npm pack --silent URL)"`;
 /** Inside dist, so that it goes when dist is deleted. */
 const STATE = '.build';
+/** A switch over literals becomes a jump table. */
+const INLINE_ENUMS = ['--isolatedModules', 'false'];
 const STAMP = path.join(DIST, STATE, 'stamp');
 
 /** Paths relative to the folder, sorted. */
@@ -43,12 +45,23 @@ function compile(project, stateName, ...flags) {
   return spawnSync(process.execPath, [TSC, '-p', project, ...incremental, ...flags], { stdio: 'inherit' }).status === 0;
 }
 
+/**
+ * The compiler first sets every export to undefined. V8 then takes each for a variable, and loads it at every use on the
+ * hot path.
+ */
+function keepExportsConstant(file) {
+  const text = fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '';
+  const changed = text.replace(/^(?:exports\.\w+ = )+void 0;$/gm, '');
+  if (changed !== text) fs.writeFileSync(file, changed);
+}
+
 function compileAll(sources) {
   const assets = sources.filter((name) => name.startsWith(PAGE + path.sep) && /\.(html|css|svg)$/.test(name));
   const modules = sources.filter((name) => /(?<!\.d)\.ts$/.test(name)).map((name) => name.replace(/ts$/, 'js'));
   const pageProject = path.join(SOURCE, PAGE, 'tsconfig.json');
-  const results = [compile(path.join(ROOT, 'tsconfig.json'), 'source')];
+  const results = [compile(path.join(ROOT, 'tsconfig.json'), 'source', ...INLINE_ENUMS)];
   if (fs.existsSync(pageProject)) results.push(compile(pageProject, 'page', '--rootDir', SOURCE, '--outDir', DIST));
+  for (const name of modules) keepExportsConstant(path.join(DIST, name));
   for (const name of assets) fs.cpSync(path.join(SOURCE, name), path.join(DIST, name));
   const wanted = new Set([...modules, ...assets]);
   for (const name of outputsInDist()) if (!wanted.has(name)) fs.rmSync(path.join(DIST, name));

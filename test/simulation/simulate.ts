@@ -129,6 +129,7 @@ export async function simulate(seed: number, { sabotage, signals, trace }: Simul
   const world = new World(seed);
   if (trace) world.trace = (line) => trace(`${String(world.time.nowMs() - START_MS).padStart(7)} ${line}`);
   world.usesBatchWriter = seed % 3 === 0 && !sabotage;
+  if (seed % 7 < 2) world.limits = { restMsPerTask: 700 };
   world.kafka.isFencing = sabotage !== 'no-fencing';
   if (sabotage === 'no-skipping-of-closed-windows') world.kafka.tamper = forgetting({ openFromMs: undefined });
   if (sabotage === 'no-partly-closed') world.kafka.tamper = forgetting({ partlyClosed: undefined });

@@ -99,6 +99,8 @@ export class World {
   trace: (line: string) => void = () => undefined;
   /** Otherwise a fake stands in for the writer. */
   usesBatchWriter = false;
+  /** For all its workers. */
+  limits: Partial<Limits> = {};
   private readonly broker = new FakeBroker(this.kafka);
   private readonly group = new FakeGroup(this.kafka);
   private readonly started: RunningWorker[] = [];
@@ -120,7 +122,7 @@ export class World {
     const worker = new Worker(
       {
         ...{ name, shardCount, maxBufferBytes, checkpointTopic: CHECKPOINT_TOPIC, keyPrefix: '' },
-        ...{ snapshotTopic: SNAPSHOT_TOPIC, limits: more.limits },
+        ...{ snapshotTopic: SNAPSHOT_TOPIC, limits: { ...this.limits, ...more.limits } },
         ...{ discoveryIntervalMs: 2000, commitIntervalMs: 200, sessionTimeoutMs: SESSION_TIMEOUT_MS },
         plan: plannerOf(rules),
         noMatchMessage: 'No topic matches.',

@@ -13,6 +13,11 @@ function scaleFor(min: number, max: number): number {
   return magnitude < TINY ? SCALE_UP : 1;
 }
 
+/** Whether moments that were measured without scaling need none, and have no infinity. */
+export function isOfUsualSize(min: number, max: number): boolean {
+  return scaleFor(min, max) === 1 || (min === 0 && max === 0);
+}
+
 /** Count, extremes, sum and variance of a sample, which can be merged with those of another. */
 export class Moments {
   count = 0;
@@ -72,7 +77,7 @@ export class Moments {
   adopt(cells: Float64Array, at: number): boolean {
     this.load(cells, at);
     this.scale = scaleFor(this.min, this.max);
-    return this.scale === 1 || this.count === 0 || (this.min === 0 && this.max === 0);
+    return this.count === 0 || isOfUsualSize(this.min, this.max);
   }
 
   /** Takes in the moments stored at `cells[at]`, by Chan's formula. */

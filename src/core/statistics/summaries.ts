@@ -20,6 +20,24 @@ export class Summaries {
   /** For an operation to compute its values into. */
   readonly scratch = strip();
 
+  /** As `add`, from the stored moments of two or more values of usual size. It leaves the ends unknown. */
+  addStored(cells: Float64Array, at: number): void {
+    const column = this.columnCount++;
+    const count = cells[at];
+    const min = cells[at + 1];
+    const max = cells[at + 2];
+    const sum = cells[at + 4] + cells[at + 5];
+    const mean = sum / count;
+    const variance = cells[at + 8] > 0 ? cells[at + 8] / (count - 1) : 0;
+    this.count[column] = count;
+    this.min[column] = min;
+    this.max[column] = max;
+    this.sum[column] = sum;
+    this.mean[column] = mean < min ? min : mean > max ? max : mean;
+    this.variance[column] = variance;
+    this.deviation[column] = Math.sqrt(variance);
+  }
+
   add(moments: Moments, ends: Ends): void {
     const column = this.columnCount++;
     const isEmpty = moments.count === 0;

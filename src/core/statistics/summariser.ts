@@ -3,7 +3,7 @@ import { isQuantile, operationNamed, type SummaryOperation } from './operations'
 import type { AggregationSettings } from '../output-spec';
 import { sampleOperationsOf } from '../signals/signal-settings';
 import { Ends } from './ends';
-import { Moments } from './moments';
+import { isOfUsualSize, Moments } from './moments';
 import { Quantile } from './quantiles';
 import type { SampleStorage, SampleBlock } from './sample-block';
 import { selectRanks } from './selection';
@@ -33,10 +33,12 @@ export class Summariser {
   // Both follow the operations, with a gap for each of the other kind.
   private readonly formulas: (SummaryOperation['valuesOf'] | undefined)[];
   private readonly quantiles: (Quantile | undefined)[];
+  /** The places of the quantiles among the operations. */
+  private readonly quantileIndexes: number[];
   private readonly needsMinSample: boolean[];
   private readonly wantsEnds: boolean;
   /** The ranks that the quantiles need in a sample of `locatedCount` values, ascending. */
-  private ranks: number[] = [];
+  private ranks: number[] | undefined = undefined;
   private locatedCount = 0;
 
   constructor(
@@ -50,6 +52,7 @@ export class Summariser {
     const isInclusive = settings.quantileMethod === 'inclusive';
     this.formulas = definitions.map((each) => ('valuesOf' in each ? each.valuesOf : undefined));
     this.quantiles = definitions.map((each) => (each.needs === 'ranks' ? new Quantile(each, isInclusive) : undefined));
+    this.quantileIndexes = this.quantiles.flatMap((quantile, index) => (quantile ? index : []));
     this.needsMinSample = definitions.map((each) => each.needsMinSample === true);
     this.wantsEnds = definitions.some((each) => each.needs === 'ends');
   }
@@ -61,8 +64,10 @@ export class Summariser {
   summarise(blocks: readonly SampleBlock[], columns: number, out: Float64Array, at: number): void {
     let rows = 0;
     let isInTable = table.begin(columns);
+    let needsBlocks = this.wantsEnds;
     for (let index = 0; index < blocks.length; index++) {
       rows += blocks[index].keptRows;
+      needsBlocks ||= blocks[index].folded !== undefined;
       isInTable &&= blocks[index].copyToTable();
     }
     if (rows > keptValues.length && rows <= KEPT_VALUES_LENGTH) keptValues = new Float64Array(KEPT_VALUES_LENGTH);
@@ -73,6 +78,7 @@ export class Summariser {
       if (isInTable && this.storage !== 'moments') table.sortStrip();
       summaries.columnCount = 0;
       for (let column = first; column < columns && column < first + STRIP_COLUMNS; column++) {
+        if (isInTable && !needsBlocks && this.takeFromTable(column, out, at + column * stride)) continue;
         this.measure(blocks, column, isInTable, values, out, at + column * stride);
       }
       this.writeStrip(out, at + first * stride);
@@ -101,6 +107,20 @@ export class Summariser {
     counter.charge(-bytes);
   }
 
+  /** The short way of `measure`, for a column of which the table says all. Gives whether it is one. */
+  private takeFromTable(column: number, out: Float64Array, at: number): boolean {
+    const { cells } = table;
+    const momentsAt = table.momentsAt(column);
+    const count = cells[momentsAt];
+    const min = cells[momentsAt + 1];
+    const max = cells[momentsAt + 2];
+    if (count < 2 || count < this.settings.minSampleSize || !isOfUsualSize(min, max)) return false;
+    summaries.addStored(cells, momentsAt);
+    if (count !== this.locatedCount) this.locate(count);
+    this.writeExactQuantiles(cells, table.ranksAt(column), table.rankStride, min, max, out, at);
+    return true;
+  }
+
   /** Adds the column to the summaries, and writes its quantiles while its values are at hand. */
   private measure(
     blocks: readonly SampleBlock[],
@@ -126,9 +146,10 @@ export class Summariser {
     summaries.add(moments, ends);
     if (storage === 'moments' || isTooSmall || count < 2) return;
     if (count !== this.locatedCount) this.locate(count);
+    const { min, max } = moments;
     if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
-    else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, out, at);
-    else this.writeExactQuantiles(selectRanks(values, count, moments.min, moments.max, this.ranks), 0, 1, out, at);
+    else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, min, max, out, at);
+    else this.writeExactQuantiles(selectRanks(values, count, min, max, this.neededRanks()), 0, 1, min, max, out, at);
   }
 
   /** Writes all that `measure` has not. */
@@ -154,10 +175,16 @@ export class Summariser {
   }
 
   private locate(count: number): void {
+    for (const index of this.quantileIndexes) this.quantiles[index]?.locate(count);
+    this.ranks = undefined;
+    this.locatedCount = count;
+  }
+
+  private neededRanks(): number[] {
+    if (this.ranks) return this.ranks;
     const ranks: number[] = [];
     for (const quantile of this.quantiles) {
       if (!quantile) continue;
-      quantile.locate(count);
       for (let rank = quantile.rank; rank <= quantile.rank + 1; rank++) {
         if (ranks.includes(rank)) continue;
         let index = ranks.length;
@@ -165,8 +192,7 @@ export class Summariser {
         ranks[index] = rank;
       }
     }
-    this.ranks = ranks;
-    this.locatedCount = count;
+    return (this.ranks = ranks);
   }
 
   /** The value of rank `r` is at `ranked[first + r * stride]`. */
@@ -174,15 +200,17 @@ export class Summariser {
     ranked: Float64Array,
     first: number,
     stride: number,
+    min: number,
+    max: number,
     out: Float64Array,
     at: number,
   ): void {
-    const { quantiles } = this;
-    for (let index = 0; index < quantiles.length; index++) {
-      const quantile = quantiles[index];
-      if (quantile === undefined) continue;
+    const { quantiles, quantileIndexes } = this;
+    for (let place = 0; place < quantileIndexes.length; place++) {
+      const index = quantileIndexes[place];
+      const quantile = quantiles[index] as Quantile;
       const lowerAt = first + quantile.rank * stride;
-      out[at + index] = quantile.between(ranked[lowerAt], ranked[lowerAt + stride], moments.min, moments.max);
+      out[at + index] = quantile.between(ranked[lowerAt], ranked[lowerAt + stride], min, max);
     }
   }
 

@@ -152,7 +152,8 @@ export class ColumnStore {
 
   /** These three have room for all the rows so far, and may be replaced when there are more. */
   timeColumn(index: number): Float64Array {
-    return (this.times[index] = atLeast(this.times[index] ?? NO_TIMES, this.capacity, Float64Array));
+    const times = this.times[index] ?? NO_TIMES;
+    return times.length >= this.capacity ? times : (this.times[index] = atLeast(times, this.capacity, Float64Array));
   }
 
   passColumn(index: number): Uint8Array {

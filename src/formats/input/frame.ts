@@ -48,6 +48,7 @@ export class Frame implements Body {
   end = 0;
   id: SchemaId = UNREADABLE;
   readonly header = Buffer.alloc(MAX_HEADER_BYTES);
+  readonly headerView = new DataView(this.header.buffer, this.header.byteOffset);
   /** -1 where there is none. */
   headerLength = -1;
   private headerAt = 0;
@@ -77,13 +78,11 @@ export class Frame implements Body {
   copy(): Frame {
     const bytes = Buffer.from(this.bytes.subarray(this.start, this.end));
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    return Object.assign(new Frame(), this, {
-      bytes,
-      view,
-      start: 0,
-      end: bytes.length,
-      header: Buffer.from(this.header),
-    });
+    const { id, headerLength, headerAt } = this;
+    const copy = new Frame();
+    Object.assign(copy, { bytes, view, end: bytes.length, id, headerLength, headerAt });
+    copy.header.set(this.header);
+    return copy;
   }
 
   private enter(batch: RecordBatch, index: number, start: number, length: number, headerName: Buffer): SchemaId {

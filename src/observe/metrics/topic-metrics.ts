@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isBalanced, LEDGER_REASONS } from '../../core/ledger';
 import type { Counts, TaskView, PartitionView, WorkerView } from '../../pipeline/status/views';
 import { sumOfAll } from '../../services/status/json-values';
@@ -6,6 +7,8 @@ import { lagOf } from '../../services/status/tasks';
 
 export const PREFIX = 'kafkaaggregator_';
 
+/** A scrape lets the loop turn this often. */
+const TURN_MS = 10;
 const REASON_LABELS = LEDGER_REASONS.map((reason) => `,reason="${reason}"`);
 
 interface OwnTopic {
@@ -220,7 +223,7 @@ function noticesText(worker: WorkerView, ownTasks: ReadonlyMap<string, readonly 
  * The series of the topics owned now, in Prometheus's text format. These go around prom-client, which would keep an
  * object for each of the 70,000 series of 3,000 topics, and would go on showing those of a topic that has been handed over.
  */
-export function topicMetricsText(worker: WorkerView, nowMs: number): string {
+export async function topicMetricsText(worker: WorkerView, nowMs: number): Promise<string> {
   const totals = worker.totals();
   const ownTasks = ownTasksByTopic(worker);
   const topics = [...ownTasks].map(([topic, views]) => ({
@@ -229,18 +232,22 @@ export function topicMetricsText(worker: WorkerView, nowMs: number): string {
     totals: totals.get(topic),
     nowMs,
   }));
-  const families = FAMILIES.map(({ name, help, read }) => {
-    const fullName = PREFIX + name;
-    const lines = headerOf(name, help);
-    for (const topic of topics) {
-      const found = read(topic);
-      if (typeof found === 'number') lines.push(`${fullName}${topic.label}} ${found}`);
-      else
-        found?.forEach(
-          ([labels, value]) => value !== null && lines.push(`${fullName}${topic.label}${labels}} ${value}`),
-        );
-    }
-    return `${lines.join('\n')}\n`;
-  });
+  const families: string[] = [];
+  let turnEndMs = performance.now();
+  for (const family of FAMILIES) {
+    if (performance.now() > turnEndMs) turnEndMs = await nextTurn().then(() => performance.now() + TURN_MS);
+    families.push(familyText(family, topics));
+  }
   return families.join('') + noticesText(worker, ownTasks);
+}
+
+function familyText({ name, help, read }: Family, topics: readonly (OwnTopic & { readonly label: string })[]): string {
+  const fullName = PREFIX + name;
+  const lines = headerOf(name, help);
+  for (const topic of topics) {
+    const found = read(topic);
+    if (typeof found === 'number') lines.push(`${fullName}${topic.label}} ${found}`);
+    else found?.forEach(([labels, value]) => value !== null && lines.push(`${fullName}${topic.label}${labels}} ${value}`));
+  }
+  return `${lines.join('\n')}\n`;
 }

@@ -47,10 +47,11 @@ export class Run {
     if (!this.storeSeries()) return undefined;
     task.isDirty = false;
     this.takenAtMs = nowMs;
-    const progress = task.progress(nowMs);
-    const partitionCount = this.layout.taskCount === 1 ? progress.partitions.length : this.layout.partitionCount;
+    const { topicId, outputs, partitions } = task.progress(nowMs);
+    const partitionCount = this.layout.taskCount === 1 ? partitions.length : this.layout.partitionCount;
     if (this.handoff && !isHandoffNeeded(this, peers)) this.handoff = undefined;
-    return { ...progress, layout: { ...this.layout, partitionCount }, sealed: false, handoff: this.handoff };
+    const layout = partitionCount === this.layout.partitionCount ? this.layout : { ...this.layout, partitionCount };
+    return { topicId, outputs, partitions, layout, sealed: false, handoff: this.handoff };
   }
 
   /** Gives whether all state per series is ready to be committed. */

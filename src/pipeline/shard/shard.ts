@@ -24,6 +24,11 @@ const [LAST_WORK_LIMIT_MS, LAST_WORK_PAUSE_MS] = [7000, 2];
 const OPEN_LIMIT_MS = 60_000;
 const [PATIENCE_MS, REMINDER_INTERVAL_MS] = [30_000, 60_000];
 const NAMED_TOPICS = 5;
+const LONGEST_REST_MS = 10_000;
+
+function runsOf(supervisors: readonly TaskSupervisor[]): Run[] {
+  return supervisors.map(({ run }) => run).filter((run) => run !== undefined);
+}
 
 /** One partition of the checkpoint topic while this worker owns it, with the tasks that hash to it. */
 export class Shard implements TaskHost {
@@ -44,6 +49,7 @@ export class Shard implements TaskHost {
   private failures = 0;
   private openAtMs = 0;
   private commitAtMs = 0;
+  private catalogRevision = 0;
   private isAwake = false;
   private isGivenUp = false;
 
@@ -71,10 +77,6 @@ export class Shard implements TaskHost {
 
   private get isOutboxLarge(): boolean {
     return this.outboxCounter.bytes > this.context.limits.earlyCommitBytes;
-  }
-
-  private get runs(): Run[] {
-    return [...this.supervisors.values()].flatMap((supervisor) => supervisor.run ?? []);
   }
 
   checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined {
@@ -109,9 +111,11 @@ export class Shard implements TaskHost {
     this.isAwake = true;
     this.context.clock.after(0, () => {
       this.isAwake = false;
-      this.tick(this.context.clock.nowMs());
+      this.resume();
     });
   }
+
+  readonly resume = (): void => this.tick(this.context.clock.nowMs());
 
   tick(nowMs: number): void {
     if (this.isGivenUp) return;
@@ -122,10 +126,13 @@ export class Shard implements TaskHost {
     }
     this.snapshots.sweeper.tick(nowMs);
     let isWaitedFor = this.isOutboxLarge || this.snapshots.hasMore;
-    for (const [key, supervisor] of this.supervisors) {
+    const isRevised = this.catalogRevision !== this.context.catalog.revision;
+    this.catalogRevision = this.context.catalog.revision;
+    for (const supervisor of this.supervisors.values()) {
+      if (nowMs < supervisor.restsUntilMs && !isRevised) continue;
       supervisor.step(nowMs);
       this.notes.logChange(supervisor, nowMs);
-      if (supervisor.isRetired) this.supervisors.delete(key);
+      if (supervisor.isRetired) this.supervisors.delete(`${supervisor.topic}/${supervisor.taskIndex}`);
       isWaitedFor ||= supervisor.isWaitingToWrite || supervisor.run?.windDown !== undefined;
     }
     if (!this.work && (isWaitedFor || nowMs >= this.commitAtMs)) this.beginCommit(this.committer, nowMs);
@@ -151,13 +158,14 @@ export class Shard implements TaskHost {
     const isUnfinished = ({ task }: Run): boolean =>
       !task.isReplaying &&
       (task.isDirty || task.processor.aggregations.some((each) => each.isMidWindow && each.isOverdue));
+    const runs = (): Run[] => runsOf([...this.supervisors.values()]);
     await this.work;
     while (this.committer) {
       this.beginCommit(this.committer, clock.nowMs());
       await this.work;
-      if (clock.nowMs() > endMs || !(this.snapshots.hasMore || this.runs.some(isUnfinished))) return;
+      if (clock.nowMs() > endMs || !(this.snapshots.hasMore || runs().some(isUnfinished))) return;
       await sleep(clock, LAST_WORK_PAUSE_MS);
-      for (const { task } of this.runs) task.refresh();
+      for (const { task } of runs()) task.refresh();
     }
   }
 
@@ -197,7 +205,7 @@ export class Shard implements TaskHost {
   private async commit(committer: Committer, nowMs: number): Promise<void> {
     const prepared = new Map<PendingCommit, TaskSupervisor>();
     const notes: OutgoingRecord[] = [];
-    for (const supervisor of this.supervisors.values()) {
+    for (const supervisor of this.activeAt(nowMs)) {
       const [pending, note] = [supervisor.prepareCommit(nowMs), this.notes.takeDue(supervisor, nowMs)];
       if (pending) prepared.set(pending, supervisor);
       if (note) notes.push(note);
@@ -220,20 +228,31 @@ export class Shard implements TaskHost {
     if (isLarge || isBehind || this.isOutboxLarge) this.wake();
   }
 
-  private async save(committer: Committer): Promise<void> {
+  private activeAt(nowMs: number): TaskSupervisor[] {
+    const active: TaskSupervisor[] = [];
+    for (const supervisor of this.supervisors.values()) if (nowMs >= supervisor.restsUntilMs) active.push(supervisor);
+    return active;
+  }
+
+  /** `startMs` is when the commit before it began. */
+  private async save(committer: Committer, startMs: number): Promise<void> {
     const [first] = this.supervisors.values();
     if (!first || committer !== this.committer) return;
     const lead = (): OutgoingRecord => this.notes.recordOf(first);
-    await this.snapshots.write(committer, this.runs, lead, this.isGivenUp);
-    const ending = this.runs.filter((run) => run.windDown?.hasStopped);
+    const active = this.activeAt(startMs);
+    await this.snapshots.write(committer, runsOf(active), lead, this.isGivenUp);
+    const ending = runsOf(active).filter((run) => run.windDown?.hasStopped);
     if (ending.length > 0 && !this.snapshots.hasMore && committer === this.committer) {
       await this.snapshots.write(committer, ending, lead, true);
     }
-    if (this.snapshots.hasMore) this.wake();
+    if (this.snapshots.hasMore) return this.wake();
+    // Looking at thousands of tasks five times a second would cost more than their records do.
+    const restMs = Math.min(LONGEST_REST_MS, this.context.limits.restMsPerTask * this.supervisors.size);
+    for (const supervisor of active) supervisor.rest(startMs + restMs);
   }
 
   private beginCommit(committer: Committer, nowMs: number): void {
-    const work = this.commit(committer, nowMs).then(() => this.save(committer));
+    const work = this.commit(committer, nowMs).then(() => this.save(committer, nowMs));
     this.begin(work.catch((error: unknown) => this.loseWriter(asFault(error))));
   }
 

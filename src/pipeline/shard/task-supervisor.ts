@@ -30,6 +30,8 @@ export interface TaskHost {
   onWritten(checkpoint: Checkpoint, before: Checkpoint | undefined): void;
   /** Asks for a turn before the next tick. */
   wake(): void;
+  /** Takes that turn. */
+  readonly resume: () => void;
 }
 
 type Phase =
@@ -63,6 +65,8 @@ export class TaskSupervisor {
   freshAtMs: number;
   /** The broker has confirmed that the source is gone, and the checkpoint has pending records. */
   isSourceDeleted = false;
+  /** Until then its shard passes it over. Rows and faults end a rest at once. */
+  restsUntilMs = 0;
   private phase = IDLE;
   private inFlight: InFlight | undefined = undefined;
   private readonly hold = new Hold();
@@ -115,6 +119,7 @@ export class TaskSupervisor {
     const isChanged = entry !== this.entry;
     const { phase, inFlight } = this;
     this.entry = entry;
+    this.restsUntilMs = 0;
     // The change may be the cure.
     if (isChanged) this.hold.retryAtMs = 0;
     this.wait = phase.kind === 'running' && !inFlight ? undefined : (this.wait ?? { sinceMs: nowMs });
@@ -130,7 +135,16 @@ export class TaskSupervisor {
     }
     if (inFlight || phase.kind === 'to_write' || phase.kind === 'looking_up') return;
     if (!entry || entry.presence === 'missing') this.giveUpPending();
-    else if (phase.kind === 'restored' || nowMs >= this.hold.retryAtMs) this.tryToStart(entry);
+    else if (phase.kind !== 'restored' && nowMs < this.hold.retryAtMs) return;
+    else if (this.context.pacer.isTurnOver) this.context.pacer.later(this.host.resume);
+    else this.tryToStart(entry);
+  }
+
+  /** It rests only if it does nothing but read. */
+  rest(untilMs: number): void {
+    const { run } = this;
+    const isSteady = run && !run.windDown && run.layout.taskCount === 1 && !this.inFlight && !this.isStopping;
+    if (isSteady && run.task.onlyReads && !this.fault) this.restsUntilMs = untilMs;
   }
 
   /** Takes what is due to be committed. It takes nothing more until `finishCommit`. */
@@ -159,6 +173,7 @@ export class TaskSupervisor {
   /** Reads no more, so that the next commit is the last. */
   stop(): void {
     this.isStopping = true;
+    this.restsUntilMs = 0;
     this.run?.task.stop();
   }
 
@@ -253,7 +268,10 @@ export class TaskSupervisor {
       outboxCounter: this.host.outboxCounter,
       isOnTrial: (): boolean => this.hold.fault?.code === 'over_max_buffer',
       onEndOffset: this.watch.noteEnd.bind(this.watch),
-      onOutboxLarge: (): void => this.host.wake(),
+      onRows: (): void => {
+        this.restsUntilMs = 0;
+        if (this.host.outboxCounter.bytes > this.context.limits.earlyCommitBytes) this.host.wake();
+      },
       onFailure: (fault: Fault): void => this.holdFor(fault),
     };
     const first = this.stamp({ ...result.progress, layout, handoff, sealed: false }, {});
@@ -270,6 +288,7 @@ export class TaskSupervisor {
   private leavePhase(why: EndOfRun): void {
     const { run } = this;
     if (!this.isRetired) this.phase = IDLE;
+    this.restsUntilMs = 0;
     if (!run) return;
     run.task.close();
     this.context.claims.release(this.topic, this);
@@ -307,8 +326,14 @@ export class TaskSupervisor {
     const writtenAtMs = clock.nowMs();
     const { worker = workerName, runStartedAtMs = writtenAtMs } = origin;
     const { shardCount } = feed.table.place;
+    const { topicId, outputs, partitions, layout, sealed, handoff } = position;
     return {
-      ...position,
+      topicId,
+      outputs,
+      partitions,
+      layout,
+      sealed,
+      handoff,
       topic: this.topic,
       taskIndex: this.taskIndex,
       shardCount,

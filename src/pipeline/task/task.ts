@@ -21,7 +21,8 @@ export interface TaskOwner {
   /** Whether it was held for its memory, and has not yet got past that. */
   isOnTrial(): boolean;
   onEndOffset(partition: number, endOffset: number, nowMs: number): void;
-  onOutboxLarge(): void;
+  /** There is something to commit that should not wait. */
+  onRows(): void;
   /** The task has closed, and what it had not handed over is gone. */
   onFailure(fault: Fault): void;
 }
@@ -105,6 +106,11 @@ export class Task implements BufferUser {
     return this.retrier.fault ?? this.processor.schemas.fault ?? this.silence;
   }
 
+  /** Whether it has nothing to commit soon, and needs no `tick`. */
+  get onlyReads(): boolean {
+    return this.processor.outbox.isEmpty && !this.isCatchingUp && this.partitions.every((each) => each.isReading);
+  }
+
   /** Whether a lookup or a silent broker keeps it from reading on, however briefly. */
   isWaiting(nowMs: number): boolean {
     return this.retrier.isWaiting || this.partitions.some((each) => each.isSilentSince(nowMs - SHORT_WAIT_MS));
@@ -132,6 +138,7 @@ export class Task implements BufferUser {
       for (const aggregation of aggregations) if (aggregation.closeOverdue()) this.onWork();
       this.limits.markAhead(partitions, context.clock.nowMs());
     }
+    if (!processor.outbox.isEmpty) this.onWork();
     const isSaving = processor.snapshots.some((output) => output.isUnderWay);
     const isOverdue = !this.isReplaying && aggregations.some((each) => each.isOverdue);
     this.isBackedUp = processor.isBackedUp;
@@ -233,12 +240,11 @@ export class Task implements BufferUser {
       if (nextOffset === limit) this.setReading(partition, false);
       this.updateReading();
     } while (index < end && partition.isReading);
-    if (!this.processor.outbox.isEmpty) this.onWork();
   }
 
   private onWork(): void {
     this.isDirty = true;
-    if (this.owner.outboxCounter.bytes > this.context.limits.earlyCommitBytes) this.owner.onOutboxLarge();
+    this.owner.onRows();
   }
 
   private onEnd(partition: SourcePartition, endOffset: number): void {

@@ -54,7 +54,7 @@ const heading = objectOf({
   bequest: optional(taskProgress),
 });
 
-function storedFormOf({ topicId, outputs, partitions }: TaskProgress): object {
+function storedFormOf({ topicId, outputs, partitions }: TaskProgress): Record<string, unknown> {
   return { topicId, outputs, partitions: partitions.map(partitionListOf), extras: partitions.map(partitionExtraOf) };
 }
 
@@ -72,6 +72,7 @@ function versionFor(checkpoint: Checkpoint): number {
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   const { layout, handoff } = checkpoint;
+  const { topicId, outputs, partitions, extras } = storedFormOf(checkpoint);
   return Buffer.from(
     JSON.stringify({
       version: versionFor(checkpoint),
@@ -86,7 +87,10 @@ export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
       worker: checkpoint.worker,
       runStartedAtMs: checkpoint.runStartedAtMs,
       writtenAtMs: checkpoint.writtenAtMs,
-      ...storedFormOf(checkpoint),
+      topicId,
+      outputs,
+      partitions,
+      extras,
       bequest: handoff && storedFormOf(handoff),
     }),
   );

@@ -76,9 +76,12 @@ export interface Checkpoint extends TaskProgress {
 
 /** Every progress that the checkpoint holds, those of parked outputs and of the handoff too. */
 export function allProgressOf({ partitions, handoff }: Pick<Checkpoint, 'partitions' | 'handoff'>): OutputProgress[] {
-  return [...partitions, ...(handoff?.partitions ?? [])].flatMap(({ outputs, parked }) =>
-    parked.length === 0 ? outputs : [...outputs, ...parked.map((output) => output.progress)],
-  );
+  const all: OutputProgress[] = [];
+  for (const { outputs, parked } of handoff ? [...partitions, ...handoff.partitions] : partitions) {
+    for (const progress of outputs) all.push(progress);
+    for (const { progress } of parked) all.push(progress);
+  }
+  return all;
 }
 
 /** By id, the snapshots that a restart from the checkpoint may need. */

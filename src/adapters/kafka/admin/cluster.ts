@@ -25,6 +25,7 @@ import { committedOffsets, OWN_OFFSET_MARK } from './committed-offsets';
 import { DirectAdmin } from './direct-admin';
 import { asKafkaError, ERRORS, isDenied, kafkaFault } from '../errors';
 import { consumerGroupMembers } from './consumer-group-members';
+import { joined } from './joined-calls';
 import { memberOf } from '../member-id';
 import { chunksOf, keyOf } from '../partition-lists';
 
@@ -37,6 +38,8 @@ const REFUSED_SETTINGS: readonly number[] = [
   ERRORS.ERR_INVALID_CONFIG,
   ERRORS.ERR_INVALID_REQUEST,
 ];
+
+type Descriptions = Map<string, TopicDescription | 'missing' | 'denied'>;
 
 function listOf(config: Readonly<Record<string, string>>): string {
   return Object.entries(config)
@@ -57,6 +60,7 @@ export class KafkaCluster implements Cluster {
   private readonly coordinatorLane: AdminLane;
   private readonly creationLanes: AdminLane[];
   private readonly direct: DirectAdmin;
+  private readonly askDescriptions = joined((names: readonly string[]) => this.describeNow(names));
   private creations = 0;
   private withoutLeader = new Map<string, number[]>();
   private didOffsetsFail = false;
@@ -86,8 +90,18 @@ export class KafkaCluster implements Cluster {
     return this.withoutLeader;
   }
 
-  async describeTopics(names: readonly string[]): Promise<Map<string, TopicDescription | 'missing' | 'denied'>> {
-    const found = new Map<string, TopicDescription | 'missing' | 'denied'>();
+  async describeTopics(names: readonly string[]): Promise<Descriptions> {
+    const all = await this.askDescriptions(names);
+    const found: Descriptions = new Map();
+    for (const name of names) {
+      const description = all.get(name);
+      if (description) found.set(name, description);
+    }
+    return found;
+  }
+
+  private async describeNow(names: readonly string[]): Promise<Descriptions> {
+    const found: Descriptions = new Map();
     for (const chunk of chunksOf([...new Set(names)])) {
       const topics = await this.attempt(
         'describe the topics',
@@ -104,7 +118,9 @@ export class KafkaCluster implements Cluster {
     return found;
   }
 
-  async createTopic({ name, partitionCount, config = {}, tuning = {} }: NewTopic): Promise<void> {
+  async createTopic(wanted: NewTopic): Promise<void> {
+    if (await this.direct.createsWithOthers(wanted)) return;
+    const { name, partitionCount, config = {}, tuning = {} } = wanted;
     const create = (settings: Record<string, string>): Promise<void> => {
       const topic = { topic: name, num_partitions: partitionCount, replication_factor: -1, config: settings };
       const lane = this.creationLanes[this.creations++ % CREATION_LANES];

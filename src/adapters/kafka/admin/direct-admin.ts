@@ -1,5 +1,5 @@
 import { Fault, messageOf } from '../../../core/fault';
-import type { Cluster, PartitionEpoch, Retention } from '../../../ports/cluster';
+import type { Cluster, NewTopic, PartitionEpoch, Retention } from '../../../ports/cluster';
 import type { Log } from '../../../ports/observer';
 import type { KafkaSettings } from '../../../settings/settings';
 import { BrokerLinks } from '../connection/broker-links';
@@ -7,6 +7,7 @@ import { EPOCH_APIS, lookUpEpochEnds } from './epoch-ends';
 import { kafkaFault } from '../errors';
 import { joined } from './joined-calls';
 import { chunksOf } from '../partition-lists';
+import { CREATE_TOPICS, createTopics } from './topic-creation';
 import { defaultRetentionIn, DESCRIBE_CONFIGS, lookUpConfigs, retentionIn } from './topic-retention';
 
 const DEFAULT_RETENTION_LIFETIME_MS = 60_000;
@@ -15,6 +16,7 @@ const DEFAULT_RETENTION_LIFETIME_MS = 60_000;
 export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 'defaultRetention'> {
   private readonly epochLinks: BrokerLinks;
   private readonly configLinks: BrokerLinks;
+  private readonly creationLinks: BrokerLinks;
   private known: { readonly retention: Retention | undefined; readonly atMs: number } | undefined;
   private hasWarned = false;
 
@@ -25,6 +27,12 @@ export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 
   private readonly askConfigs = joined((topics: readonly string[]) =>
     this.attempt('read the retention of topics', this.configLinks, (links) => lookUpConfigs(links, topics)),
   );
+
+  private readonly askToCreate = joined(async (topics: readonly NewTopic[]) => {
+    const existing = new Set<string>();
+    if (topics.length > 1) await createTopics(this.creationLinks, topics, existing).catch(() => undefined);
+    return existing;
+  });
 
   private readonly askDefault = joined(async () => {
     if (!this.known || performance.now() - this.known.atMs > DEFAULT_RETENTION_LIFETIME_MS) {
@@ -40,6 +48,7 @@ export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 
   ) {
     this.epochLinks = new BrokerLinks(kafka, EPOCH_APIS);
     this.configLinks = new BrokerLinks(kafka, [DESCRIBE_CONFIGS]);
+    this.creationLinks = new BrokerLinks(kafka, [CREATE_TOPICS]);
   }
 
   async epochEnds(partitions: readonly PartitionEpoch[]): Promise<(number | 'unknown' | undefined)[]> {
@@ -62,7 +71,13 @@ export class DirectAdmin implements Pick<Cluster, 'epochEnds' | 'retentionOf' | 
     return this.askDefault([]);
   }
 
+  /** Creates the topic together with others that are asked for meanwhile. If not, the caller must try it alone. */
+  async createsWithOthers(topic: NewTopic): Promise<boolean> {
+    return (await this.askToCreate([topic])).has(topic.name);
+  }
+
   close(): void {
+    this.creationLinks.close();
     this.epochLinks.close();
     this.configLinks.close();
   }

@@ -13,6 +13,7 @@ type Parts = Pick<
   | 'protocolErrors'
   | 'protocolErrorsCodesById'
   | 'metadataV12'
+  | 'createTopicsV7'
   | 'describeConfigsV4'
   | 'describeGroupsV5'
   | 'offsetForLeaderEpochV4'
@@ -34,6 +35,7 @@ export function platformatic(): Parts {
     const files = ['network/connection.js', 'protocol/index.js', 'apis/metadata/index.js'];
     const load = (file: string): unknown => loader.require(join(folder, file));
     parts = Object.assign({}, ...files.map(load), {
+      createTopicsV7: load('apis/admin/create-topics-v7.js'),
       describeConfigsV4: load('apis/admin/describe-configs-v4.js'),
       describeGroupsV5: load('apis/admin/describe-groups-v5.js'),
       offsetForLeaderEpochV4: load('apis/consumer/offset-for-leader-epoch-v4.js'),

@@ -13,6 +13,13 @@ export class ByteCursor extends ByteReader {
 
   /** Rounded to the nearest double. */
   readLong(): number {
+    const first = this.bytes[this.position];
+    if (first >= 0x80 || this.position >= this.end) return this.readLongerLong();
+    this.position++;
+    return (first >>> 1) ^ -(first & 1);
+  }
+
+  private readLongerLong(): number {
     const { bytes, end } = this;
     let position = this.position;
     let bits = 0;

@@ -13,6 +13,11 @@ export function compile(root: Part, bindings: FieldBindings): Program {
   return compiler.finish();
 }
 
+function nullableStepOf(type: AvroType): Step | undefined {
+  const kinds = branchesOf(type).map(({ kind }) => kind).join();
+  return kinds === 'null,double' ? Step.NullOrDoubles : kinds === 'null,float' ? Step.NullOrFloats : undefined;
+}
+
 class Compiler {
   private readonly steps: number[] = [];
   private readonly types = new Map<AvroType, number>();
@@ -85,7 +90,9 @@ class Compiler {
     const slot = shape ? this.bindings.slotOf(leaf.name, shape) : -1;
     const depth = leaf.path.length;
     this.leafCount++;
-    if (slot >= 0 && leaf.shape === 'scalar' && !leaf.isOptional && leaf.type.kind !== 'union') this.certainScalars++;
+    const isScalar = slot >= 0 && leaf.shape === 'scalar';
+    const nullable = isScalar ? nullableStepOf(leaf.type) : undefined;
+    if (isScalar && !leaf.isOptional && (leaf.type.kind !== 'union' || nullable !== undefined)) this.certainScalars++;
     const addBranch = (type: AvroType): void => {
       const isTooDeep = type.kind === 'array' && depth >= MAX_DEPTH;
       if (slot < 0 || type.kind === 'null' || isTooDeep) this.addSkip(type, depth);
@@ -97,20 +104,25 @@ class Compiler {
       else this.add(Step.State, slot, this.indexOf(type));
     };
     if (mark >= 0) this.add(Step.MarkStart, mark, this.indexOf(leaf.type));
-    if (leaf.type.kind === 'union') this.addUnion(branchesOf(leaf.type), addBranch);
+    if (nullable !== undefined) this.addToRun(nullable, slot);
+    else if (leaf.type.kind === 'union') this.addUnion(branchesOf(leaf.type), addBranch);
     else addBranch(leaf.type);
     if (mark >= 0) this.add(Step.MarkEnd, mark);
   }
 
   private addRead(type: AvroType, slot: number): void {
-    if (type.kind === 'double' || type.kind === 'float') {
-      const step = type.kind === 'double' ? Step.Doubles : Step.Floats;
-      const { steps, extensible: last } = this;
-      if (this.lastIs(step) && steps[last + 1] + steps[last + 2] === slot) steps[last + 2]++;
-      else this.add(step, slot, 1);
-    } else if (type.kind === 'int' || type.kind === 'long') this.add(Step.Long, slot);
+    if (type.kind === 'double') this.addToRun(Step.Doubles, slot);
+    else if (type.kind === 'float') this.addToRun(Step.Floats, slot);
+    else if (type.kind === 'int' || type.kind === 'long') this.add(Step.Long, slot);
     else if (type.kind === 'array') this.add(Step.Array, slot, this.indexOf(type.items));
     else this.add(Step.Number, slot, this.indexOf(type));
+  }
+
+  /** Neighbouring fields that go to neighbouring slots share a step. */
+  private addToRun(step: Step, slot: number): void {
+    const { steps, extensible: last } = this;
+    if (this.lastIs(step) && steps[last + 1] + steps[last + 2] === slot) steps[last + 2]++;
+    else this.add(step, slot, 1);
   }
 
   private addSkip(type: AvroType, depth: number): void {

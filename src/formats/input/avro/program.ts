@@ -11,6 +11,9 @@ export const enum Step {
   /** First slot, count. */
   Doubles,
   Floats,
+  /** As those two, each in a union that begins with null. */
+  NullOrDoubles,
+  NullOrFloats,
   /** Slot. */
   Long,
   /** Slot, type. */
@@ -76,10 +79,15 @@ export function runProgram(program: Program, firstStep: number, cursor: ByteCurs
       case Step.End:
         return;
       case Step.Doubles:
-        copyDoubles(view, cursor.advance(8 * second), scalars, scalarBase + first, second);
+        if (second === 1) scalars[scalarBase + first] = view.getFloat64(cursor.advance(8), true);
+        else copyDoubles(view, cursor.advance(8 * second), scalars, scalarBase + first, second);
         break;
       case Step.Floats:
         copyFloats(view, cursor.advance(4 * second), scalars, scalarBase + first, second);
+        break;
+      case Step.NullOrDoubles:
+      case Step.NullOrFloats:
+        copyNullable(cursor, step === Step.NullOrDoubles ? 8 : 4, scalars, scalarBase + first, second);
         break;
       case Step.Long:
         scalars[scalarBase + first] = cursor.readLong();
@@ -135,6 +143,15 @@ export function runProgram(program: Program, firstStep: number, cursor: ByteCurs
         next = first;
         break;
     }
+  }
+}
+
+function copyNullable(cursor: ByteCursor, width: 4 | 8, target: Float64Array, at: number, count: number): void {
+  const { view } = cursor;
+  for (let index = at; index < at + count; index++) {
+    if (cursor.readIndex(2) === 0) target[index] = NaN;
+    else if (width === 4) target[index] = view.getFloat32(cursor.advance(4), true);
+    else target[index] = view.getFloat64(cursor.advance(8), true);
   }
 }
 

@@ -80,7 +80,7 @@ export function keyIdAt(batch: RecordBatch, index: number): SchemaId | undefined
 }
 
 /** The header that names the schema of the key, which with the key's bytes decides its meaning. */
-export function keyHeaderAt(batch: RecordBatch, index: number): Pick<Frame, 'header' | 'headerLength'> {
+export function keyHeaderAt(batch: RecordBatch, index: number): Pick<Frame, 'headerView' | 'headerLength'> {
   frame.enterKey(batch, index);
   return frame;
 }

@@ -2,13 +2,14 @@ import { GROUP_BYTES_PER_CHARACTER, GROUP_OVERHEAD_BYTES } from '../../../core/w
 import type { Label } from './group-value';
 
 const MOST_BYTES = 256 * 1024 * 1024;
-const [FIRST_TABLE_LENGTH, FIRST_STORED_BYTES] = [2 * 1024, 64 * 1024];
-const MAX_KEY_BYTES = 4096;
+const [FIRST_TABLE_LENGTH, FIRST_STORED_WORDS] = [2 * 1024, 16 * 1024];
+const MAX_KEY_WORDS = 1024;
 /** Keys that were made to collide cost a label each, and no long search. */
 const MAX_PROBES = 64;
-const HASH_SEED = 0x811c9dc5 | 0;
-const HASH_PRIME = 0x01000193;
+const HASH_FACTOR = 0x9e3779b1 | 0;
 const { imul } = Math;
+/** Before a stored key come its label's index and its length. */
+const HEADING_WORDS = 2;
 
 /**
  * Finds a label by the bytes that spell it, without making a string. One cache serves all topics, so that its bound
@@ -17,15 +18,14 @@ const { imul } = Math;
 class LabelCache {
   bytes = 0;
   private limitBytes = MOST_BYTES;
-  private readonly key = new Uint8Array(MAX_KEY_BYTES);
+  /** Four bytes are hashed and compared at a time. */
+  private readonly key = new Int32Array(MAX_KEY_WORDS);
   private keyLength = 0;
-  private hash = 0;
-  /** Pairs of a hash and a label's index plus one. At most half of them are in use. */
+  /** Pairs of a hash and the place of a key in `stored`. At most half of them are in use. */
   private table = new Int32Array(FIRST_TABLE_LENGTH);
   private labels: Label[] = [];
-  /** Where each label's key starts in `stored`, and after the last one, where it ends. */
-  private starts: number[] = [0];
-  private stored = new Uint8Array(FIRST_STORED_BYTES);
+  private stored = new Int32Array(FIRST_STORED_WORDS);
+  private storedLength = 0;
 
   /** Gives way to the open windows, with which it shares `max_buffer_mb`. */
   limitTo(bytes: number): void {
@@ -35,41 +35,33 @@ class LabelCache {
 
   beginKey(): void {
     this.keyLength = 0;
-    this.hash = HASH_SEED;
   }
 
-  /** An integer from 0 up, seven bits a byte. */
   addInteger(integer: number): void {
-    let rest = integer;
-    do {
-      const byte = rest > 0x7f ? (rest & 0x7f) | 0x80 : rest;
-      if (this.keyLength < MAX_KEY_BYTES) this.key[this.keyLength] = byte;
-      this.keyLength++;
-      this.hash = imul(this.hash ^ byte, HASH_PRIME);
-      rest >>>= 7;
-    } while (rest > 0);
+    if (this.keyLength < MAX_KEY_WORDS) this.key[this.keyLength] = integer;
+    this.keyLength++;
   }
 
-  addBytes(bytes: Buffer, start: number, end: number): void {
-    this.addInteger(end - start);
+  addBytes(view: DataView, start: number, end: number): void {
     const { key } = this;
-    let { hash, keyLength } = this;
-    this.keyLength += end - start;
-    if (this.keyLength > MAX_KEY_BYTES) return;
-    for (let position = start; position < end; position++) {
-      const byte = bytes[position];
-      key[keyLength++] = byte;
-      hash = imul(hash ^ byte, HASH_PRIME);
-    }
-    this.hash = hash;
+    let { keyLength } = this;
+    this.keyLength += 2 + ((end - start) >> 2);
+    if (this.keyLength > MAX_KEY_WORDS) return;
+    key[keyLength++] = end - start;
+    let position = start;
+    for (; position + 4 <= end; position += 4) key[keyLength++] = view.getInt32(position, true);
+    let rest = 0;
+    for (; position < end; position++) rest = (rest << 8) | view.getUint8(position);
+    key[keyLength] = rest;
   }
 
   find(): Label | undefined {
+    if (this.keyLength > MAX_KEY_WORDS) return undefined;
     const { table, hash } = this;
-    if (this.keyLength > MAX_KEY_BYTES) return undefined;
     let at = placeOf(hash, table);
     for (let probe = 0; probe < MAX_PROBES && table[at + 1] !== 0; probe++) {
-      if (table[at] === hash && this.keyIsOf(table[at + 1] - 1)) return this.labels[table[at + 1] - 1];
+      const start = table[at + 1];
+      if (table[at] === hash && this.keyIsAt(start)) return this.labels[this.stored[start - HEADING_WORDS]];
       at = (at + 2) & (table.length - 1);
     }
     return undefined;
@@ -77,39 +69,43 @@ class LabelCache {
 
   /** Files `label` under the current key. */
   keep(label: Label): void {
-    if (this.keyLength > MAX_KEY_BYTES) return;
-    const bytes = GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * label.id.length + 2 * this.keyLength;
+    const { keyLength } = this;
+    if (keyLength > MAX_KEY_WORDS) return;
+    const bytes = GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * label.id.length + 8 * keyLength;
     if (bytes > this.limitBytes) return;
     if (this.bytes + bytes > this.limitBytes) this.clear();
     this.bytes += bytes;
-    const start = this.starts[this.labels.length];
-    if (start + this.keyLength > this.stored.length) {
-      const larger = new Uint8Array(2 * this.stored.length);
+    const start = this.storedLength + HEADING_WORDS;
+    if (start + keyLength > this.stored.length) {
+      const larger = new Int32Array(2 * this.stored.length);
       larger.set(this.stored);
       this.stored = larger;
     }
     if (4 * this.labels.length >= this.table.length) this.table = doubled(this.table);
-    if (!insert(this.table, this.hash, this.labels.length + 1)) return;
-    this.stored.set(this.key.subarray(0, this.keyLength), start);
-    this.labels.push(label);
-    this.starts.push(start + this.keyLength);
+    if (!insert(this.table, this.hash, start)) return;
+    this.stored.set([this.labels.push(label) - 1, keyLength], this.storedLength);
+    this.stored.set(this.key.subarray(0, keyLength), start);
+    this.storedLength = start + keyLength;
+  }
+
+  private get hash(): number {
+    const { key, keyLength } = this;
+    let hash = 0;
+    for (let at = 0; at < keyLength; at++) hash = imul(hash ^ (hash >>> 15) ^ key[at], HASH_FACTOR);
+    return hash;
   }
 
   private clear(): void {
-    this.bytes = 0;
+    this.bytes = this.storedLength = 0;
     this.table = new Int32Array(FIRST_TABLE_LENGTH);
-    this.stored = new Uint8Array(FIRST_STORED_BYTES);
+    this.stored = new Int32Array(FIRST_STORED_WORDS);
     this.labels = [];
-    this.starts = [0];
   }
 
-  private keyIsOf(index: number): boolean {
+  private keyIsAt(start: number): boolean {
     const { key, keyLength, stored } = this;
-    const start = this.starts[index];
-    if (this.starts[index + 1] - start !== keyLength) return false;
-    for (let position = 0; position < keyLength; position++) {
-      if (stored[start + position] !== key[position]) return false;
-    }
+    if (stored[start - 1] !== keyLength) return false;
+    for (let at = 0; at < keyLength; at++) if (stored[start + at] !== key[at]) return false;
     return true;
   }
 }

@@ -49,7 +49,7 @@ export class Labeller {
       else if (origin !== KEY) {
         const at = markBase + origin * MARK_SIZE;
         cache.addInteger(marks[at] < 0 ? 0 : marks[at + 2] + 1);
-        if (marks[at] >= 0) cache.addBytes(batch.bytes, marks[at], marks[at + 1]);
+        if (marks[at] >= 0) cache.addBytes(batch.view, marks[at], marks[at + 1]);
       }
     }
     return cache.find() ?? this.newLabel(batch, index, source, marks, markBase);
@@ -96,9 +96,9 @@ function addKey(batch: RecordBatch, index: number): void {
   const length = batch.keyLengths[index];
   cache.addInteger(length < 0 ? 0 : 1);
   if (length < 0) return;
-  cache.addBytes(batch.bytes, batch.keyStarts[index], batch.keyStarts[index] + length);
+  cache.addBytes(batch.view, batch.keyStarts[index], batch.keyStarts[index] + length);
   const framing = batch.hasHeaders === false ? undefined : keyHeaderAt(batch, index);
   if (framing && framing.headerLength > 0)
-    cache.addBytes(framing.header, 0, Math.min(framing.headerLength, framing.header.length));
+    cache.addBytes(framing.headerView, 0, Math.min(framing.headerLength, framing.headerView.byteLength));
   else cache.addInteger(0);
 }

@@ -4,6 +4,7 @@ import { flattenedName } from '../../fields/field-names';
 import type { SourceField } from '../../fields/output-fields';
 import { EntryKeys } from '../entry-keys';
 import { MAX_SCHEMA_PARTS } from '../limits';
+import { type Spelling, spellingOf } from './scanner';
 
 /** Keys that no schema declares. Beyond these, new ones are passed over. */
 const MAX_UNDECLARED_KEYS = 10_000;
@@ -14,8 +15,7 @@ export type SamplePart = 'item' | 'key' | 'value';
 /** One key at one place in a topic's JSON objects. */
 export class KeyNode {
   readonly name: string;
-  /** The key with its quotes, as it is most likely written. */
-  readonly spelling: Uint8Array;
+  readonly spelling: Spelling;
   children: Map<string, KeyNode> | undefined = undefined;
   /** The child that came first last time, and the key that followed this one. Most producers keep their order. */
   firstChild: KeyNode | undefined = undefined;
@@ -51,8 +51,7 @@ export class KeyNode {
 
   constructor(readonly path: readonly string[]) {
     this.name = flattenedName(path);
-    // Not a slice of Buffer's pool, which one long-lived key would keep alive.
-    this.spelling = new TextEncoder().encode(JSON.stringify(path.at(-1) ?? ''));
+    this.spelling = spellingOf(path.at(-1) ?? '');
   }
 }
 

@@ -93,19 +93,19 @@ export class ObjectReader {
   }
 
   private readMembers(parent: KeyNode, store: ColumnStore, depth: number): void {
-    const { scanner } = this;
+    const { scanner, values } = this;
     let previous: KeyNode | undefined;
     for (let more = scanner.open(CLOSE_OBJECT, depth); more; more = scanner.more(CLOSE_OBJECT)) {
       let node: KeyNode | undefined = previous ? previous.nextKey : parent.firstChild;
       scanner.peek();
-      if (!node || node.isForgotten || !scanner.takes(node.spelling)) {
+      if (!node || node.isForgotten || !scanner.takesKey(node.spelling)) {
         node = this.tree.childOf(parent, scanner.readString());
         if (previous) previous.nextKey = node;
         else parent.firstChild = node;
+        scanner.expect(COLON);
       }
-      scanner.expect(COLON);
-      if (node) this.readValue(node, store, depth + 1);
-      else this.hasUnlistedNumber = this.values.skipsNumber(depth + 1) || this.hasUnlistedNumber;
+      if (!node) this.hasUnlistedNumber = values.skipsNumber(depth + 1) || this.hasUnlistedNumber;
+      else if (!values.takesUsualNumber(node, store)) this.readValue(node, store, depth + 1);
       previous = node ?? previous;
     }
   }

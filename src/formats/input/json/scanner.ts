@@ -16,11 +16,25 @@ const ZERO = 0x30;
 const END = -1;
 /** Fifteen digits are always exact in a double. */
 const FULL_HEAD = 1e14;
+const MOST_EXACT_DIGITS = 15;
 const MOST_TAIL_DIGITS = 4;
 
 export const NOT_JSON = new Malformed('it begins like JSON but is not valid JSON');
 
 export type ValueKind = 'object' | 'array' | 'string' | 'boolean' | 'null' | 'number';
+
+/** A key with its quotes and colon, as it is most likely written, four bytes to a word. The last word may overlap. */
+export interface Spelling {
+  readonly words: readonly number[];
+  readonly length: number;
+}
+
+export function spellingOf(key: string): Spelling {
+  const bytes = Buffer.from(`${JSON.stringify(key)}:`.padEnd(4));
+  const { length } = bytes;
+  const wordAt = (_: unknown, index: number): number => bytes.readInt32LE(Math.min(4 * index, length - 4));
+  return { words: Array.from({ length: Math.ceil(length / 4) }, wordAt), length };
+}
 
 function isDigit(byte: number): boolean {
   return byte >= ZERO && byte <= ZERO + 9;
@@ -39,9 +53,11 @@ export class JsonScanner {
   /** Whether `skipValue` has passed a number since this was last cleared. */
   hasSkippedNumber = false;
   private valuesLeft = 0;
+  private view: DataView = new DataView(this.bytes.buffer);
 
   begin(bytes: Buffer, start: number, end: number): void {
     const hasByteOrderMark = end - start >= 3 && bytes[start] === 0xef && bytes.readUInt16BE(start + 1) === 0xbbbf;
+    if (bytes !== this.bytes) this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.bytes = bytes;
     this.position = hasByteOrderMark ? start + 3 : start;
     this.end = end;
@@ -50,6 +66,11 @@ export class JsonScanner {
 
   /** Moves to the next byte that is not white space, and gives it. */
   peek(): number {
+    const byte = this.bytes[this.position];
+    return byte > 0x20 && this.position < this.end ? byte : this.peekPastSpace();
+  }
+
+  private peekPastSpace(): number {
     for (; this.position < this.end; this.position++) {
       const byte = this.bytes[this.position];
       if (byte > 0x20 || (byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09)) return byte;
@@ -119,6 +140,19 @@ export class JsonScanner {
     return true;
   }
 
+  /** Moves past a key and its colon if they come next. */
+  takesKey({ words, length }: Spelling): boolean {
+    const { position, view } = this;
+    if (length > this.end - position) return false;
+    const last = words.length - 1;
+    for (let index = 0; index < last; index++) {
+      if (view.getInt32((position + (index << 2)) | 0, true) !== words[index]) return false;
+    }
+    if (view.getInt32((position + length - 4) | 0, true) !== words[last]) return false;
+    this.position = position + length;
+    return true;
+  }
+
   /** Says whether the string has escapes. */
   skipString(): boolean {
     this.expect(QUOTE);
@@ -156,6 +190,29 @@ export class JsonScanner {
     return this.skipString()
       ? (JSON.parse(this.bytes.toString('utf8', start, this.position)) as string)
       : this.bytes.toString('utf8', start + 1, this.position - 1);
+  }
+
+  /** Reads a number if one of few digits and without an exponent comes next, as nearly all are. */
+  takesShortNumber(): boolean {
+    const { bytes, end, position: start } = this;
+    const firstDigit = bytes[start] === MINUS ? start + 1 : start;
+    let position = firstDigit;
+    let whole = 0;
+    let digit = -1;
+    for (; position < end && (digit = bytes[position] - ZERO) >>> 0 <= 9; position++) whole = whole * 10 + digit;
+    const point = position;
+    if (point === firstDigit || (point > firstDigit + 1 && bytes[firstDigit] === ZERO)) return false;
+    if (digit === POINT - ZERO) {
+      for (position++; position < end && (digit = bytes[position] - ZERO) >>> 0 <= 9; position++) {
+        whole = whole * 10 + digit;
+      }
+      if (position === point + 1) return false;
+    }
+    if (position - firstDigit > MOST_EXACT_DIGITS || ((digit + ZERO) | 0x20) === 0x65) return false;
+    const size = position === point ? whole : whole / POWERS_OF_TEN[position - point - 1];
+    this.number = firstDigit > start ? -size : size;
+    this.position = position;
+    return true;
   }
 
   /** With `isWanted` false it only checks the number. */

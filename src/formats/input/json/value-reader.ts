@@ -73,6 +73,21 @@ export class ValueReader {
     return this.scanner.hasSkippedNumber;
   }
 
+  /** The short way for a bare number under a key that is known to hold them. It says whether that is what came next. */
+  takesUsualNumber(node: KeyNode, store: ColumnStore): boolean {
+    const { scanner } = this;
+    const { scalarSlot, isDeclared } = node;
+    const isKnown = isDeclared ? scalarSlot >= 0 : (node.sighted & Held.Number) !== 0;
+    if (!isKnown || node.isExploded || (scalarSlot < 0 && node.hasStatistics)) return false;
+    scanner.peek();
+    const start = scanner.position;
+    if (!scanner.takesShortNumber()) return false;
+    if (scalarSlot >= 0) store.scalars[store.scalarBase + scalarSlot] = scanner.number;
+    if (!isDeclared && node.isWanted) this.undeclaredNumbers++;
+    if (node.mark >= 0) store.setMark(node.mark, start, scanner.position, node.markedIndex);
+    return true;
+  }
+
   readDeclared(node: KeyNode, kind: ValueKind, store: ColumnStore, depth: number): void {
     const { scanner } = this;
     if (node.scalarSlot >= 0) {

@@ -47,6 +47,8 @@ export class MessageWalk {
       if (step === undefined) cursor.skip(tag & 7, depth);
       else if (tag === step.doubleTag) {
         store.scalars[store.scalarBase + step.target.slot] = cursor.view.getFloat64(cursor.advance(8), true);
+      } else if (tag === step.floatTag) {
+        store.scalars[store.scalarBase + step.target.slot] = cursor.view.getFloat32(cursor.advance(4), true);
       } else this.readField(step, tag & 7, visit, depth);
     }
   }

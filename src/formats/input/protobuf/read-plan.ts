@@ -44,8 +44,9 @@ export interface Choice {
 
 export class FieldStep {
   use = Use.Skip;
-  /** Its tag, where it is a double that only goes to a slot. */
+  /** Its tag, where it is a double or a float that only goes to a slot. */
   doubleTag = 0;
+  floatTag = 0;
   /** Of an exploded map. */
   key: Target | undefined = undefined;
   entries: { readonly keys: EntryKeys; readonly targets: readonly Target[] } | undefined = undefined;
@@ -85,6 +86,7 @@ export class ReadPlanner {
       const { slot, mark, type } = step.target;
       const isPlain = step.use === Use.Value && slot >= 0 && mark < 0 && !step.choice;
       if (isPlain && type.kind === Kind.Double) step.doubleTag = (field.number << 3) | Wire.Fixed64;
+      if (isPlain && type.kind === Kind.Float) step.floatTag = (field.number << 3) | Wire.Fixed32;
       steps.set(field.number, step);
       while (field.number < DENSE_NUMBERS && denseSteps.length <= field.number) denseSteps.push(undefined);
       if (field.number < DENSE_NUMBERS) denseSteps[field.number] = step;

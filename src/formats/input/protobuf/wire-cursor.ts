@@ -13,6 +13,14 @@ export class WireCursor extends ByteReader {
 
   /** Leaves it in `low` and `high`. */
   readVarint(): void {
+    const first = this.bytes[this.position];
+    if (first >= 0x80 || this.position >= this.end) return this.readLongerVarint();
+    this.position++;
+    this.low = first;
+    this.high = 0;
+  }
+
+  private readLongerVarint(): void {
     const { bytes, end } = this;
     let position = this.position;
     let low = 0;

@@ -14,7 +14,7 @@ import { GroupWriter } from './group-writer';
 import { TimelineWriter } from './timeline-writer';
 import { type UnionBytes, elementTypeOf, unionBytesOf } from './union-bytes';
 
-/** A step is four integers: one of these, the byte of its union branch (or -1), a field and an operation. */
+/** A step is five integers: one of these, the byte of its union branch (or -1), a field, an operation and a run. */
 const enum Write {
   Double,
   Long,
@@ -29,7 +29,9 @@ const enum Write {
   Timeline,
 }
 
-const STEP_SIZE = 4;
+const STEP_SIZE = 5;
+/** How many steps from this one on write doubles that follow each other in the statistics. */
+const RUN = 4;
 /** A union branch and a long, or a union branch, an array's count and its end. */
 const MOST_BYTES_PER_STEP = 11;
 const MOST_BYTES_PER_ELEMENT = 9;
@@ -62,7 +64,8 @@ export class RowEncoder {
     const rowFields = rowFieldsOf(spec, fields, schemaText);
     const isNullable = spec.hasNullableStatistics === true;
     this.keys = new GroupKeys(rowFields);
-    this.steps = Int32Array.from(rowFields.flatMap((field, index) => this.stepOf(field, index, isNullable)));
+    this.steps = Int32Array.from(rowFields.flatMap((field, index) => [...this.stepOf(field, index, isNullable), 1]));
+    findRuns(this.steps);
   }
 
   private stepOf(field: RowField, index: number, isNullable: boolean): number[] {
@@ -113,7 +116,10 @@ export class RowEncoder {
       }
       const count = field >= 0 && field < columnCounts.length ? columnCounts[field] : 0;
       const first = count > 0 ? columnStarts[field] * stride + steps[at + 3] : 0;
-      if (step === Write.Double) writer.writeDouble(count > 0 ? statistics[first] : NaN);
+      if (step === Write.Double && count > 0) {
+        writeDoubles(statistics, first, steps[at + RUN], 1);
+        at += STEP_SIZE * (steps[at + RUN] - 1);
+      } else if (step === Write.Double) writer.writeDouble(NaN);
       else if (step === Write.Long) writer.writeLong(count > 0 ? statistics[first] || 0 : 0);
       else if (step === Write.Union) this.writeUnion(at, count > 0 ? statistics[first] : NaN);
       else if (step === Write.Unions) this.writeUnions(at, statistics, first, count);
@@ -160,12 +166,24 @@ function writeArray(isOfLongs: boolean, statistics: Float64Array, first: number,
   if (count > 0) writer.writeLong(count);
   if (isOfLongs) {
     for (let index = 0; index < count; index++) writer.writeLong(statistics[first + index * stride] || 0);
-  } else {
-    const { view, position } = writer;
-    for (let index = 0; index < count; index++) {
-      view.setFloat64(position + 8 * index, statistics[first + index * stride], true);
-    }
-    writer.position += 8 * count;
-  }
+  } else writeDoubles(statistics, first, count, stride);
   writer.writeByte(0);
+}
+
+function writeDoubles(statistics: Float64Array, first: number, count: number, stride: number): void {
+  const { view } = writer;
+  let { position } = writer;
+  for (let at = first, end = position + 8 * count; position < end; at += stride, position += 8) {
+    view.setFloat64(position, statistics[at], true);
+  }
+  writer.position = position;
+}
+
+function findRuns(steps: Int32Array): void {
+  for (let next = steps.length - STEP_SIZE, at = next - STEP_SIZE; at >= 0; next = at, at -= STEP_SIZE) {
+    const areDoubles = (steps[at] as Write) === Write.Double && steps[next] === steps[at] && steps[next + 1] < 0;
+    if (areDoubles && steps[next + 2] === steps[at + 2] && steps[next + 3] === steps[at + 3] + 1) {
+      steps[at + RUN] += steps[next + RUN];
+    }
+  }
 }

@@ -20,10 +20,18 @@ export interface FetcherContext {
   onProblem(problem: string): void;
 }
 
+/** Each fetch costs us and the broker a look at every partition, so with thousands the pauses grow. */
+interface Pause {
+  readonly leastMs: number;
+  readonly msPerPartition: number;
+  readonly mostMs: number;
+}
+
 const LONG_POLL_MS = 500;
 /** The pause once everything is read, so that live traffic doesn't cost a round trip a message. */
-const LINGER_MS = 30;
-const MIN_END_INTERVAL_MS = 250;
+const LINGER: Pause = { leastMs: 30, msPerPartition: 0.04, mostMs: 250 };
+/** How often the sinks of idle partitions are told that those still end where they did. */
+const END_INTERVAL: Pause = { leastMs: 250, msPerPartition: 0.25, mostMs: 1000 };
 /** How long a start waits for the request in flight before it gets a request of its own. */
 const PATIENCE_MS = 15;
 /** A broker that takes this long counts as interrupted, though its answer is still awaited. */
@@ -112,7 +120,7 @@ export class LeaderFetcher {
       // The broker prepares the next response while the sinks work on this one.
       if (isBacklog) ahead = this.poll();
       await this.deliver(exchange, accepted, ends);
-      if (!isBacklog && !this.isClosed && this.latecomers.size === 0) await this.alarm.wait(LINGER_MS);
+      if (!isBacklog && !this.isClosed && this.latecomers.size === 0) await this.alarm.wait(this.lengthMsOf(LINGER));
     }
   }
 
@@ -232,7 +240,7 @@ export class LeaderFetcher {
   /** Leaving a partition out of a response says that its end has not moved, unless the response is a refusal. */
   private endsToTell(session: FetchSession, response: FetchResponse): End[] {
     const isForAll = response.errorCode === ERRORS.ERR_NO_ERROR && response.throttleMs === 0;
-    if (isForAll && performance.now() - this.endsToldAtMs >= MIN_END_INTERVAL_MS) {
+    if (isForAll && performance.now() - this.endsToldAtMs >= this.lengthMsOf(END_INTERVAL)) {
       this.endsToldAtMs = performance.now();
       return this.endsOf(session.slots.values());
     }
@@ -256,6 +264,10 @@ export class LeaderFetcher {
       // A new leader's high watermark may lag behind what the old one served.
       if (highWatermark >= cursor.position) cursor.sink.onEnd(highWatermark);
     }
+  }
+
+  private lengthMsOf({ leastMs, msPerPartition, mostMs }: Pause): number {
+    return Math.min(mostMs, Math.max(leastMs, Math.round(msPerPartition * this.members.size)));
   }
 
   private throttleLeftMs(): number {

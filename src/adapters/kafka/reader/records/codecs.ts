@@ -7,7 +7,7 @@ import { unpackZstd } from './zstd';
 
 type Unpack = (source: Buffer, start: number, end: number, arena: Arena) => void;
 
-const copy: Unpack = (source, start, end, arena) => arena.append(source, start, end);
+const copy: Unpack = (_, start, end, arena) => arena.copy(start, end);
 
 function unpackGzip(source: Buffer, start: number, end: number, arena: Arena): void {
   let bytes: Buffer;
@@ -16,7 +16,7 @@ function unpackGzip(source: Buffer, start: number, end: number, arena: Arena): v
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : badCompression('gzip');
   }
-  arena.append(bytes, 0, bytes.length);
+  arena.append(bytes);
 }
 
 /** The index is the codec's number in a batch's attributes. */
@@ -25,6 +25,6 @@ const CODECS: readonly Unpack[] = [copy, unpackGzip, unpackSnappy, unpackLz4, un
 /** Appends one batch's records to the arena. Throws `BadBatch`. */
 export function unpack(codec: number, source: Buffer, start: number, end: number, arena: Arena): void {
   if (codec >= CODECS.length) throw new BadBatch(`a record batch has the unknown compression codec ${codec}`);
-  arena.beginBatch();
+  arena.beginBatch(source);
   CODECS[codec](source, start, end, arena);
 }

@@ -32,7 +32,7 @@ function unpackFrame(source: Buffer, start: number, end: number, arena: Arena): 
     const blockEnd = at + (header & 0x7fffffff);
     if (blockEnd > end) throw badCompression('lz4');
     const isStored = header < 0;
-    if (isStored) arena.append(source, at, blockEnd);
+    if (isStored) arena.copy(at, blockEnd);
     else unpackBlock(source, at, blockEnd, arena, first);
     at = flags & HAS_BLOCK_CHECKSUMS ? blockEnd + 4 : blockEnd;
   }
@@ -45,7 +45,7 @@ function unpackBlock(source: Buffer, start: number, end: number, arena: Arena, f
     let literalBytes = token >>> 4;
     for (let more = literalBytes === 15; more && at < end; more = source[at++] === 255) literalBytes += source[at];
     if (at + literalBytes > end) throw badCompression('lz4');
-    arena.append(source, at, (at += literalBytes));
+    arena.copy(at, (at += literalBytes));
     if (at === end) return;
     const distance = source[at] | (source[at + 1] << 8);
     at += 2;

@@ -51,7 +51,7 @@ function unpackBlock(source: Buffer, start: number, end: number, arena: Arena): 
     if (kind === LITERAL) {
       if (operandBytes > 0) length = operand + 1;
       if (at + length > end || arena.length + length > last) throw badCompression('snappy');
-      arena.append(source, at, (at += length));
+      arena.copy(at, (at += length));
       continue;
     }
     if (kind === COPY_1) {

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import type * as Zstd from '@bokuweb/zstd-wasm';
 import { messageOf } from '../../../../core/fault';
 import type { Arena } from './arena';
@@ -9,7 +10,18 @@ const IS_SINGLE_SEGMENT = 0x20;
 const HAS_CHECKSUM = 0x04;
 const MAX_BLOCK_BYTES = 128 * 1024;
 const [REPEATED_BYTE_BLOCK, COMPRESSED_BLOCK] = [1, 2];
-const DESTINATION_TOO_SMALL = /code -70$/;
+const DESTINATION_TOO_SMALL = -70;
+
+/** The package's own `decompress` sets up a context and allocates for each frame, which costs more than a small one. */
+interface Exports {
+  readonly HEAPU8: Uint8Array;
+  _malloc(byteCount: number): number;
+  _free(at: number): void;
+  _ZSTD_createDCtx(): number;
+  _ZSTD_decompress_usingDict(
+    ...parameters: [context: number, to: number, room: number, from: number, size: number, dictionary: 0, dictionarySize: 0]
+  ): number;
+}
 
 interface Frame {
   readonly end: number;
@@ -19,7 +31,7 @@ interface Frame {
 }
 
 let loading: Promise<void> | undefined;
-let decoder: typeof Zstd | undefined;
+let decoder: { readonly zstd: Exports; readonly context: number } | undefined;
 let whyNoDecoder = 'it has not been loaded';
 
 /** Node 20 has no zstd, so every version uses the reference decoder as WebAssembly. Await this before unpacking. */
@@ -30,9 +42,11 @@ export function loadZstd(): Promise<void> {
 /** A failure concerns only topics that use zstd, so it is kept until one of them is read. */
 async function load(): Promise<void> {
   try {
-    const loaded = createRequire(__filename)('@bokuweb/zstd-wasm') as typeof Zstd;
-    await loaded.init();
-    decoder = loaded;
+    const load = createRequire(__filename);
+    const entry = load.resolve('@bokuweb/zstd-wasm');
+    await (load(entry) as typeof Zstd).init();
+    const { Module: zstd } = load(join(dirname(entry), 'module.js')) as { Module: Exports };
+    decoder = { zstd, context: zstd._ZSTD_createDCtx() };
   } catch (error) {
     whyNoDecoder = messageOf(error).split('\n')[0];
   }
@@ -42,21 +56,27 @@ export function unpackZstd(source: Buffer, start: number, end: number, arena: Ar
   let at = start;
   do {
     const frame = measureFrame(source, at, end);
-    const bytes = unpackFrame(source.subarray(at, frame.end), frame, arena.allowance);
-    arena.append(bytes, 0, bytes.length);
+    unpackFrame(source.subarray(at, frame.end), frame, arena);
     at = frame.end;
   } while (at < end);
 }
 
-function unpackFrame(bytes: Buffer, { declaredBytes = 0, mostBytes }: Frame, allowance: number): Uint8Array {
+function unpackFrame(bytes: Buffer, { declaredBytes, mostBytes }: Frame, arena: Arena): void {
   if (!decoder) throw new BadBatch(`the zstd decoder is missing (${whyNoDecoder})`, 'Set READER=librdkafka.');
-  // The package would allocate whatever the frame declares.
-  if (declaredBytes > mostBytes) throw badCompression('zstd');
-  if (declaredBytes > allowance) throw tooLarge();
+  const { zstd, context } = decoder;
+  const roomBytes = declaredBytes ?? Math.min(mostBytes, arena.allowance);
+  if (roomBytes > mostBytes) throw badCompression('zstd');
+  const from = roomBytes > arena.allowance ? 0 : zstd._malloc(bytes.length + roomBytes);
+  if (from === 0) throw tooLarge();
   try {
-    return decoder.decompress(bytes, { defaultHeapSize: Math.min(mostBytes, allowance) });
-  } catch (error) {
-    throw mostBytes > allowance && DESTINATION_TOO_SMALL.test(String(error)) ? tooLarge() : badCompression('zstd');
+    const to = from + bytes.length;
+    zstd.HEAPU8.set(bytes, from);
+    const size = zstd._ZSTD_decompress_usingDict(context, to, roomBytes, from, bytes.length, 0, 0);
+    if (size === DESTINATION_TOO_SMALL && declaredBytes === undefined && mostBytes > roomBytes) throw tooLarge();
+    if (size < 0) throw badCompression('zstd');
+    arena.append(zstd.HEAPU8.subarray(to, to + size));
+  } finally {
+    zstd._free(from);
   }
 }
 
