@@ -19,6 +19,8 @@ import { BrokerCache } from './http/broker-cache';
 import { Routes } from './http/routes';
 import { RowPlotter } from './rows/row-series';
 
+const LINES_PER_TURN = 200;
+
 /** Everything that operators see of a worker. It listens and reads snapshots, and changes nothing. */
 export class Monitoring implements Observer {
   private readonly metrics: Metrics;
@@ -106,11 +108,16 @@ export class Monitoring implements Observer {
     });
   }
 
-  private closeInterval(worker: WorkerView, statistics: IntervalStatistics): void {
-    const views = worker.ownTasks();
-    for (const { topic, record } of statistics.closeInterval(views, this.clock.nowMs())) {
+  private logInTurns(records: ReturnType<IntervalStatistics['closeInterval']>): void {
+    for (const { topic, record } of records.splice(0, LINES_PER_TURN)) {
       this.logger.info({ source: 'statistics', topic, ...record }, 'Interval statistics');
     }
+    if (records.length > 0) this.clock.after(0, () => this.logInTurns(records));
+  }
+
+  private closeInterval(worker: WorkerView, statistics: IntervalStatistics): void {
+    const views = worker.ownTasks();
+    this.logInTurns(statistics.closeInterval(views, this.clock.nowMs()));
     const sources = worker.sourceTopics();
     const outputs = views.flatMap((view) => sources.get(view.topic)?.plan.outputs ?? []);
     this.rows.keepOnly(new Set(outputs.map((output) => output.outputTopic)));

@@ -164,6 +164,25 @@ test('a topic is created without tuning that the cluster refuses, but never with
   await expect(cluster.createTopic(impossible)).rejects.toMatchObject({ code: 'output_refused' });
 });
 
+test('topics that are asked for together are each created, or refused for their own reason', async () => {
+  const cluster = rig.cluster();
+  const names = upTo(120).map((index) => `together-${index}-${randomUUID()}`);
+  const configOf = (index: number) => ({ 'retention.ms': index === 7 ? 'long' : `${index + 1}000000` });
+  const results = await Promise.allSettled(
+    names.map((name, index) => cluster.createTopic({ name, partitionCount: 1 + (index % 2), config: configOf(index) })),
+  );
+  expect(results.flatMap((result) => (result.status === 'rejected' ? result.reason.message : []))).toEqual([
+    expect.stringMatching(/refused to create the topic together-7-.*retention\.ms/),
+  ]);
+  const last = names[119];
+  expect(await until(async () => (await cluster.retentionOf([last])).get(last), last)).toMatchObject({ retentionMs: 120e6 });
+  const [one, other] = await Promise.all([cluster.describeTopics([last]), cluster.describeTopics([names[7]])]);
+  expect([...one, ...other]).toEqual([
+    [last, { id: expect.any(String), partitionCount: 2 }],
+    [names[7], 'missing'],
+  ]);
+});
+
 test('the end of an epoch is told for each partition of each topic, in the order asked', async () => {
   const [a, b] = await Promise.all([rig.topic(3), rig.topic(2)]);
   await Promise.all([rig.write(a, ['x'], 0), rig.write(a, ['x', 'y'], 2), rig.write(b, ['x', 'y', 'z'], 1)]);

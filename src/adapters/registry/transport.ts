@@ -3,7 +3,7 @@ import type { RegistrySettings } from '../../settings/settings';
 import { HttpClient, type HttpReply, type HttpRequest } from '../http/http-client';
 import { systemClock } from '../system-clock';
 
-const MAX_CONCURRENT_REQUESTS = 8;
+const MAX_CONCURRENT_REQUESTS = 24;
 const MAX_WAITING_REQUESTS = 20_000;
 /** A wrong date or a wrong unit in Retry-After must not stop all topics for long. */
 const MAX_PAUSE_MS = 300_000;
@@ -47,7 +47,7 @@ export class Transport {
       this.repliesSeen++;
       return reply;
     } catch (error) {
-      // Waiting for a silent registry eight at a time would hold 3,000 topics for an hour.
+      // Waiting for a silent registry a few at a time would hold 3,000 topics for a quarter of an hour.
       if (this.repliesSeen === repliesBefore) this.failWaiting(error);
       throw error;
     } finally {

@@ -65,7 +65,7 @@ export class TaskSupervisor {
   freshAtMs: number;
   /** The broker has confirmed that the source is gone, and the checkpoint has pending records. */
   isSourceDeleted = false;
-  /** Until then its shard passes it over. Rows and faults end a rest at once. */
+  /** Until then its shard passes it over. Rows, and the end of its run, end a rest at once. */
   restsUntilMs = 0;
   private phase = IDLE;
   private inFlight: InFlight | undefined = undefined;
@@ -140,11 +140,11 @@ export class TaskSupervisor {
     else this.tryToStart(entry);
   }
 
-  /** It rests only if it does nothing but read. */
+  /** It rests only if it does nothing but read, or wait for a lookup. */
   rest(untilMs: number): void {
     const { run } = this;
     const isSteady = run && !run.windDown && run.layout.taskCount === 1 && !this.inFlight && !this.isStopping;
-    if (isSteady && run.task.onlyReads && !this.fault) this.restsUntilMs = untilMs;
+    if (isSteady && run.task.mayRest) this.restsUntilMs = untilMs;
   }
 
   /** Takes what is due to be committed. It takes nothing more until `finishCommit`. */

@@ -130,7 +130,8 @@ export class Processor {
     const destinations = [];
     for (const [index, channel] of this.channels.entries()) {
       await this.drops.prepare(channel.spec);
-      destinations.push(await channel.prepare(fields[index], this.context));
+      const isNew = this.schemas.subjects.newOutputs.delete(channel.spec);
+      destinations.push(await channel.prepare(fields[index], this.context, isNew));
     }
     let isNewVersion = false;
     for (const [index, channel] of this.channels.entries()) {

@@ -107,8 +107,8 @@ export class Task implements BufferUser {
   }
 
   /** Whether it has nothing to commit soon, and needs no `tick`. */
-  get onlyReads(): boolean {
-    return this.processor.outbox.isEmpty && !this.isCatchingUp && this.partitions.every((each) => each.isReading);
+  get mayRest(): boolean {
+    return this.processor.outbox.isEmpty && !this.isBackedUp && this.partitions.every((each) => each.cursor);
   }
 
   /** Whether a lookup or a silent broker keeps it from reading on, however briefly. */

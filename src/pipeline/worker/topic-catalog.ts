@@ -7,10 +7,10 @@ import type { Clock } from '../../ports/clock';
 import { retry, retryWhile } from '../../ports/retry';
 import type { Cluster, NewTopic } from '../../ports/cluster';
 
-/** A new topic takes a moment to reach the metadata of every broker. */
+/** A new topic takes a moment to reach the metadata of every broker, and much longer among thousands of new ones. */
 const UNTIL_VISIBLE = retryWhile(
-  { firstMs: 100, longestMs: 100 },
-  (fault, failures) => fault.code === 'not_authorized' && failures < 50,
+  { firstMs: 100, longestMs: 1000 },
+  (fault, failures) => fault.code === 'waiting' && failures < 30,
 );
 
 /** An entry is replaced, never changed, so a change shows as a new identity. */
@@ -82,11 +82,11 @@ export class TopicCatalog {
     await this.cluster.createTopic(topic);
     return retry(UNTIL_VISIBLE, this.clock, async () => {
       const found = (await this.cluster.describeTopics([topic.name])).get(topic.name);
+      if (found === 'denied') {
+        throw new Fault('not_authorized', `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`);
+      }
       if (typeof found !== 'object') {
-        throw new Fault(
-          'not_authorized',
-          `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`,
-        );
+        throw new Fault('waiting', `The topic ${topic.name} was created, but the brokers don't show it yet. Check their load.`);
       }
       this.partitionCounts.set(topic.name, found.partitionCount);
       return found.partitionCount;

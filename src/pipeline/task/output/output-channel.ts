@@ -38,7 +38,7 @@ export class OutputChannel {
   }
 
   /** Registers the schema and creates the topic. It is done before a record is taken, so closing a window never waits. */
-  async prepare(fields: OutputFields, context: WorkerContext): Promise<Destination | undefined> {
+  async prepare(fields: OutputFields, context: WorkerContext, isNew: boolean): Promise<Destination | undefined> {
     if (!fields.hasStatistics) return undefined;
     const { spec } = this;
     const format = outputFormatOf(spec);
@@ -46,7 +46,7 @@ export class OutputChannel {
     const previous: PreviousSchema | undefined =
       format.isSchemaless && this.destination
         ? { text: this.destination.schemaText }
-        : await schemaToFollow(spec, context);
+        : await schemaToFollow(spec, context, isNew);
     const schemaText = format.schemaOf(spec, fields, previous?.text);
     const knownId = format.isSchemaless ? NO_ID : schemaText === previous?.text ? previous.id : undefined;
     const id =

@@ -27,10 +27,14 @@ export async function recallSchema(spec: OutputSpec, ports: PreviousSchemaPorts)
   return latest?.format === format.schemaType ? latest : undefined;
 }
 
-/** The same for an output that is about to be written. Rejects with a `Fault` if it has had the other format. */
+/**
+ * The same for an output that is about to be written. Rejects with a `Fault` if it has had the other format. `hadNone`
+ * says that this run has found no schema for it.
+ */
 export async function schemaToFollow(
   spec: OutputSpec,
   ports: PreviousSchemaPorts,
+  hadNone = false,
 ): Promise<PreviousSchema | undefined> {
   const topic = spec.outputTopic;
   if (outputFormatOf(spec).isSchemaless) {
@@ -40,8 +44,9 @@ export async function schemaToFollow(
     if (!previous) await checkNoSubject(spec, ports.internalRegistry);
     return previous;
   }
-  const previous = await recallSchema(spec, ports);
-  if (previous || (ports.catalog && ports.catalog.partitionCountOf(topic) === undefined)) return previous;
+  const isMissing = ports.catalog !== undefined && ports.catalog.partitionCountOf(topic) === undefined;
+  const previous = hadNone && isMissing ? undefined : await recallSchema(spec, ports);
+  if (previous || isMissing) return previous;
   // An Avro output needs no right to read its topic.
   const values = await lastRowsOf(topic, ports).catch((error: unknown) =>
     asFault(error).code === 'not_authorized' ? [] : Promise.reject(error),

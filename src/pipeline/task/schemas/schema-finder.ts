@@ -47,7 +47,7 @@ type Verdict = 'wait' | 'give_up' | 'denied' | keyof typeof HOLD_REASONS;
 export class SchemaFinder {
   /** The task opens its cursors through this. */
   readonly lookAhead: LookAhead;
-  private readonly subjects: SubjectFinder;
+  readonly subjects: SubjectFinder;
   private readonly keys: KeySchemaFinder;
   private readonly inHand = new IdsInHand();
   private readonly absences = new Map<SchemaId, Absence>();

@@ -18,6 +18,8 @@ export class SubjectFinder {
   readonly subject: string;
   /** Whether the registry has given the schema of any key. */
   hasKeySchema = false;
+  /** The outputs for which the recall found nothing. Taking one out spares asking again before it is first prepared. */
+  readonly newOutputs = new Set<OutputSpec>();
   private hasToldOfPlainKeys = false;
   private hasRecalledOutputs = false;
   private hasAskedForAliases = false;
@@ -100,7 +102,9 @@ export class SubjectFinder {
     // Partitions wait side by side, and another may have come first.
     if (this.hasRecalledOutputs) return;
     this.hasRecalledOutputs = true;
-    schemas.forEach((schema, index) => schema && this.decoder.recallOutput(this.specs[index], schema.text));
+    schemas.forEach((schema, index) =>
+      schema ? this.decoder.recallOutput(this.specs[index], schema.text) : this.newOutputs.add(this.specs[index]),
+    );
   }
 
   /** Some registries answer a denial with "not found", so an absent subject may be a mistake. */
