@@ -4,7 +4,9 @@ import type { Figures } from './result';
 import type { Pace, Sample } from './sampler';
 import type { Performance } from './stage';
 
-const START_TIMEOUT_MS = 150_000;
+const START_TIMEOUT_MS = 200_000;
+/** Asking for thousands of topics that don't exist yet costs the broker and the harness much. */
+const START_SAMPLE_MS = 1500;
 /** Sampling goes on for this long, so that a row that is still missing counts as well behind. */
 const TAIL_MS = 3000;
 const PROBING_MS = 8000;
@@ -23,7 +25,7 @@ export async function fleetFigures(performance: Performance, pace: Pace): Promis
   const { samples } = sampler;
   const { windowMs } = job.workload;
   const isEveryTopicOut = ({ offsets }: Sample): boolean => offsets.every((offset) => offset > 0);
-  const everyTopic = await sampler.until(isEveryTopicOut, 'write to every topic', START_TIMEOUT_MS);
+  const everyTopic = await sampler.until(isEveryTopicOut, 'write to every topic', START_TIMEOUT_MS, START_SAMPLE_MS);
   await sampler.during(3 * pace.leastWarmUpMs);
   const from = samples.length - 1;
   await sampler.during(Math.ceil((3 * pace.runs * pace.intervalMs) / windowMs) * windowMs);

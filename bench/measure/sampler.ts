@@ -53,10 +53,15 @@ export class Sampler {
   }
 
   /** Gives the index of the sample that met the condition. */
-  async until(isDone: (sample: Sample) => boolean, what: string, timeoutMs = PHASE_TIMEOUT_MS): Promise<number> {
+  async until(
+    isDone: (sample: Sample) => boolean,
+    what: string,
+    timeoutMs = PHASE_TIMEOUT_MS,
+    periodMs = this.periodMs,
+  ): Promise<number> {
     const deadlineMs = Date.now() + timeoutMs;
     for (;;) {
-      await sleep(this.periodMs);
+      await sleep(periodMs);
       const sample = await this.take();
       this.engine.checkRunning();
       if (isDone(sample)) return this.samples.length - 1;

@@ -3,7 +3,7 @@ import { WINDOW_EXPIRES_MS } from '../workloads';
 import { BrokerClient, type TopicBatches } from './broker-client';
 import { recordBatchOf, type Source, timestampOf } from './source';
 
-const TICK_MS = 10;
+const [TICK_MS, FLEET_TICK_MS] = [10, 50];
 
 /** Feeds single-partition topics in real time. */
 export class LiveFeed {
@@ -34,13 +34,19 @@ export class LiveFeed {
 
   private async feed(address: string): Promise<void> {
     const client = await BrokerClient.connect(address);
+    const topicCount = this.source.topics.length;
+    const tickMs = topicCount < 1000 ? TICK_MS : FLEET_TICK_MS;
     try {
       while (!this.isStopped) {
         const nowMs = Date.now();
-        const due = this.source.topics.flatMap((_, topic) => this.dueBatch(topic, nowMs) ?? []);
+        const due: TopicBatches[] = [];
+        for (let topic = 0; topic < topicCount; topic++) {
+          const batch = this.dueBatch(topic, nowMs);
+          if (batch) due.push(batch);
+        }
         if (due.length > 0) await client.produce(due);
         // A slow answer is made up for at once, so the rate holds.
-        if (Date.now() < nowMs + TICK_MS) await sleep(nowMs + TICK_MS - Date.now());
+        if (Date.now() < nowMs + tickMs) await sleep(nowMs + tickMs - Date.now());
       }
     } finally {
       await client.close();

@@ -175,7 +175,9 @@ test('topics that are asked for together are each created, or refused for their 
     expect.stringMatching(/refused to create the topic together-7-.*retention\.ms/),
   ]);
   const last = names[119];
-  expect(await until(async () => (await cluster.retentionOf([last])).get(last), last)).toMatchObject({ retentionMs: 120e6 });
+  expect(await until(async () => (await cluster.retentionOf([last])).get(last), last)).toMatchObject({
+    retentionMs: 120e6,
+  });
   const [one, other] = await Promise.all([cluster.describeTopics([last]), cluster.describeTopics([names[7]])]);
   expect([...one, ...other]).toEqual([
     [last, { id: expect.any(String), partitionCount: 2 }],

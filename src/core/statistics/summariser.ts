@@ -148,7 +148,8 @@ export class Summariser {
     if (count !== this.locatedCount) this.locate(count);
     const { min, max } = moments;
     if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
-    else if (isInTable) this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, min, max, out, at);
+    else if (isInTable)
+      this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, min, max, out, at);
     else this.writeExactQuantiles(selectRanks(values, count, min, max, this.neededRanks()), 0, 1, min, max, out, at);
   }
 

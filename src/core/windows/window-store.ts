@@ -157,7 +157,8 @@ export class WindowStore {
 
   /** The accumulators of each group of a window, in the order of time, then partition. */
   groupsIn(panes: readonly Pane[]): Accumulator[][] {
-    if (panes.length === 1) return [...panes[0].groups.values()].map((first) => (first.next ? withPartitions([], first) : [first]));
+    if (panes.length === 1)
+      return [...panes[0].groups.values()].map((first) => (first.next ? withPartitions([], first) : [first]));
     const groups = new Map<string, Accumulator[]>();
     for (const pane of panes) {
       for (const [id, first] of pane.groups) groups.set(id, withPartitions(groups.get(id) ?? [], first));

@@ -95,7 +95,9 @@ export class Metrics {
     this.sourceTopics.set(worker.sourceTopics().size);
     this.reloadSuccess.set(Number(!worker.lastReload?.errors.length));
     this.restartNeeded.set(worker.lastReload?.restartNeeded.length ?? 0);
-    return [await topicMetricsText(worker, nowMs), await this.registry.metrics(), await this.process.metrics()].join('\n');
+    return [await topicMetricsText(worker, nowMs), await this.registry.metrics(), await this.process.metrics()].join(
+      '\n',
+    );
   }
 
   private gauge(name: string, help: string): Gauge {

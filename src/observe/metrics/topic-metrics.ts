@@ -247,7 +247,8 @@ function familyText({ name, help, read }: Family, topics: readonly (OwnTopic & {
   for (const topic of topics) {
     const found = read(topic);
     if (typeof found === 'number') lines.push(`${fullName}${topic.label}} ${found}`);
-    else found?.forEach(([labels, value]) => value !== null && lines.push(`${fullName}${topic.label}${labels}} ${value}`));
+    else
+      found?.forEach(([labels, value]) => value !== null && lines.push(`${fullName}${topic.label}${labels}} ${value}`));
   }
   return `${lines.join('\n')}\n`;
 }

@@ -2,7 +2,8 @@ import type { WorkerContext } from '../context';
 import type { TaskSupervisor } from '../shard/task-supervisor';
 import { lagOf, partitionIdsOf } from './task-view';
 
-const SAMPLE_INTERVAL_MS = 2000;
+/** Samples grow rarer with the number of tasks, which bounds what they cost a second. */
+const [SHORTEST_INTERVAL_MS, INTERVAL_MS_PER_TASK] = [2000, 2];
 const END_STALE_MS = 3000;
 const START_INTERVAL_MS = 60_000;
 
@@ -19,7 +20,7 @@ export class LagSampler {
   }
 
   sample(supervisors: readonly TaskSupervisor[], nowMs: number): void {
-    this.sampleAtMs = nowMs + SAMPLE_INTERVAL_MS;
+    this.sampleAtMs = nowMs + Math.max(SHORTEST_INTERVAL_MS, INTERVAL_MS_PER_TASK * supervisors.length);
     for (const supervisor of supervisors) supervisor.watch.sample(nowMs, supervisor.counts.consumed, lagOf(supervisor));
     if (!this.isLooking) void this.lookAtLogs(supervisors, nowMs);
   }

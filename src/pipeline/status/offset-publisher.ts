@@ -6,7 +6,7 @@ import type { TaskSupervisor } from '../shard/task-supervisor';
 
 const PUBLISH_INTERVAL_MS = 1000;
 /** This keeps a worker with thousands of topics from flooding the offsets topic. */
-const PUBLISHED_OFFSETS_PER_SECOND = 1000;
+const PUBLISHED_OFFSETS_PER_SECOND = 300;
 /** The offsets of topics that a consumer group doesn't subscribe to expire after seven days, even while it is active. */
 const REPUBLISH_MS = 3_600_000;
 /** During a regrouping, a partition's former task may publish after its new one. */

@@ -83,10 +83,16 @@ export class TopicCatalog {
     return retry(UNTIL_VISIBLE, this.clock, async () => {
       const found = (await this.cluster.describeTopics([topic.name])).get(topic.name);
       if (found === 'denied') {
-        throw new Fault('not_authorized', `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`);
+        throw new Fault(
+          'not_authorized',
+          `The topic ${topic.name} was created but can't be seen. Grant Describe on it.`,
+        );
       }
       if (typeof found !== 'object') {
-        throw new Fault('waiting', `The topic ${topic.name} was created, but the brokers don't show it yet. Check their load.`);
+        throw new Fault(
+          'waiting',
+          `The topic ${topic.name} was created, but the brokers don't show it yet. Check their load.`,
+        );
       }
       this.partitionCounts.set(topic.name, found.partitionCount);
       return found.partitionCount;

@@ -12,7 +12,11 @@ const TOPICS_PER_REQUEST = 100;
 const DEFAULT_REPLICAS = -1;
 
 /** Adds to `existing` the names of the topics that are there now, whoever made them. */
-export async function createTopics(links: BrokerLinks, topics: readonly NewTopic[], existing: Set<string>): Promise<void> {
+export async function createTopics(
+  links: BrokerLinks,
+  topics: readonly NewTopic[],
+  existing: Set<string>,
+): Promise<void> {
   const api = platformatic().createTopicsV7;
   for (const chunk of chunksOf(topics, TOPICS_PER_REQUEST)) {
     const asked = chunk.map(({ name, partitionCount, config, tuning }) => ({

@@ -14,7 +14,9 @@ export function compile(root: Part, bindings: FieldBindings): Program {
 }
 
 function nullableStepOf(type: AvroType): Step | undefined {
-  const kinds = branchesOf(type).map(({ kind }) => kind).join();
+  const kinds = branchesOf(type)
+    .map(({ kind }) => kind)
+    .join();
   return kinds === 'null,double' ? Step.NullOrDoubles : kinds === 'null,float' ? Step.NullOrFloats : undefined;
 }
 

@@ -8,8 +8,9 @@ const MAX_KEY_WORDS = 1024;
 const MAX_PROBES = 64;
 const HASH_FACTOR = 0x9e3779b1 | 0;
 const { imul } = Math;
-/** Before a stored key come its label's index and its length. */
-const HEADING_WORDS = 2;
+/** Before a stored key come the place of the key that was asked for next, its label's index, and its length. */
+const [FOLLOWER, LABEL, LENGTH] = [-3, -2, -1];
+const HEADING_WORDS = 3;
 
 /**
  * Finds a label by the bytes that spell it, without making a string. One cache serves all topics, so that its bound
@@ -26,6 +27,8 @@ class LabelCache {
   private labels: Label[] = [];
   private stored = new Int32Array(FIRST_STORED_WORDS);
   private storedLength = 0;
+  /** Of the key that was last found. */
+  private lastStart = HEADING_WORDS;
 
   /** Gives way to the open windows, with which it shares `max_buffer_mb`. */
   limitTo(bytes: number): void {
@@ -57,14 +60,13 @@ class LabelCache {
 
   find(): Label | undefined {
     if (this.keyLength > MAX_KEY_WORDS) return undefined;
-    const { table, hash } = this;
-    let at = placeOf(hash, table);
-    for (let probe = 0; probe < MAX_PROBES && table[at + 1] !== 0; probe++) {
-      const start = table[at + 1];
-      if (table[at] === hash && this.keyIsAt(start)) return this.labels[this.stored[start - HEADING_WORDS]];
-      at = (at + 2) & (table.length - 1);
-    }
-    return undefined;
+    const { stored } = this;
+    // Devices and the entries of lists mostly take turns, and a look into a large table misses the processor's cache.
+    let start = stored[this.lastStart + FOLLOWER];
+    if (start === 0 || !this.keyIsAt(start)) start = stored[this.lastStart + FOLLOWER] = this.lookUp();
+    if (start === 0) return undefined;
+    this.lastStart = start;
+    return this.labels[stored[start + LABEL]];
   }
 
   /** Files `label` under the current key. */
@@ -83,9 +85,20 @@ class LabelCache {
     }
     if (4 * this.labels.length >= this.table.length) this.table = doubled(this.table);
     if (!insert(this.table, this.hash, start)) return;
-    this.stored.set([this.labels.push(label) - 1, keyLength], this.storedLength);
+    this.stored.set([0, this.labels.push(label) - 1, keyLength], this.storedLength);
     this.stored.set(this.key.subarray(0, keyLength), start);
     this.storedLength = start + keyLength;
+  }
+
+  /** Gives 0 for a key that is not there. */
+  private lookUp(): number {
+    const { table, hash } = this;
+    let at = placeOf(hash, table);
+    for (let probe = 0; probe < MAX_PROBES && table[at + 1] !== 0; probe++) {
+      if (table[at] === hash && this.keyIsAt(table[at + 1])) return table[at + 1];
+      at = (at + 2) & (table.length - 1);
+    }
+    return 0;
   }
 
   private get hash(): number {
@@ -97,6 +110,7 @@ class LabelCache {
 
   private clear(): void {
     this.bytes = this.storedLength = 0;
+    this.lastStart = HEADING_WORDS;
     this.table = new Int32Array(FIRST_TABLE_LENGTH);
     this.stored = new Int32Array(FIRST_STORED_WORDS);
     this.labels = [];
@@ -104,8 +118,8 @@ class LabelCache {
 
   private keyIsAt(start: number): boolean {
     const { key, keyLength, stored } = this;
-    if (stored[start - 1] !== keyLength) return false;
-    for (let at = 0; at < keyLength; at++) if (stored[start + at] !== key[at]) return false;
+    if (stored[start + LENGTH] !== keyLength) return false;
+    for (let at = keyLength - 1; at >= 0; at--) if (stored[start + at] !== key[at]) return false;
     return true;
   }
 }

@@ -94,7 +94,8 @@ export class JsonSource implements RecordReader {
     const { bytes } = scanner;
     scanner.begin(bytes, start, end);
     if (decimal && base64Decimal.read(scanner, decimal, 0)) return reader.ofNumber(base64Decimal.number);
-    if (!clockType && reader.field.pattern === undefined && scanner.takesShortNumber()) return reader.ofNumber(scanner.number);
+    if (!clockType && reader.field.pattern === undefined && scanner.takesShortNumber())
+      return reader.ofNumber(scanner.number);
     const kind = scanner.peekKind();
     if (clockType?.unit === 'none' || (kind !== 'string' && kind !== 'number')) return reader.ofOther();
     if (kind === 'string') {

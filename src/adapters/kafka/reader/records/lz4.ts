@@ -45,7 +45,7 @@ function unpackBlock(source: Buffer, start: number, end: number, arena: Arena, f
     let literalBytes = token >>> 4;
     for (let more = literalBytes === 15; more && at < end; more = source[at++] === 255) literalBytes += source[at];
     if (at + literalBytes > end) throw badCompression('lz4');
-    arena.copy(at, (at += literalBytes));
+    if (literalBytes > 0) arena.copy(at, (at += literalBytes));
     if (at === end) return;
     const distance = source[at] | (source[at + 1] << 8);
     at += 2;

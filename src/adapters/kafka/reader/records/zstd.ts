@@ -19,7 +19,15 @@ interface Exports {
   _free(at: number): void;
   _ZSTD_createDCtx(): number;
   _ZSTD_decompress_usingDict(
-    ...parameters: [context: number, to: number, room: number, from: number, size: number, dictionary: 0, dictionarySize: 0]
+    ...parameters: [
+      context: number,
+      to: number,
+      room: number,
+      from: number,
+      size: number,
+      dictionary: 0,
+      dictionarySize: 0,
+    ]
   ): number;
 }
 
