@@ -65,6 +65,8 @@ export class Dispatch {
 
     const entry = entryFor(name);
     this.commandName = entry.name;
+    // A worker reloads on this signal, so it must not end one that is still starting.
+    if (entry.name === 'worker') process.once('SIGHUP', () => undefined);
     const loaded = load(entry);
     const parsed = parseArguments(argv, loaded.command?.options);
     if (loaded.command === undefined) {

@@ -16,6 +16,8 @@ export interface PlanChanges {
   readonly added: readonly string[];
   readonly changed: readonly string[];
   readonly removed: readonly string[];
+  /** Those of `added` that have been outputs. */
+  readonly formerOutputs: readonly string[];
   /** The faults that would hold topics which have none now. */
   readonly newFaults: readonly string[];
 }
@@ -37,7 +39,9 @@ export function changesBetween(
     const old = before.get(plan.topic);
     return old ? { old, plan } : [];
   });
+  const outputs = new Set([...before.values()].flatMap((plan) => plan.outputs.map((spec) => spec.outputTopic)));
   return {
+    formerOutputs: [...after.keys()].filter((topic) => outputs.has(topic)),
     added: [...after.keys()].filter((topic) => !before.has(topic)),
     changed: kept
       .filter(({ old, plan }) => !isSameWork(old, plan) || !old.fault !== !plan.fault)

@@ -54,6 +54,7 @@ worker accepts. The templates below share a dict with the generated tables and t
 {{- range $hidden }}{{ if or (has . $state.perTopic) (eq . "config_file") }}{{ $isAllKnown = false }}{{ end }}{{ end -}}
 {{- if and $isAllKnown (not $state.faults) -}}
   {{- range $merged }}{{ include "kafkaaggregator.checkRule" (prepend . $state) }}{{ end -}}
+  {{- if not (or $state.faults $lists.overrides.entries) }}{{ include "kafkaaggregator.checkOutputs" (list $state $merged) }}{{ end -}}
 {{- end -}}
 {{- with $state.faults }}{{ fail (printf "The settings are wrong:\n  - %s" (join "\n  - " .)) }}{{ end -}}
 {{- end -}}
@@ -114,6 +115,24 @@ worker accepts. The templates below share a dict with the generated tables and t
       {{- $own := ternary ($operations | default $check) $check (eq $name "operations") -}}
       {{- include "kafkaaggregator.checkValue" (list $state (printf "%s.%s" $place $check.key) $value $own) -}}
     {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Refuses two outputs of the same topics under one name. Takes (list state places-with-rules). */}}
+{{- define "kafkaaggregator.checkOutputs" -}}
+{{- $state := first . -}}
+{{- $writers := dict -}}
+{{- range last . -}}
+  {{- $place := first . -}}
+  {{- $rule := last . -}}
+  {{- range regexFindAll `[^,\s][^,\n]*` $rule.window_size -1 -}}
+    {{- $size := include "kafkaaggregator.milliseconds" (list $state (trim .)) | default . -}}
+    {{- $output := toJson (list $rule.topic_regex $rule.excluded_topics (replace "{window_size}" $size $rule.topic_rename_format)) -}}
+    {{- with get $writers $output -}}
+      {{- include "kafkaaggregator.refuse" (list $state $place (printf "It would write to the same topics as %s. Give them different sizes, and put {window_size} in topic_rename_format." (ternary "another of its sizes" . (eq . $place)))) -}}
+    {{- end -}}
+    {{- $_ := set $writers $output $place -}}
   {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -30,6 +30,9 @@ export function kafkaFault(doing: string, error: unknown, kafka: KafkaSettings, 
     const message = 'This writer was fenced: another worker took the shard, or a commit timed out.';
     return new Fault('fenced', message, error);
   }
+  if (asKafkaError(error).code === ERRORS.ERR_INVALID_PRODUCER_ID_MAPPING) {
+    return new Fault('fenced', 'Kafka has forgotten this writer, as it does after a week without a commit.', error);
+  }
   const cause = `Could not ${doing}: ${messageOf(error)}${lastFailure ? ` (${lastFailure})` : ''}.`;
   if (isDenied(error))
     return new Fault('not_authorized', `${cause} Grant the Kafka user the ACLs in docs/security.md.`, error);

@@ -76,6 +76,10 @@ export class Reloader {
     if (changes.newFaults.length > 0) throw new SettingsError(changes.newFaults);
     worker.useRules(options);
     this.log('info', `Reloaded ${this.file}. ${changesText(changes)}`);
+    if (changes.formerOutputs.length > 0) {
+      const cure = 'Unless that is meant, add them to excluded_topics.';
+      this.log('warn', `Former outputs are now read as sources: ${listText(changes.formerOutputs)}. ${cure}`);
+    }
     for (const notice of next.notices) if (!this.present.notices.includes(notice)) this.log('info', notice);
     this.present = next;
     const digests = [...next.loading.workerDigests];

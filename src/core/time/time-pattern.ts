@@ -33,7 +33,8 @@ function stepsOf(text: string): TimePattern {
 
 /** Throws a `PatternError`. */
 export function parseTimePattern(text: string): TimePattern {
-  const steps = stepsOf(text);
+  // A pattern that ends in the name of UTC gives times that name their zone.
+  const steps = stepsOf(text.replace(/(?<!%[-_0^:]*)(?:Z|UTC|GMT)$/, '%Z'));
   const has = (letters: string): boolean => [...letters].some((letter) => steps.includes(letter));
   const repeated = steps.find(
     (step, index) => typeof step === 'string' && !'zZ'.includes(step) && steps.indexOf(step) < index,

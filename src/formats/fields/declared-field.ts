@@ -75,4 +75,6 @@ export interface FieldRequests {
   readonly explode: string | undefined;
   /** All that they give exactly. Some may be entries of maps. */
   readonly names: readonly string[];
+  /** The names of a schema's maps and lists, of which one may begin like another. */
+  readonly containers?: readonly string[];
 }

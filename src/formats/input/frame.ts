@@ -63,6 +63,8 @@ export class Frame implements Body {
 
   /** Takes the next of Protobuf's message indexes, which follow the id. Throws `Malformed`. */
   readIndex(): number {
+    // A header with only an id means the first message.
+    if (this.headerAt === this.headerLength && this.headerAt === this.idBytes) return 0;
     let bits = 0;
     for (let shift = 0; shift < 28; shift += 7) {
       const isInHeader = this.headerLength >= 0;
@@ -99,9 +101,13 @@ export class Frame implements Body {
     return (this.id = id < 0 ? UNREADABLE : id);
   }
 
+  private get idBytes(): number {
+    return this.header[0] === 1 ? GUID_FRAME_BYTES : FRAME_BYTES;
+  }
+
   private idInHeader(): SchemaId {
     const { header, headerLength } = this;
-    this.headerAt = header[0] === 1 ? GUID_FRAME_BYTES : FRAME_BYTES;
+    this.headerAt = this.idBytes;
     if (header[0] > 1 || headerLength < this.headerAt || headerLength > MAX_HEADER_BYTES) return UNREADABLE;
     if (header[0] === 1) return guidIn(header);
     return header[1] < 0x80 ? header.readInt32BE(1) : UNREADABLE;

@@ -21,8 +21,8 @@ export interface SourceSchema extends SchemaFields {
   messageOf?(frame: Frame): SourceSchema;
   /** Throws `Malformed` unless the body fits the schema. */
   check(body: Body): void;
-  /** For a body that has passed `check`. */
-  toPlain(body: Body): PlainValue;
+  /** For a body that has passed `check`. With `isSparse`, fields that only its schema fills in are null. */
+  toPlain(body: Body, isSparse?: boolean): PlainValue;
   compile(catalog: FieldCatalog): RecordReader;
 }
 

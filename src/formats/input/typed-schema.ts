@@ -22,6 +22,7 @@ function relevant({ explode, names }: FieldRequests, fields: readonly AvroField[
   return {
     explode: explode !== undefined && (isOwn(explode) || isInside(explode)) ? explode : undefined,
     names: names.filter((name) => isInside(name) && !isOwn(name)),
+    containers: containers.map(({ name }) => name),
   };
 }
 

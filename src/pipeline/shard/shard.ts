@@ -202,10 +202,10 @@ export class Shard implements TaskHost {
   }
 
   /** Prepares each task, commits, and tells each task its outcome. */
-  private async commit(committer: Committer, nowMs: number): Promise<void> {
+  private async commit(committer: Committer, active: readonly TaskSupervisor[], nowMs: number): Promise<void> {
     const prepared = new Map<PendingCommit, TaskSupervisor>();
     const notes: OutgoingRecord[] = [];
-    for (const supervisor of this.activeAt(nowMs)) {
+    for (const supervisor of active) {
       const [pending, note] = [supervisor.prepareCommit(nowMs), this.notes.takeDue(supervisor, nowMs)];
       if (pending) prepared.set(pending, supervisor);
       if (note) notes.push(note);
@@ -228,18 +228,11 @@ export class Shard implements TaskHost {
     if (isLarge || isBehind || this.isOutboxLarge) this.wake();
   }
 
-  private activeAt(nowMs: number): TaskSupervisor[] {
-    const active: TaskSupervisor[] = [];
-    for (const supervisor of this.supervisors.values()) if (nowMs >= supervisor.restsUntilMs) active.push(supervisor);
-    return active;
-  }
-
   /** `startMs` is when the commit before it began. */
-  private async save(committer: Committer, startMs: number): Promise<void> {
+  private async save(committer: Committer, active: readonly TaskSupervisor[], startMs: number): Promise<void> {
     const [first] = this.supervisors.values();
     if (!first || committer !== this.committer) return;
     const lead = (): OutgoingRecord => this.notes.recordOf(first);
-    const active = this.activeAt(startMs);
     await this.snapshots.write(committer, runsOf(active), lead, this.isGivenUp);
     const ending = runsOf(active).filter((run) => run.windDown?.hasStopped);
     if (ending.length > 0 && !this.snapshots.hasMore && committer === this.committer) {
@@ -252,7 +245,9 @@ export class Shard implements TaskHost {
   }
 
   private beginCommit(committer: Committer, nowMs: number): void {
-    const work = this.commit(committer, nowMs).then(() => this.save(committer, nowMs));
+    // Only a task that has had its part in a commit may rest again.
+    const active = [...this.supervisors.values()].filter(({ restsUntilMs }) => nowMs >= restsUntilMs);
+    const work = this.commit(committer, active, nowMs).then(() => this.save(committer, active, nowMs));
     this.begin(work.catch((error: unknown) => this.loseWriter(asFault(error))));
   }
 

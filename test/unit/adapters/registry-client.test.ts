@@ -211,7 +211,7 @@ test('a fault keeps the error that caused it', async () => {
   await expect(clientOf(url).latest('s')).rejects.toMatchObject({ cause: { code: 'ECONNRESET' } });
 });
 
-test('it makes eight requests at once on kept connections, shares equal ones, and bounds its cache', async () => {
+test('it makes 24 requests at once on kept connections, shares equal ones, and bounds its cache', async () => {
   let held: http.ServerResponse[] | undefined = [];
   const { url, seen, server } = await serve((_, response) => (held ? void held.push(response) : SCHEMA));
   let connections = 0;
@@ -222,7 +222,7 @@ test('it makes eight requests at once on kept connections, shares equal ones, an
   for (const response of held) response.end(JSON.stringify(SCHEMA[1]));
   held = undefined;
   await calls;
-  expect([seen.length, connections]).toEqual([600, 8]);
+  expect([seen.length, connections]).toEqual([600, 24]);
   await client.schemaById(599, 's');
   expect(seen).toHaveLength(600);
   await client.schemaById(0, 's');
@@ -236,7 +236,7 @@ test('a silent registry fails the waiting requests too', async () => {
     Array.from({ length: 100 }, (_, id) => client.schemaById(id, 's').catch((error) => error)),
   );
   expect(errors).toMatchObject(Array(100).fill(fault('registry_unreachable', /no answer within 0.2 s/)));
-  expect(seen.length).toBeLessThanOrEqual(8);
+  expect(seen.length).toBeLessThanOrEqual(24);
 });
 
 test.each<[string, Answer, number | undefined, RegExp]>([

@@ -56,6 +56,15 @@ test('a key is the same under every schema id and format', () => {
   ]);
 });
 
+test('a Protobuf key stays the same when its schema gains fields', () => {
+  const topic = new Topic(specOf({ groupBy: ['$key'] }));
+  const keys = ['', 'string site = 2; repeated int32 phases = 3;'].map((more) => {
+    const proto = `syntax = "proto3"; message K { string meter = 1; ${more} }`;
+    return protoMessages(topic.addText('PROTOBUF', proto), proto)({ meter: 'a' });
+  });
+  expect(labelsOf(topic, keys)).toEqual(keys.map(() => JSON.stringify('{"meter":"a"}')));
+});
+
 test('a primitive key is its text, and keys without a schema stay as they are', () => {
   const topic = new Topic(specOf({ groupBy: ['$key'] }));
   const framedKeys = [topic.use('string')('pump'), topic.use('long')(2n ** 53n + 1n)];

@@ -99,6 +99,16 @@ describe('the pods', () => {
 });
 
 describe('the chart refuses', () => {
+  test('two outputs under one name', () => {
+    const rules = 'rules: [{topic_regex: a, window_size: 10}, {topic_regex: a, window_size: 60}]';
+    const format = "topic_rename_format: '{source_topic_name}-{window_size}'";
+    expect(refusalOf(() => withFile(rules))).toContain(
+      'rules[1]: It would write to the same topics as config: rules[0]',
+    );
+    expect(refusalOf(() => withFile(`window_size: [60, 1m]\n${format}`))).toContain('another of its sizes');
+    expect(() => withFile(`${rules}\n${format}`)).not.toThrow();
+  });
+
   test('all the faults of a file at once, and shows no secret', () => {
     const refusal = refusalOf(() =>
       withFile(`

@@ -16,8 +16,8 @@ beforeAll(loadZstd);
 function unpacked(codec: CodecName, packed: Buffer): Buffer {
   const source = Buffer.concat([Buffer.alloc(3, 1), packed, Buffer.alloc(9, 1)]);
   arena.clear();
-  arena.beginBatch();
-  arena.append(EARLIER, 0, EARLIER.length);
+  arena.beginBatch(source);
+  arena.append(EARLIER);
   unpack(CODECS[codec].id, source, 3, 3 + packed.length, arena);
   return arena.bytes.subarray(EARLIER.length, arena.length);
 }

@@ -75,7 +75,7 @@ export class AvroField implements DeclaredField {
     const { shape, branches } = itemsOf(this.type);
     const isState = ({ kind }: AvroType): boolean => kind === 'boolean' || kind === 'enum' || kind === 'string';
     if (!branches.some(isState) || !branches.every((branch) => isState(branch) || isNumber(branch))) return undefined;
-    const kind = branches.some((branch) => branch.kind === 'enum' || branch.kind === 'string') ? 'text' : 'boolean';
+    const kind = branches.every((branch) => branch.kind === 'boolean') ? 'boolean' : 'text';
     return { shape, kind, symbols: branches.flatMap((branch) => (branch.kind === 'enum' ? branch.symbols : [])) };
   }
 

@@ -34,7 +34,7 @@ function within(place: Place, names: readonly string[]): Place {
 
 /** The key in `rest`, which is what a name has after that of a map. It may go on to a field of the entry. */
 function entryKeyIn(rest: string, items: AvroType): string {
-  for (const { name, path, isMap } of flatten(items, false).fields) {
+  for (const { name, path, isMap } of flatten(items, false).fields.toSorted((a, b) => b.name.length - a.name.length)) {
     const suffix = path.length === 0 ? '' : `_${name}`;
     const at = isMap ? rest.indexOf(`${suffix}_`, 1) : rest.endsWith(suffix) ? rest.length - suffix.length : -1;
     if (at > 0) return rest.slice(0, at);
@@ -99,7 +99,10 @@ class Flattener {
     const items = this.requests.names.length > 0 && leaf.isMap ? leaf.collection?.items : undefined;
     if (!items) return undefined;
     const prefix = leaf.path.length === 0 ? '' : `${leaf.name}_`;
-    const names = this.requests.names.filter((name) => name.startsWith(prefix) && name !== prefix);
+    const longer = (this.requests.containers ?? []).filter((other) => other.length > leaf.name.length);
+    const names = this.requests.names.filter(
+      (name) => name.startsWith(prefix) && name !== prefix && !longer.some((other) => name.startsWith(`${other}_`)),
+    );
     const keys = new Set(names.map((name) => entryKeyIn(name.slice(prefix.length), items)));
     const entries = [...keys].map((key) => {
       const entryName = flattenedName([...leaf.path, key]);

@@ -67,7 +67,8 @@ export class KeyReader {
       const message = messageIn(this.topic, schema, frame);
       message.check(frame);
       const value = message.toPlain(frame);
-      key = { text: typeof value === 'string' ? value : canonicalJsonOf(value), value, fields: message.fields };
+      const own = typeof value === 'string' ? value : canonicalJsonOf(message.toPlain(frame, true));
+      key = { text: own, value, fields: message.fields };
     });
     return key?.value === null ? undefined : (key ?? { text: text(), value: undefined, fields: [] });
   }

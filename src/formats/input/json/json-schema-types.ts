@@ -24,6 +24,8 @@ const ANY_VALUE = unionOf([NULL_TYPE, BOOLEAN, DOUBLE, STRING]);
 /** What a schema stands for where it meets itself again. As in Avro, only the top level is read. */
 const RECURSION: AvroType = primitive('bytes');
 
+const [MAX_NOTE_DEPTH, MAX_NOTE_BRANCHES] = [2, 3];
+
 /** Reads only what says where values are, and of which type. It validates nothing. Throws `SchemaError`. */
 export function typeOfJsonSchema({ text, references, referenceNames = [] }: RegisteredSchema): AvroType {
   const document = parseJson(text);
@@ -86,7 +88,7 @@ class Converter {
     };
     const reference = textOf(json.$ref);
     const type = [
-      this.ownTypeOf(json, inner),
+      this.ownTypeOf(json, document, inner),
       reference === undefined ? undefined : this.typeOf(resolveRef(reference, document, this.documents), depth + 1),
       ...listIn(json.allOf).map(inner),
       either(listIn(json.oneOf)),
@@ -99,7 +101,21 @@ class Converter {
       : type;
   }
 
-  private ownTypeOf(json: JsonObject, inner: (part: unknown) => AvroType | undefined): AvroType | undefined {
+  /** What a schema says under that key, or else the one that it refers to, or its first branch that does. */
+  private noteOf({ json, document }: Located, key: string, depth: number): string | undefined {
+    if (!isJsonObject(json) || depth > MAX_NOTE_DEPTH) return undefined;
+    const reference = textOf(json.$ref);
+    const branches = [json.oneOf, json.anyOf, json.allOf].flatMap(listIn).slice(0, MAX_NOTE_BRANCHES);
+    const parts = branches.map((branch): Located => ({ json: branch, document }));
+    if (reference !== undefined) parts.unshift(resolveRef(reference, document, this.documents));
+    return parts.reduce((note, part) => note ?? this.noteOf(part, key, depth + 1), textOf(json[key]));
+  }
+
+  private ownTypeOf(
+    json: JsonObject,
+    document: Located['document'],
+    inner: (part: unknown) => AvroType | undefined,
+  ): AvroType | undefined {
     const values = 'const' in json ? [json.const] : listIn(json.enum);
     const symbols = textsOf(values);
     const implied =
@@ -109,7 +125,7 @@ class Converter {
           ? 'array'
           : [];
     const branches = [json.type ?? implied].flat().map((name): AvroType => {
-      if (name === 'object') return this.objectTypeOf(json, inner);
+      if (name === 'object') return this.objectTypeOf(json, document, inner);
       if (name === 'array') {
         const items = [json.prefixItems ?? [], json.items ?? []].flat().flatMap((item) => inner(item) ?? []);
         return { kind: 'array', items: items.length > 0 ? unionOf(items) : ANY_VALUE };
@@ -119,7 +135,11 @@ class Converter {
       return simple;
     });
     const all = branches.length > 0 ? branches : values.map(typeOfValue);
-    const meaning = { name: json.title, parameters: json['connect.parameters'], isInJson: true };
+    const meaning = {
+      name: json['connect.name'] ?? json.title,
+      parameters: json['connect.parameters'],
+      isInJson: true,
+    };
     const meant = all.map((type): AvroType => {
       if (type === STRING && symbols.length > 1) return { kind: 'enum', name: 'Symbol', symbols };
       return type === NULL_TYPE ? type : asConnectMeans(type, meaning);
@@ -128,7 +148,11 @@ class Converter {
     return meant.length > 0 ? unionOf(meant) : undefined;
   }
 
-  private objectTypeOf(json: JsonObject, inner: (part: unknown) => AvroType | undefined): AvroType {
+  private objectTypeOf(
+    json: JsonObject,
+    document: Located['document'],
+    inner: (part: unknown) => AvroType | undefined,
+  ): AvroType {
     const properties = Object.entries(isJsonObject(json.properties) ? json.properties : {});
     if (properties.length === 0) {
       const patterns = Object.values(isJsonObject(json.patternProperties) ? json.patternProperties : {});
@@ -138,14 +162,13 @@ class Converter {
     const required = new Set(textsOf(json.required));
     const fields = properties.map(([name, property]): RecordField => {
       const type = inner(property) ?? ANY_VALUE;
-      const notes = isJsonObject(property) ? property : {};
-      const units = textOf(notes.units) ?? textOf(notes.unit);
+      const note = (key: string): string | undefined => this.noteOf({ json: property, document }, key, 0);
       return {
         name,
         type: required.has(name) ? type : nullable(type),
-        units,
+        units: note('units') ?? note('unit'),
         aliases: [],
-        doc: textOf(notes.description),
+        doc: note('description'),
       };
     });
     return { kind: 'record', name: textOf(json.title) ?? 'object', fields };

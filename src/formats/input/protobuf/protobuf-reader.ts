@@ -77,9 +77,9 @@ function schemaOf(message: ProtoMessage): SourceSchema {
       slowCursor.enter(body);
       skipMessage(slowCursor, message, 1);
     },
-    toPlain(body) {
+    toPlain(body, isSparse) {
       slowCursor.enter(body);
-      return readPlainMessage(slowCursor, message);
+      return readPlainMessage(slowCursor, message, isSparse);
     },
   });
 }

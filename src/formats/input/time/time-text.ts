@@ -81,7 +81,7 @@ export class TimeText {
         isAfternoon = this.takesWord('pm');
         if (!isAfternoon && !this.takesWord('am')) return false;
       } else if (step === 's') {
-        epochSeconds = this.digits(1, 11);
+        epochSeconds = this.digits(1, pattern[pattern.indexOf('s') + 1] === 'f' ? 10 : 11);
         this.offsetMs = 0;
       } else this.readZone();
     }
@@ -150,7 +150,7 @@ export class TimeText {
     if (!isSame) {
       this.zoneName = bytes.toString('latin1', start, end);
       // Intl would take IST or BST for some city's time, and not always the one that is meant.
-      this.namedZone = /\/|^UTC$/i.test(this.zoneName) ? zoneNamed(this.zoneName) : undefined;
+      this.namedZone = /\/|^(?:UTC|GMT)$/i.test(this.zoneName) ? zoneNamed(this.zoneName) : undefined;
     }
     this.zone = this.namedZone;
     if (!this.zone) this.problem = 'has no offset from UTC, and names its zone otherwise than as in Europe/Berlin';

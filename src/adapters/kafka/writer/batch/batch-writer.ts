@@ -94,6 +94,8 @@ export class BatchWriter implements ShardWriter {
       } catch (error) {
         if (transactions.state === 'unknown' || (transactions.state === 'none' && !isOfPartitions(error))) throw error;
         if (transactions.state === 'open') {
+          // Before Kafka 3.6, only an abort by the next writer makes the partitions refuse a batch that is still on its way.
+          if (transactions.needsNewEpoch) throw error;
           transactions.needsNewEpoch = true;
           await transactions.end(false);
         }

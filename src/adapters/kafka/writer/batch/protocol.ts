@@ -3,7 +3,7 @@ import { platformatic } from '../../connection/platformatic';
 import { RequestBytes } from '../../connection/request-bytes';
 import type { Api } from '../../connection/socket-link';
 
-// These are the transactions in which the client adds the partitions. Every Kafka from 2.5 on has the versions.
+// These are the transactions in which the client adds the partitions.
 
 /** How long a broker may wait for its replicas. */
 export const PRODUCE_TIMEOUT_MS = 10_000;
