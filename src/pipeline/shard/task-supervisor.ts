@@ -268,10 +268,8 @@ export class TaskSupervisor {
       outboxCounter: this.host.outboxCounter,
       isOnTrial: (): boolean => this.hold.fault?.code === 'over_max_buffer',
       onEndOffset: this.watch.noteEnd.bind(this.watch),
-      onRows: (): void => {
-        this.restsUntilMs = 0;
-        if (this.host.outboxCounter.bytes > this.context.limits.earlyCommitBytes) this.host.wake();
-      },
+      onRows: (): void => void (this.restsUntilMs = 0),
+      onOutboxLarge: (): void => this.host.wake(),
       onFailure: (fault: Fault): void => this.holdFor(fault),
     };
     const first = this.stamp({ ...result.progress, layout, handoff, sealed: false }, {});

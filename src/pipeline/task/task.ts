@@ -23,6 +23,7 @@ export interface TaskOwner {
   onEndOffset(partition: number, endOffset: number, nowMs: number): void;
   /** There is something to commit that should not wait. */
   onRows(): void;
+  onOutboxLarge(): void;
   /** The task has closed, and what it had not handed over is gone. */
   onFailure(fault: Fault): void;
 }
@@ -138,7 +139,7 @@ export class Task implements BufferUser {
       for (const aggregation of aggregations) if (aggregation.closeOverdue()) this.onWork();
       this.limits.markAhead(partitions, context.clock.nowMs());
     }
-    if (!processor.outbox.isEmpty) this.onWork();
+    if (!processor.outbox.isEmpty) this.owner.onRows();
     const isSaving = processor.snapshots.some((output) => output.isUnderWay);
     const isOverdue = !this.isReplaying && aggregations.some((each) => each.isOverdue);
     this.isBackedUp = processor.isBackedUp;
@@ -240,11 +241,12 @@ export class Task implements BufferUser {
       if (nextOffset === limit) this.setReading(partition, false);
       this.updateReading();
     } while (index < end && partition.isReading);
+    if (!this.processor.outbox.isEmpty) this.onWork();
   }
 
   private onWork(): void {
     this.isDirty = true;
-    this.owner.onRows();
+    if (this.owner.outboxCounter.bytes > this.context.limits.earlyCommitBytes) this.owner.onOutboxLarge();
   }
 
   private onEnd(partition: SourcePartition, endOffset: number): void {
