@@ -1,5 +1,4 @@
 import { asFault, type Fault } from '../../core/fault';
-import type { ByteCounter } from '../../core/byte-counter';
 import type { RecordBatch } from '../../core/record-batch';
 import type { TaskProgress } from '../../storage/checkpoints/checkpoint';
 import type { WorkerContext } from '../context';
@@ -14,19 +13,7 @@ import { Processor } from './processor';
 import { indexOfOffset, ReadLimits } from './read-limits';
 import { LONG_WAIT_MS, longWait, Retrier, SHORT_WAIT_MS } from './retrier';
 import { SourcePartition } from './source-partition';
-
-export interface TaskOwner {
-  /** What the task's shard has waiting to be committed. */
-  readonly outboxCounter: ByteCounter;
-  /** Whether it was held for its memory, and has not yet got past that. */
-  isOnTrial(): boolean;
-  onEndOffset(partition: number, endOffset: number, nowMs: number): void;
-  /** There is something to commit that should not wait. */
-  onRows(): void;
-  onOutboxLarge(): void;
-  /** The task has closed, and what it had not handed over is gone. */
-  onFailure(fault: Fault): void;
-}
+import type { TaskOwner } from './task-owner';
 
 /** One run of a task: it rebuilds the open windows from a checkpoint, then reads on. */
 export class Task implements BufferUser {
