@@ -133,8 +133,9 @@ async function place(
 /** The watermark at the checkpoint, or less. A quiet partition's time may be far behind what has closed. */
 function lowestNextMs(progress: readonly OutputProgress[]): number {
   const timesMs = progress.map(({ timeMs }) => timeMs ?? -Infinity);
-  const closedMs = progress.flatMap(({ openFromMs }) => openFromMs ?? []);
-  if (closedMs.length === 0) return -Infinity;
+  if (progress.every(({ openFromMs }) => openFromMs === undefined)) return -Infinity;
+  // The tasks of a split topic close apart, so one partition may have closed nothing while another is far on.
+  const closedMs = progress.flatMap(({ openFromMs, timeMs }) => openFromMs ?? timeMs ?? []);
   return Math.min(Math.max(...timesMs), Math.max(Math.min(...timesMs), Math.min(...closedMs)));
 }
 
