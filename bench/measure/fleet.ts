@@ -4,7 +4,7 @@ import type { Figures } from './result';
 import type { Pace, Sample } from './sampler';
 import type { Performance } from './stage';
 
-const START_TIMEOUT_MS = 200_000;
+const START_TIMEOUT_MS = 400_000;
 /** Asking for thousands of topics that don't exist yet costs the broker and the harness much. */
 const START_SAMPLE_MS = 1500;
 /** Sampling goes on for this long, so that a row that is still missing counts as well behind. */
@@ -43,6 +43,7 @@ export async function fleetFigures(performance: Performance, pace: Pace): Promis
     ...{ rows, recomputedRows, peakBytes },
     intervals: [intervalOf(samples, progress, from, to, delaysOf(samples, readableAt, feed?.closableAtMs ?? []))],
     everyTopicMs: samples[everyTopic].atMs - process.startedAtMs,
+    creationMs: performance.creationMs,
     scrapeMs: scrapes,
     longestPauseMs: pauseMs,
   };

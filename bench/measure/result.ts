@@ -10,6 +10,8 @@ export interface Figures {
   readonly firstRowCpuMs?: number;
   /** From the start until every topic of a fleet has a row. */
   readonly everyTopicMs?: number;
+  /** Of one partition, by a broker that does nothing else. */
+  readonly creationMs?: number;
   readonly rows?: number;
   readonly recomputedRows?: number;
   readonly recoveryMs?: number;

@@ -86,6 +86,8 @@ export class Sampler {
       const elapsedMs = sample.atMs - startMs;
       const doneShare = sample.messages / this.backlog;
       const earlier = this.samples.findLast(({ atMs }) => atMs <= sample.atMs - COMPILING_SPAN_MS) ?? this.samples[0];
+      // Live traffic is too thin to warm any runtime up quickly, and V8's compiler threads can't be told from its others.
+      if (this.job.source.shape.backlog === undefined) return elapsedMs >= mostWarmUpMs;
       return compilerShare(earlier, sample) < COMPILING_SHARE
         ? elapsedMs >= leastWarmUpMs || doneShare >= WARM_UP_SHARE
         : elapsedMs >= mostWarmUpMs || doneShare >= MOST_WARM_UP_SHARE;

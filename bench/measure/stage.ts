@@ -10,6 +10,7 @@ import type { Options } from '../options';
 import { loadBacklog } from '../traffic/backlog';
 import { BrokerClient } from '../traffic/broker-client';
 import { LiveFeed } from '../traffic/live-feed';
+import { warmPageCache } from '../traffic/page-cache';
 import { PAYLOADS } from '../traffic/payloads';
 import { type Source, sourceOf } from '../traffic/source';
 import { isFleet, scaled, type Shape, type Workload } from '../workloads';
@@ -24,6 +25,8 @@ export interface Performance {
   readonly sampler: Sampler;
   readonly brokerPids: readonly number[];
   readonly feed: LiveFeed | undefined;
+  /** How long the broker took for each partition of live source topics, with no engine running. */
+  readonly creationMs: number;
   /** Stops the engine and the traffic, then checks the rows. */
   finish(): Promise<CheckedRows>;
 }
@@ -33,6 +36,7 @@ type Choices = Tuning & Pick<Job, 'workerEnv'>;
 /** The broker, the registries and the source topics, which all runs share. */
 export class Stage {
   private readonly backlogs = new Map<Shape, Source>();
+  private creationMs = NaN;
   private readonly schemaIds: Readonly<Record<string, number>>;
 
   private constructor(
@@ -80,6 +84,7 @@ export class Stage {
       const startMs = isLive ? Math.ceil(Date.now() / workload.windowMs) * workload.windowMs : prepared.source.startMs;
       const job = { ...prepared, source: { ...prepared.source, startMs } };
       if (isLive) feed = new LiveFeed(job.broker, job.source, workload.windowMs);
+      else warmPageCache(this.brokers.pids, job.source.prefix);
       process = new EngineProcess(engine, job);
       const brokerPids = this.brokers.pids;
       const sampler = new Sampler(this.outputClient, job, process, brokerPids);
@@ -92,7 +97,7 @@ export class Stage {
         if (error !== undefined) throw new Error(`it logged an error: ${error}`);
         return readRows(engine, job, sampler.samples, (schemaId) => this.internalRegistry.schemaText(schemaId));
       };
-      return await use({ job, process, sampler, brokerPids, feed, finish });
+      return await use({ job, process, sampler, brokerPids, feed, finish, creationMs: this.creationMs });
     } finally {
       await stop();
       // A fleet's brokers are thrown away, which is much quicker.
@@ -148,7 +153,9 @@ export class Stage {
       return source;
     }
     const source = sourceOf(shape, `${shape.name}-${id}`, schemaId, 0);
+    const startMs = Date.now();
     await this.client.createTopics(source.topics, shape.partitions);
+    this.creationMs = (Date.now() - startMs) / (shape.topics * shape.partitions);
     return source;
   }
 }

@@ -28,6 +28,7 @@ const LOAD: readonly Column[] = [
 ];
 const OF_FLEETS: readonly Column[] = [
   ['Every topic has a row', 'until every topic has a row', (run) => figure(run.everyTopicSeconds, ' s')],
+  ['Creating a partition', 'to create a partition', (run) => figure(run.creationMs, ' ms')],
   ['A scrape', 'a scrape', (run) => figure(run.scrapeMs, ' ms')],
   ['Longest pause', 'longest pause', (run) => figure(run.longestPauseMs, ' ms')],
 ];

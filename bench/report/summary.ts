@@ -14,6 +14,7 @@ export interface Summary {
   readonly peakMb: number;
   readonly firstRowSeconds: number;
   readonly everyTopicSeconds: number;
+  readonly creationMs: number;
   readonly recoverySeconds: number;
   readonly p99DelayMs: number;
   readonly scrapeMs: number;
@@ -42,6 +43,7 @@ export function summaryOf(results: readonly Result[]): Summary {
     compilerShare: ratio('compilerSeconds', 'cpuSeconds'),
     peakMb: of((result) => result.peakBytes) / 1e6,
     firstRowSeconds: of((result) => result.firstRowMs) / 1000,
+    creationMs: of((result) => result.creationMs),
     everyTopicSeconds: of((result) => result.everyTopicMs) / 1000,
     recoverySeconds: of((result) => result.recoveryMs) / 1000,
     p99DelayMs: median(results.flatMap(({ intervals = [] }) => intervals.map((interval) => interval.p99DelayMs))),

@@ -7,6 +7,7 @@ import { RegistryClient } from '../adapters/registry/registry-client';
 import { systemClock } from '../adapters/system-clock';
 import type { Cluster } from '../ports/cluster';
 import { NO_REGISTRY } from '../ports/no-registry';
+import type { HeapGuard } from '../ports/heap-guard';
 import type { Log } from '../ports/observer';
 import type { Reader } from '../ports/reader';
 import type { SchemaStore } from '../ports/registry';
@@ -56,7 +57,7 @@ export class Wiring {
     return { clock: this.clock, cluster, reader: this.own(await this.openReader()), log: this.log };
   }
 
-  heapGuard(): () => void {
+  heapGuard(): HeapGuard {
     return heapGuard(this.settings.maxBufferBytes);
   }
 

@@ -26,8 +26,8 @@ export function emptyLedger(): Ledger {
   return { read: 0, aggregated: 0, skipped: 0, filtered: 0, pending: 0, dropped: noDrops() };
 }
 
-export function copyLedger(ledger: Ledger): Ledger {
-  return { ...ledger, dropped: { ...ledger.dropped } };
+export function copyLedger({ read, aggregated, skipped, filtered, pending, dropped }: Ledger): Ledger {
+  return { read, aggregated, skipped, filtered, pending, dropped: { ...dropped } };
 }
 
 export function sumLedgers(ledgers: Iterable<Ledger>): Ledger {

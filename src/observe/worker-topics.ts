@@ -1,8 +1,13 @@
 import type { TaskView, WorkerView } from '../pipeline/status/views';
+import { mapInSlices } from '../services/status/slices';
 
-export function ownTasksByTopic(worker: WorkerView): Map<string, TaskView[]> {
+export function ownTasksOf(worker: WorkerView): Promise<TaskView[]> {
+  return mapInSlices(worker.eachOwnTask(), (view) => view);
+}
+
+export async function ownTasksByTopic(worker: WorkerView): Promise<Map<string, TaskView[]>> {
   const byTopic = new Map<string, TaskView[]>();
-  for (const view of worker.ownTasks()) {
+  for (const view of await ownTasksOf(worker)) {
     const views = byTopic.get(view.topic);
     if (views) views.push(view);
     else byTopic.set(view.topic, [view]);

@@ -50,7 +50,7 @@ export function batchWriters(
       }
       const response = broker.answer(name, request, failure);
       await travel();
-      return [response];
+      return response;
     },
   };
   return (shard) =>

@@ -89,8 +89,7 @@ export class FakeBrokers {
       hangUp: () => void hangUps++,
       metadata: (topics) => pause(hangUps).then(() => this.metadata(topics)),
       fetch: async (request) => {
-        const bytes = await this.fetch(address, decodeRequest(request), pause.bind(undefined, hangUps));
-        return [bytes.subarray(0, 5), Buffer.from(new Uint8Array(bytes.subarray(5, -1)).buffer), bytes.subarray(-1)];
+        return this.fetch(address, decodeRequest(request), pause.bind(undefined, hangUps));
       },
     };
   };

@@ -104,6 +104,7 @@ export class StagedWorker implements WorkerView {
 
   sourceTopics = () => this.topics;
   ownTasks = () => this.views;
+  eachOwnTask = () => this.ownTasks();
   totals = () => this.counts;
   noticesOf = (topic: string) => this.notices.get(topic) ?? [];
 

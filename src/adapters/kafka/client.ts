@@ -50,11 +50,17 @@ export async function connect(client: Producer | KafkaConsumer, kafka: KafkaSett
   for (const [name, handler] of Object.entries(events.handlers)) client.addListener(name, handler);
   try {
     await called((done) => client.connect({ allTopics: false, timeout: CALL_TIMEOUT_MS }, (error) => done(error)));
+    forgetMetadata(client);
   } catch (error) {
     // A failed connect leaves the client's callbacks registered, and they keep it in memory.
     await disconnect(client);
     throw kafkaFault('connect to Kafka', error, kafka, events.lastFailure);
   }
+}
+
+/** The binding keeps its last answer for ever, which is megabytes in a cluster of thousands of topics. */
+export function forgetMetadata(client: object): void {
+  Object.assign(client, { _metadata: {} });
 }
 
 /** Call this only once, and only when no other call on the client is under way. The binding crashes otherwise. */

@@ -145,7 +145,7 @@ export class RegistryClient implements SchemaStore {
     const direct = referencesIn(body, contextOf(mustAskContext ? await this.subjectOf(id, subject) : body.subject));
     const key = SchemaCache.keyOf([id, format, text, direct]);
     const ids = typeof id === 'number' ? { id } : { id: hasId(body) ? Number(body.id) : -1, guid: id };
-    const schema = this.cache.get(key) ?? { ...ids, format, text, ...(await this.referencesOf(id, direct)) };
+    const schema = this.cache.get(key) ?? { format, text, ...ids, ...(await this.referencesOf(id, direct)) };
     return this.cache.keep(key, subject, schema);
   }
 

@@ -92,14 +92,12 @@ export class Admission {
         this.evidence.recordCount -= count - row - 1;
         return row + 1;
       }
-      // The records that follow in the same pane and group, and can close nothing, are taken in one step.
+      // The records that follow in the same pane, and can close nothing, are taken in one step.
       if (!(paneStartMs >= store.nextStartMs) || !store.takesStreak) continue;
-      if (groups !== undefined && groups[row + 1] !== groups[row]) continue;
       const harmlessBeforeMs = othersMs < closingMs || othersMs === NO_TIME ? Infinity : closingMs;
       const beforeMs = Math.min(this.grid.paneEndMs(paneStartMs), harmlessBeforeMs, nowMs);
-      if (!streak.find(batch, from, columns, timesMs, groups, row + 1, Math.max(paneStartMs, floorMs), beforeMs))
-        continue;
-      store.addStreak(timesMs ?? timestampsMs, timesMs ? 0 : from, columns, row + 1, streak.end);
+      if (!streak.find(batch, from, columns, timesMs, row + 1, Math.max(paneStartMs, floorMs), beforeMs)) continue;
+      store.addStreak(timesMs ?? timestampsMs, timesMs ? 0 : from, columns, groups, row + 1, streak.end);
       replayLog.noteAccepted(offsets[index], streak.latestMs, paneStartMs);
       own.timeMs = Math.max(own.timeMs, streak.latestMs);
       row = streak.end - 1;

@@ -280,10 +280,12 @@ export class Aggregation {
 
   progressOf(partition: number): OutputProgress {
     const state = this.partitions[partition];
-    let progress = state.progress(this.store.nextStartMs, this.store.pendingCountOf(partition));
-    if (this.filter !== undefined && !state.isReplaying) progress = { ...progress, filter: this.filter };
+    const progress = state.progress(this.store.nextStartMs, this.store.pendingCountOf(partition));
+    if (this.filter !== undefined && !state.isReplaying) progress.filter = this.filter;
     if (this.idleMs === 0) return progress;
-    return { ...progress, silentMs: state.watermark.silentMs, ranOnMs: this.watermark.ranOnMs };
+    progress.silentMs = state.watermark.silentMs;
+    progress.ranOnMs = this.watermark.ranOnMs;
+    return progress;
   }
 
   release(): void {

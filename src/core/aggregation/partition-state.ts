@@ -79,8 +79,11 @@ export class PartitionState {
     this.replayLog.rewind(offset);
   }
 
-  /** `nextStartMs` is that of the oldest open window. */
-  progress(nextStartMs: number, pendingCount: number): OutputProgress {
+  /** A new object. `nextStartMs` is that of the oldest open window. */
+  progress(
+    nextStartMs: number,
+    pendingCount: number,
+  ): { -readonly [Key in keyof OutputProgress]: OutputProgress[Key] } {
     if (this.gap && this.gap.toMs < nextStartMs) this.gap = undefined;
     const { position, gap, addedAtOffset, watermark } = this;
     // No window closes during a replay, so what was stored is still true.
@@ -88,19 +91,25 @@ export class PartitionState {
     const openFromMs = Math.max(this.floorMs, nextStartMs);
     if (this.snapshot && this.snapshot.endMs <= openFromMs) this.snapshot = undefined;
     const { replayOffset, newestMs, futureSpans, eras } = this.replayLog.progressAt(position);
+    const ledger = copyLedger(this.ledger);
+    ledger.pending = pendingCount;
     return {
       position,
       replayOffset,
       openFromMs: openFromMs === -Infinity ? undefined : openFromMs,
       timeMs: watermark.timeMs === NO_TIME ? undefined : watermark.timeMs,
       newestMs: newestMs > watermark.timeMs ? newestMs : undefined,
-      ledger: { ...copyLedger(this.ledger), pending: pendingCount },
+      ledger,
       futureSpans,
       eras,
       gap,
       addedAtOffset,
       snapshot: this.snapshot,
       partlyClosed: this.partlyClosed,
+      filter: undefined,
+      series: undefined,
+      silentMs: undefined,
+      ranOnMs: undefined,
     };
   }
 }

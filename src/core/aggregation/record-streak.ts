@@ -1,4 +1,4 @@
-import { DECODED, type Columns, type GroupLabel } from '../columns';
+import { DECODED, type Columns } from '../columns';
 import type { RecordBatch } from '../record-batch';
 
 /** Consecutive rows that need no decision of their own. */
@@ -8,15 +8,14 @@ export class RecordStreak {
   latestMs = -Infinity;
 
   /**
-   * Becomes the rows from `firstRow` on that are decoded, of the group of the row before, timed within
-   * `[fromMs, beforeMs)` and not ahead of their Kafka timestamps. Gives whether there are any.
+   * Becomes the rows from `firstRow` on that are decoded, timed within `[fromMs, beforeMs)` and not ahead of their
+   * Kafka timestamps. Gives whether there are any.
    */
   find(
     batch: RecordBatch,
     firstIndex: number,
     columns: Columns,
     timesMs: Float64Array | undefined,
-    groups: readonly GroupLabel[] | undefined,
     firstRow: number,
     fromMs: number,
     beforeMs: number,
@@ -29,7 +28,6 @@ export class RecordStreak {
       const stampMs = timestampsMs[firstIndex + row];
       const timeMs = timesMs === undefined ? stampMs : timesMs[row];
       if (!(timeMs >= fromMs && timeMs < beforeMs && timeMs <= stampMs)) break;
-      if (groups !== undefined && groups[row] !== groups[row - 1]) break;
       if (timeMs > latestMs) latestMs = timeMs;
     }
     this.end = row;

@@ -16,6 +16,7 @@ export interface SampleSink {
 
 /** Of the current record, by `DROP_REASONS`. */
 const dropCounts = new Int32Array(DROP_REASONS.length);
+const sameTimesMs = new Float64Array(4096);
 
 /**
  * As `Admission`, for records of several samples. Time moves only after a whole record, so none of its samples makes
@@ -50,7 +51,8 @@ export class SampleAdmission {
       const stampMs = batch.timestampsMs[from + record];
       const boundMs = isBoundByStamp && stampMs >= 0 && stampMs < nowMs ? stampMs : nowMs;
       state.ledger.read++;
-      this.take(state, slice, record, boundMs + this.sink.spec.maxFutureSkewMs, nowMs);
+      const limitMs = boundMs + this.sink.spec.maxFutureSkewMs;
+      if (!this.takesWhole(state, slice, record, limitMs)) this.take(state, slice, record, limitMs, nowMs);
       if (this.latestMs < 0) continue;
       if (othersMs === undefined) {
         watermark.hear(own, nowMs);
@@ -68,6 +70,29 @@ export class SampleAdmission {
       if (hasClosed && mayStop && closer.isOverdue) return record + 1;
     }
     return columns.recordCount;
+  }
+
+  /** The short way of `take`, for a record whose samples are all usable and have one time. Gives whether it is one. */
+  private takesWhole(state: PartitionState, slice: Slice, record: number, limitMs: number): boolean {
+    const { batch, columns, timesMs, groups } = slice;
+    const { store } = this;
+    const index = slice.from + record;
+    const firstRow = firstRowOf(columns, record);
+    const endRow = firstRowOf(columns, record + 1);
+    const timeMs = timesMs ? timesMs[firstRow] : batch.timestampsMs[index];
+    const isOpen = timeMs >= store.nextStartMs && timeMs >= state.floorMs && timeMs < this.toMs;
+    if (!store.takesStreak || !isOpen || !(timeMs >= 0 && timeMs <= limitMs) || endRow - firstRow > sameTimesMs.length)
+      return false;
+    for (let row = firstRow; row < endRow; row++) {
+      if (columns.statuses[row] !== DECODED || (timesMs && timesMs[row] !== timeMs)) return false;
+      sameTimesMs[row - firstRow] = timeMs;
+    }
+    const paneStartMs = store.add(timeMs, batch.partition, groups?.[firstRow], columns, firstRow);
+    store.addStreak(sameTimesMs, -firstRow, columns, groups, firstRow + 1, endRow, true);
+    state.replayLog.noteAccepted(batch.offsets[index], timeMs, paneStartMs);
+    this.evidence.recordCount += endRow - firstRow;
+    this.earliestMs = this.latestMs = timeMs;
+    return true;
   }
 
   /** A sample beyond `limitMs` is `future`. */

@@ -10,6 +10,8 @@ import type { Track, TrackedField } from './track';
 export const SERIES_BYTES = 260;
 export const CARRY_BYTES = 80;
 
+const lastSample = new Float64Array(SAMPLE_CELLS);
+
 /** What outlives one group's windows. */
 export class GroupState {
   /** The time of its last record in a pane that has closed. */
@@ -117,16 +119,15 @@ export class SeriesTable {
     if (track.lastMs >= state.lastMs) [state.lastMs, state.partition] = [track.lastMs, track.partition];
     this.latestMs = Math.max(this.latestMs, track.lastMs);
     for (let index = 0; index < this.fields.length; index++) {
-      const elements = this.keyIndexes[index] < 0 ? undefined : track.timelines[index];
-      for (let element = 0; elements && element < elements.length; element++) {
-        const samples = elements[element]?.sorted();
-        if (samples) this.carry(state, this.keyIndexes[index], element, samples, samples.length - SAMPLE_CELLS);
+      const keyIndex = this.keyIndexes[index];
+      for (let element = 0; keyIndex >= 0 && element < track.elementCountOf(index); element++) {
+        if (track.copyLast(index, element, lastSample)) this.carry(state, keyIndex, element, lastSample, 0);
       }
     }
   }
 
   /** Takes the sample at `samples[at]`, unless a later one is known. */
-  carry(state: GroupState, keyIndex: number, element: number, samples: readonly number[], at: number): void {
+  carry(state: GroupState, keyIndex: number, element: number, samples: ArrayLike<number>, at: number): void {
     const to = element * SAMPLE_CELLS;
     const known = state.carries?.[keyIndex]?.length ?? 0;
     if (known <= to) this.charge(state, (CARRY_BYTES * (to - known + SAMPLE_CELLS)) / SAMPLE_CELLS);

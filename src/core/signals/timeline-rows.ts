@@ -112,7 +112,7 @@ function isCarried(carries: readonly number[] | undefined, element: number, { ma
 function elementCountOf(index: number, carries: readonly number[] | undefined, signal: Signal): number {
   let count = (carries?.length ?? 0) / SAMPLE_CELLS;
   while (count > 0 && !isCarried(carries, count - 1, signal)) count--;
-  return tracks.reduce((most, track) => Math.max(most, track.timelines[index]?.length ?? 0), count);
+  return tracks.reduce((most, track) => Math.max(most, track.elementCountOf(index)), count);
 }
 
 function summarise(index: number, element: number, carries: readonly number[] | undefined, signal: Signal): void {
@@ -121,6 +121,6 @@ function summarise(index: number, element: number, carries: readonly number[] | 
   if (isCarried(carries, element, signal)) total.reset(window.startMs, carries[at], carries[at + 2]);
   else total.reset();
   window.carry = total.last;
-  for (const track of tracks) track.timelines[index]?.[element]?.appendTo(total, signal);
+  for (const track of tracks) track.appendTo(total, index, element, signal);
   if (signal.kind !== 'angle') total.holdUntil(window.endMs, signal);
 }

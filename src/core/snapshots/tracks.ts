@@ -1,16 +1,22 @@
+import { SAMPLE_CELLS } from '../signals/timeline';
 import type { Track, TrackedField } from '../signals/track';
 import { PartKind, type OutgoingPart, type StoredPart } from './part';
 
 export const TIMELINE_PART_BYTES = 60;
 
-export function savedBytesOfTrack({ timelines }: Track): number {
-  return timelines.flat().reduce((sum, one) => sum + (one ? TIMELINE_PART_BYTES + one.savedBytes : 0), 0);
+export function savedBytesOfTrack(track: Track): number {
+  if (track.rowValueCount > 0)
+    return track.timelineCount * TIMELINE_PART_BYTES + 8 * SAMPLE_CELLS * track.rowValueCount;
+  return track
+    .timelinesToSave()
+    .flat()
+    .reduce((sum, one) => sum + (one ? TIMELINE_PART_BYTES + one.savedBytes : 0), 0);
 }
 
 /** The parts of a track, which follow those of one of its accumulators. From then on it counts as saved. */
 export function* partsOfTrack(track: Track, fields: readonly TrackedField[]): Generator<OutgoingPart> {
   yield { kind: PartKind.Track, numbers: [[track.lastMs, track.partition, Number(track.isIncomplete)]] };
-  for (const [index, elements = []] of track.timelines.entries()) {
+  for (const [index, elements = []] of track.timelinesToSave().entries()) {
     for (const [element, timeline] of elements.entries()) {
       // The last element is saved even without a sample, since it gives the array's length.
       if (!timeline && element < elements.length - 1) continue;

@@ -32,11 +32,11 @@ export function bytesFor(length: number): number {
 /** An array of at least `length` numbers, with leftovers in it. */
 export function takeArray(length: number, counter: ByteCounter): Float64Array {
   const exponent = exponentFor(length);
-  const bytes = BYTES_PER_CELL * 2 ** exponent + ARRAY_OVERHEAD_BYTES;
+  const bytes = BYTES_PER_CELL * (1 << exponent) + ARRAY_OVERHEAD_BYTES;
   counter.charge(bytes);
   const spare = spares[exponent].pop();
   if (spare) spareBytes -= bytes;
-  return spare ?? new Float64Array(2 ** exponent);
+  return spare ?? new Float64Array(1 << exponent);
 }
 
 export function returnArray(array: Float64Array, counter: ByteCounter): void {

@@ -20,7 +20,7 @@ export class Summaries {
   /** For an operation to compute its values into. */
   readonly scratch = strip();
 
-  /** As `add`, from the stored moments of two or more values of usual size. It leaves the ends unknown. */
+  /** As `add`, from the stored moments of values of usual size. The ends are known only of a single value. */
   addStored(cells: Float64Array, at: number): void {
     const column = this.columnCount++;
     const count = cells[at];
@@ -28,9 +28,9 @@ export class Summaries {
     const max = cells[at + 2];
     const sum = cells[at + 4] + cells[at + 5];
     const mean = sum / count;
-    const variance = cells[at + 8] > 0 ? cells[at + 8] / (count - 1) : 0;
+    const variance = count < 2 ? NaN : cells[at + 8] > 0 ? cells[at + 8] / (count - 1) : 0;
     this.count[column] = count;
-    this.min[column] = min;
+    this.first[column] = this.last[column] = this.min[column] = min;
     this.max[column] = max;
     this.sum[column] = sum;
     this.mean[column] = mean < min ? min : mean > max ? max : mean;

@@ -114,8 +114,10 @@ export class Summariser {
     const count = cells[momentsAt];
     const min = cells[momentsAt + 1];
     const max = cells[momentsAt + 2];
-    if (count < 2 || count < this.settings.minSampleSize || !isOfUsualSize(min, max)) return false;
+    const needsEnds = count === 0 || (count > 1 && count < this.settings.minSampleSize);
+    if (needsEnds || !isOfUsualSize(min, max)) return false;
     summaries.addStored(cells, momentsAt);
+    if (count === 1) return true;
     if (count !== this.locatedCount) this.locate(count);
     this.writeExactQuantiles(cells, table.ranksAt(column), table.rankStride, min, max, out, at);
     return true;

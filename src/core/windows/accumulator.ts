@@ -11,6 +11,18 @@ const FEWEST_COPIED_ROWS = 4;
 /** It stands in for the scalars' block until there is a value for it, and is never written to. */
 const NO_SCALARS = new SampleBlock(0, 1, 'moments', new ByteCounter());
 
+/** Unrolled, and in 32-bit arithmetic, which spares V8 its checks for overflow. */
+function copyCells(source: Float64Array, from: number, target: Float64Array, to: number, count: number): void {
+  const end = (to + count) | 0;
+  for (; ((to + 4) | 0) <= end; from = (from + 4) | 0, to = (to + 4) | 0) {
+    target[to] = source[from];
+    target[(to + 1) | 0] = source[(from + 1) | 0];
+    target[(to + 2) | 0] = source[(from + 2) | 0];
+    target[(to + 3) | 0] = source[(from + 3) | 0];
+  }
+  while (to < end) target[to++] = source[from++];
+}
+
 /** The records of one group from one partition within one pane. */
 export class Accumulator {
   count = 0;
@@ -76,7 +88,8 @@ export class Accumulator {
     const { cells } = block;
     const source = columns.scalars;
     const base = row * columns.scalarSlots;
-    for (let index = 0; index < slots.length; index++) cells[at + index] = source[base + slots[index]];
+    if (layout.isInSlotOrder) copyCells(source, base, cells, at, slots.length);
+    else for (let index = 0; index < slots.length; index++) cells[at + index] = source[base + slots[index]];
   }
 
   /** As `add` for the rows `from` up to `to`. The time of row `r` is `timesMs[timesAt + r]`. */

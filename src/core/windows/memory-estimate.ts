@@ -3,6 +3,7 @@ import { CARRY_BYTES, SERIES_BYTES } from '../signals/series-table';
 import { closesByGroup, lookBackMsOf } from '../signals/signal-settings';
 import { BYTES_PER_SAMPLE, SUMMARY_BYTES, TIMELINE_BYTES } from '../signals/timeline';
 import { keptSamplesFor, TRACK_BYTES } from '../signals/track';
+import { trackRowsBytes } from '../signals/track-rows';
 import { SERIES_OVERHEAD_BYTES } from '../snapshots/save';
 import { BYTES_PER_CELL, bytesFor } from '../statistics/array-pool';
 import { FOLDED_CELLS } from '../statistics/folded-columns';
@@ -60,7 +61,8 @@ function tracksBytes({ groups, timelineValues = 0 }: Load, messages: number): nu
   const tracks = Math.min(messages, Math.max(1, groups));
   const [samples, mostSamples] = [messages / tracks, 2 * keptSamplesFor(tracks * timelineValues)];
   const bytes = samples > mostSamples ? SUMMARY_BYTES + mostSamples * BYTES_PER_SAMPLE : samples * BYTES_PER_SAMPLE;
-  return tracks * (TRACK_BYTES + timelineValues * (TIMELINE_BYTES + bytes));
+  const rowsBytes = trackRowsBytes(Math.min(samples, mostSamples), timelineValues);
+  return tracks * (TRACK_BYTES + Math.max(rowsBytes, timelineValues * (TIMELINE_BYTES + bytes)));
 }
 
 function panesBytes(settings: AggregationSettings, load: Load, lengthMs: number, isInMemory: boolean): number {

@@ -28,18 +28,24 @@ export class Pane {
     this.counter.charge(PANE_OVERHEAD_BYTES);
   }
 
-  /** The last two arguments count only if the accumulator is new. */
-  accumulatorOf(group: GroupLabel | undefined, partition: number, width: number, expectedRows: number): Accumulator {
-    // With thousands of groups, a look-up by id misses the processor's cache several times over.
+  /** With thousands of groups, a look-up by id misses the processor's cache several times over. */
+  hintedAccumulatorOf(group: GroupLabel | undefined, partition: number): Accumulator | undefined {
     const hint = group?.indexHint;
     const hinted = hint !== undefined && hint < this.accumulators.length ? this.accumulators[hint] : undefined;
-    if (hinted !== undefined && hinted.group === group && hinted.partition === partition) return hinted;
+    return hinted !== undefined && hinted.group === group && hinted.partition === partition ? hinted : undefined;
+  }
+
+  /** The last two arguments count only if the accumulator is new. */
+  accumulatorOf(group: GroupLabel | undefined, partition: number, width: number, expectedRows: number): Accumulator {
     const id = group === undefined ? '' : group.id;
     let before: Accumulator | undefined;
     let after = this.groups.get(id);
     const sibling = after?.group;
     for (; after !== undefined && after.partition < partition; after = after.next) before = after;
-    if (after?.partition === partition) return after;
+    if (after?.partition === partition) {
+      if (group) group.indexHint = after.index;
+      return after;
+    }
     const counter = this.closesByGroup ? new ByteCounter(this.counter) : this.counter;
     if (group !== undefined && group !== sibling) {
       counter.charge(GROUP_OVERHEAD_BYTES + GROUP_BYTES_PER_CHARACTER * id.length);

@@ -51,7 +51,7 @@ export class WindowStore {
 
   setFields(fields: readonly MeasuredField[]): void {
     this.layout = new FieldLayout(fields, this.storage);
-    if (this.tracking) this.tracking.fields = this.layout.tracked;
+    this.tracking?.setFields(this.layout.tracked);
     this.series?.setFields(this.layout.tracked);
   }
 
@@ -123,11 +123,34 @@ export class WindowStore {
     track.release();
   }
 
-  /** Adds rows to the pane and accumulator of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. */
-  addStreak(timesMs: Float64Array, timesAt: number, columns: Columns, from: number, to: number): void {
-    if (!this.lastAccumulator) throw new Error('A streak must follow a record of an open window');
-    this.lastAccumulator.addStreak(timesMs, timesAt, columns, from, to, this.layout);
-    this.heldCounts[this.lastAccumulator.partition] += to - from;
+  /**
+   * Adds rows to the pane and partition of the last `add`. The time of row `r` is `timesMs[timesAt + r]`. If they
+   * `areExtra`, they stand for no message in the ledger.
+   */
+  addStreak(
+    timesMs: Float64Array,
+    timesAt: number,
+    columns: Columns,
+    groups: readonly GroupLabel[] | undefined,
+    from: number,
+    to: number,
+    areExtra = false,
+  ): void {
+    const { lastPane: pane, lastAccumulator, layout } = this;
+    if (!pane || !lastAccumulator) throw new Error('A streak must follow a record of an open window');
+    const { partition } = lastAccumulator;
+    for (let row = from, end = to; row < to; row = end) {
+      const group = groups?.[row];
+      if (groups) for (end = row + 1; end < to && groups[end] === group;) end++;
+      const accumulator = group
+        ? this.accumulatorIn(pane, group, partition, layout.scalarSlots.length)
+        : lastAccumulator;
+      if (end - row === 1) accumulator.add(timesMs[timesAt + row], columns, row, layout);
+      else accumulator.addStreak(timesMs, timesAt, columns, row, end, layout);
+      if (areExtra) accumulator.extraCount += end - row;
+    }
+    this.heldCounts[partition] += to - from;
+    if (areExtra) this.extraCounts[partition] += to - from;
   }
 
   /** The accumulator that a snapshot is to fill, which then holds `count` records. */
@@ -247,6 +270,10 @@ export class WindowStore {
   }
 
   private accumulatorIn(pane: Pane, group: GroupLabel | undefined, partition: number, width: number): Accumulator {
+    return pane.hintedAccumulatorOf(group, partition) ?? this.findAccumulator(pane, group, partition, width);
+  }
+
+  private findAccumulator(pane: Pane, group: GroupLabel | undefined, partition: number, width: number): Accumulator {
     const accumulator = pane.accumulatorOf(group, partition, width, this.expectedRows);
     if (accumulator.count > 0) return accumulator;
     this.checkGroupCount(pane.groups.size);

@@ -50,8 +50,8 @@ export class FieldSlots {
   add(name: string, shape: Shape, evidence: Evidence): SlotField {
     const old = this.find(name);
     const slot = shape === 'scalar' ? this.scalarSlots++ : this.arraySlots++;
-    const field = { name: this.takenNameOf(name) ?? name, shape, slot, units: undefined, evidence };
-    const added = { ...field, isNumeric: old?.isNumeric ?? false };
+    const isNumeric = old?.isNumeric ?? false;
+    const added = { name: this.takenNameOf(name) ?? name, shape, slot, units: undefined, evidence, isNumeric };
     this.fields.set(added.name, added);
     return added;
   }

@@ -2,9 +2,9 @@ import { DECODED, EMPTY, type GroupLabel } from '../../core/columns';
 import { MAX_VALUES, Malformed } from './limits';
 
 const MAX_RECORDS = 4096;
-/** A run ends at about this many numbers, so that it is still in the processor's cache when the windows read it. */
-const RUN_SCALARS = 32_768;
-const RUN_ELEMENTS = 65_536;
+/** A slice ends at about this many numbers, so that it is still in the processor's cache when the windows read it. */
+const SLICE_SCALARS = 32_768;
+const SLICE_ELEMENTS = 65_536;
 /** Each sample has a cell for every field of its topic, whichever of them it has. */
 const MAX_CELLS = 2 ** 22;
 /** A sample's time, group and tested fields are read for it anew, so long ones count as several values. */
@@ -48,9 +48,9 @@ export class ColumnStore {
   rowCount = 0;
   /** The current object stands for the samples that are entered, even if there are none. */
   hasList = false;
-  private scalarSlots = 0;
+  scalarSlots = 0;
+  markCount = 0;
   private arraySlots = 0;
-  private markCount = 0;
   private capacity = 0;
   private isOversized = false;
   private recordRow = 0;
@@ -64,7 +64,7 @@ export class ColumnStore {
   /** Gives the number of rows after which no further record should begin. */
   begin(scalarSlots: number, arraySlots: number, markCount: number): number {
     if (this.isOversized) this.release();
-    const fitting = Math.max(1, Math.floor(RUN_SCALARS / Math.max(1, scalarSlots, arraySlots)));
+    const fitting = Math.max(1, Math.floor(SLICE_SCALARS / Math.max(1, scalarSlots, arraySlots)));
     this.scalarSlots = scalarSlots;
     this.arraySlots = arraySlots;
     this.markCount = markCount;
@@ -78,7 +78,7 @@ export class ColumnStore {
   }
 
   get isFull(): boolean {
-    return this.elementCount >= RUN_ELEMENTS;
+    return this.elementCount >= SLICE_ELEMENTS;
   }
 
   /** Begins a record. Its row need not be cleared if the reader fills every scalar slot. */
@@ -86,6 +86,18 @@ export class ColumnStore {
     this.recordRow = this.rowCount;
     this.copiedValues = 0;
     this.beginObject(certainScalars);
+  }
+
+  /** Fills the `count` rows after the last, without adding them. They have no arrays. There must be room. */
+  fillRows(count: number, scalars: Float64Array, marks: Int32Array): void {
+    const { arraySlots, rowCount: from } = this;
+    const to = from + count;
+    this.statuses.fill(DECODED, from, to);
+    this.scalars.set(scalars, from * this.scalarSlots);
+    this.marks.set(marks, from * this.markCount * MARK_SIZE);
+    if (arraySlots === 0) return;
+    this.arrayStarts.fill(this.elementCount, from * arraySlots, to * arraySlots);
+    this.arrayLengths.fill(0, from * arraySlots, to * arraySlots);
   }
 
   /** A record is one object, or in JSON several. */
@@ -130,7 +142,7 @@ export class ColumnStore {
     if (needed > this.elements.length) {
       this.elements = atLeast(
         this.elements,
-        Math.max(2 * RUN_ELEMENTS, 2 ** Math.ceil(Math.log2(needed))),
+        Math.max(2 * SLICE_ELEMENTS, 2 ** Math.ceil(Math.log2(needed))),
         Float64Array,
       );
     }
@@ -236,7 +248,7 @@ export class ColumnStore {
     const mostRows = this.recordRow + 1 + Math.floor(MAX_CELLS / rowCells);
     if (this.rowCount >= mostRows) throw TOO_MANY_CELLS;
     this.reserve(Math.min(2 * this.capacity, mostRows));
-    this.isOversized ||= this.capacity * rowCells > 16 * RUN_SCALARS;
+    this.isOversized ||= this.capacity * rowCells > 16 * SLICE_SCALARS;
   }
 
   private reserve(rows: number): void {

@@ -1,3 +1,5 @@
+/** So many decimal digits are always exact in a double. */
+export const MOST_EXACT_DIGITS = 15;
 /** Each is exactly a double, so dividing an exact integer by one is correctly rounded. */
 export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 

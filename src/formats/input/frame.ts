@@ -20,7 +20,7 @@ export const VALUE_HEADER = Buffer.from('__value_schema_id');
 const KEY_HEADER = Buffer.from('__key_schema_id');
 const GUID_FRAME_BYTES = 17;
 /** With room for Protobuf's message indexes. */
-const MAX_HEADER_BYTES = 160;
+export const MAX_HEADER_BYTES = 160;
 const MAX_REMEMBERED_GUIDS = 4096;
 const BAD_INDEXES = new Malformed('its Protobuf message indexes are missing or cut short');
 

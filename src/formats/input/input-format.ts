@@ -1,4 +1,3 @@
-import type { RecordBatch } from '../../core/record-batch';
 import type { FieldRequests, FieldTree, SchemaFields } from '../fields/declared-field';
 import type { FieldCatalog } from '../fields/field-catalog';
 import type { MarkedFields } from '../fields/marked-fields';
@@ -6,6 +5,7 @@ import type { RegisteredSchema } from '../registered-schema';
 import type { ColumnStore } from './column-store';
 import type { Body, Frame } from './frame';
 import type { PlainValue } from './plain-value';
+import type { Run } from './runs/run';
 
 /** A format whose messages carry a schema id. It parses a registered schema, and throws `SchemaError`. */
 export type InputFormat = (schema: RegisteredSchema) => SourceSchema;
@@ -30,15 +30,13 @@ export interface SourceSchema extends SchemaFields {
 export interface RecordReader extends MarkedFields {
   /** How many scalar slots every record fills. If those are all of them, a row needs no clearing. */
   readonly certainScalars: number;
-  /** Present where a whole run of messages can be read at once. */
-  readonly fixedLayout?: RunReader;
+  /** What can read the records that follow the last one in a run, if anything. */
+  runReader(): RunReader | undefined;
   /** Reads into the store's current row, and any that it adds. Throws `Malformed`, for less if the record `wasDecoded`. */
   read(body: Body, store: ColumnStore, wasDecoded: boolean): void;
 }
 
 export interface RunReader {
-  /** The first of the records `from` up to `to` that is not a whole message of the schema behind its id, or else `to`. */
-  endOfRun(batch: RecordBatch, from: number, to: number, schemaId: number): number;
-  /** Reads a run into rows of `slots` numbers, from `scalars[firstAt]`. */
-  read(batch: RecordBatch, from: number, to: number, scalars: Float64Array, firstAt: number, slots: number): void;
+  /** Cuts the run off where it can't read it. `template` is the record that the run follows. */
+  read(run: Run, template: Body): void;
 }

@@ -12,6 +12,7 @@ import type { KeyReader } from './groups/key-reader';
 import { Labeller } from './groups/labeller';
 import { Malformed } from './limits';
 import { RecordFilter } from './record-filter';
+import type { Run } from './runs/run';
 import { TimeReader } from './time/time-reader';
 
 /** Labels are only charged to `max_buffer_mb` once they are in a window. */
@@ -24,9 +25,9 @@ let lastStamp = 0;
 interface TimeColumn {
   readonly reader: TimeReader;
   mark: number;
-  /** The first of the last run that had any. */
+  /** The first of the last slice that had any. */
   problem: TimeFailures['problem'];
-  problemRun: number;
+  problemSlice: number;
 }
 
 /** Works out the columns that come from marked fields: times, groups, and whether a sample passes `where`. */
@@ -42,7 +43,7 @@ export class MarkedColumns {
   /** By output. -1 where it has no groups, or its samples are another decoder's. */
   private readonly labellerIndexes: readonly number[];
   private readonly filters: readonly (RecordFilter | undefined)[];
-  private run = 0;
+  private slice = 0;
 
   /** `outputs` has a gap for each that is not the catalog's. */
   constructor(
@@ -55,7 +56,7 @@ export class MarkedColumns {
       reader: new TimeReader(field),
       mark: -1,
       problem: undefined,
-      problemRun: -1,
+      problemSlice: -1,
     }));
     const lists: string[] = [];
     this.labellerIndexes = outputs.map((_, index) => {
@@ -86,19 +87,10 @@ export class MarkedColumns {
   /** For the rows of one record, from `firstRow` to the store's last. Throws `Malformed`. */
   read(source: MarkedFields, batch: RecordBatch, index: number, store: ColumnStore, firstRow: number): void {
     const { marks, statuses, rowCount } = store;
-    const { times, labellers, filters } = this;
+    const { times, labellers } = this;
     const width = this.catalog.markCount * MARK_SIZE;
     for (let at = 0; at < times.length; at++) {
-      const { reader, mark } = times[at];
-      const column = store.timeColumn(at);
-      reader.sentMs = batch.timestampsMs[index];
-      for (let row = firstRow; row < rowCount; row++) {
-        const place = row * width + mark * MARK_SIZE;
-        column[row] =
-          marks[place] < 0 ? NaN : source.timeMsAt(marks[place], marks[place + 1], marks[place + 2], reader);
-        if (!(column[row] >= 0) && statuses[row] === DECODED)
-          this.noteProblem(times[at], column[row], source, marks, place, batch.offsets[index]);
-      }
+      for (let row = firstRow; row < rowCount; row++) this.readTime(at, source, batch, index, store, row);
     }
     for (let at = 0; at < labellers.length; at++) {
       const labeller = labellers[at];
@@ -116,21 +108,71 @@ export class MarkedColumns {
         if (bytesLeft < 0) throw TOO_MANY_LABELS;
       }
     }
-    for (let at = 0; at < filters.length; at++) {
-      const filter = filters[at];
-      if (!filter) continue;
-      const column = store.passColumn(at);
-      for (let row = firstRow; row < rowCount; row++) column[row] = Number(filter.passes(source, marks, row * width));
-    }
+    this.filter(source, store, firstRow, rowCount);
   }
 
-  /** Ends a run. */
+  /** For the rows of a run, which follow the store's last. Its records begin at `from`. Throws `Malformed`. */
+  readRun(source: MarkedFields, batch: RecordBatch, from: number, store: ColumnStore, run: Run): void {
+    const { rowCount: firstRow } = store;
+    const { count } = run;
+    this.times.forEach(({ reader, mark }, at) => {
+      const field = run.markedFields[mark];
+      const column = store.timeColumn(at).subarray(firstRow, firstRow + count);
+      if (field?.holdsTime) reader.ofUsualNumbers(run.markedNumbers[mark], field.clockType, column);
+      else column.fill(NaN);
+      for (let record = 0; record < count; record++) {
+        if (!(column[record] >= 0)) this.readTime(at, source, batch, from + record, store, firstRow + record);
+      }
+    });
+    this.labellers.forEach((labeller, at) => {
+      const column = store.labelColumn(at);
+      const { marks } = store;
+      const width = store.markCount * MARK_SIZE;
+      for (let record = 0, row = firstRow; record < count; record++, row++) {
+        column[row] = labeller.labelOf(batch, from + record, source, marks, row * width);
+      }
+    });
+    this.filter(source, store, firstRow, firstRow + count);
+  }
+
+  /** Ends a slice. */
   publish(store: ColumnStore): void {
-    this.run++;
+    this.slice++;
     if (this.isEmpty) return;
     for (let at = 0; at < this.times.length; at++) this.timesMs[at] = store.timeColumn(at);
     this.labellerIndexes.forEach((own, output) => (this.groups[output] = own < 0 ? undefined : store.labelColumn(own)));
     this.filters.forEach((filter, output) => (this.passes[output] = filter && store.passColumn(output)));
+  }
+
+  private readTime(
+    at: number,
+    source: MarkedFields,
+    batch: RecordBatch,
+    index: number,
+    store: ColumnStore,
+    row: number,
+  ): void {
+    const time = this.times[at];
+    const { marks } = store;
+    const place = (row * store.markCount + time.mark) * MARK_SIZE;
+    time.reader.sentMs = batch.timestampsMs[index];
+    const timeMs =
+      marks[place] < 0 ? NaN : source.timeMsAt(marks[place], marks[place + 1], marks[place + 2], time.reader);
+    store.timeColumn(at)[row] = timeMs;
+    if (!(timeMs >= 0) && store.statuses[row] === DECODED)
+      this.noteProblem(time, timeMs, source, marks, place, batch.offsets[index]);
+  }
+
+  private filter(source: MarkedFields, store: ColumnStore, firstRow: number, endRow: number): void {
+    const { filters } = this;
+    const width = store.markCount * MARK_SIZE;
+    for (let at = 0; at < filters.length; at++) {
+      const filter = filters[at];
+      if (!filter) continue;
+      const column = store.passColumn(at);
+      for (let row = firstRow; row < endRow; row++)
+        column[row] = Number(filter.passes(source, store.marks, row * width));
+    }
   }
 
   private noteProblem(
@@ -141,11 +183,11 @@ export class MarkedColumns {
     at: number,
     offset: number,
   ): void {
-    if (time.problemRun === this.run) return;
+    if (time.problemSlice === this.slice) return;
     const { field, problem } = time.reader;
     const value = marks[at] < 0 ? null : source.groupValueAt(marks[at], marks[at + 1], marks[at + 2]);
     const shown = `${jsonOf(value).slice(0, MAX_EXAMPLE_CHARACTERS)}, which ${timeMs < 0 ? 'is before 1970' : problem}`;
     time.problem = { offset, text: `${field.name} is ${value === null ? 'absent or null' : shown}` };
-    time.problemRun = this.run;
+    time.problemSlice = this.slice;
   }
 }

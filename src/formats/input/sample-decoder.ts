@@ -1,10 +1,10 @@
 import { type Columns, DECODED, TOMBSTONE, UNDECODABLE } from '../../core/columns';
 import type { OutputSpec, TimeField } from '../../core/output-spec';
-import { copyHeader, type RecordBatch } from '../../core/record-batch';
+import type { RecordBatch } from '../../core/record-batch';
 import { FieldCatalog } from '../fields/field-catalog';
 import type { SchemaId } from '../registered-schema';
 import { ColumnStore } from './column-store';
-import { Frame, UNFRAMED, UNREADABLE, VALUE_HEADER } from './frame';
+import { Frame, UNFRAMED, UNREADABLE } from './frame';
 import type { KeyReader } from './groups/key-reader';
 import type { RecordReader } from './input-format';
 import { JsonInput } from './json/json-input';
@@ -13,6 +13,7 @@ import { beginsLikeJson } from './json/plain-json';
 import { Malformed, misfitIn } from './limits';
 import { MarkedColumns } from './marked-columns';
 import { keyIdTextOf, type RecordFates } from './record-fates';
+import { RunDecoder } from './runs/run-decoder';
 import { SchemaReaders } from './schema-readers';
 
 export interface SchemaNeed {
@@ -32,7 +33,7 @@ export function unknownIdOf(need: SchemaNeed): SchemaId {
 const JSON_SUBJECT: DecodeNeed = { kind: 'json_subject' };
 const NO_FORMAT = new Malformed("it is neither JSON objects nor in a registry's framing");
 
-/** The record has changed the slots, so the run must begin again. */
+/** The record has changed the slots, so decoding must begin again. */
 const AGAIN = 'again';
 
 /** A topic's decoders each have their own, which they share with those of other topics. */
@@ -50,7 +51,8 @@ export class SampleDecoder {
   /** By record, `DECODED`, `UNDECODABLE` or `TOMBSTONE`. */
   readonly recordStatuses: Uint8Array;
   private readonly store: ColumnStore;
-  private readonly run: { -readonly [Key in keyof Columns]: Columns[Key] };
+  private readonly runs: RunDecoder;
+  private readonly published: { -readonly [Key in keyof Columns]: Columns[Key] };
   private boundAliasRevision = 0;
   /** The records of the last `decode` that had values rejected, replayed ones aside. */
   private rejections: { readonly record: number; readonly count: number }[] = [];
@@ -70,29 +72,47 @@ export class SampleDecoder {
     const own = outputs.map((_, index) => catalog.selectionOf(index)?.spec);
     this.marked = new MarkedColumns(catalog, own, timeFields, keys);
     this.store = stores[place] ??= new ColumnStore();
+    this.runs = new RunDecoder(this.store, this.marked, keys);
     this.recordStatuses = this.store.recordStatuses;
     const { statuses, scalars, arrayStarts, arrayLengths, elements } = this.store;
     const { timesMs, groups, passes } = this.marked;
-    const sizes = { count: 0, recordCount: 0, firstRows: undefined, scalarSlots: 0, arraySlots: 0 };
-    this.run = { ...sizes, statuses, scalars, arrayStarts, arrayLengths, elements, timesMs, groups, passes };
+    // No spread: V8 would give each topic's columns a hidden class of their own.
+    this.published = {
+      count: 0,
+      recordCount: 0,
+      firstRows: undefined,
+      scalarSlots: 0,
+      arraySlots: 0,
+      statuses,
+      scalars,
+      arrayStarts,
+      arrayLengths,
+      elements,
+      timesMs,
+      groups,
+      passes,
+    };
   }
 
   get columns(): Columns {
-    return this.run;
+    return this.published;
   }
 
   get valuesRejected(): number {
-    return this.rejections.reduce((sum, { record, count }) => (record < this.run.recordCount ? sum + count : sum), 0);
+    return this.rejections.reduce(
+      (sum, { record, count }) => (record < this.published.recordCount ? sum + count : sum),
+      0,
+    );
   }
 
   keepRecords(count: number): void {
-    this.run.recordCount = count;
-    this.run.count = this.run.firstRows?.[count] ?? count;
+    this.published.recordCount = count;
+    this.published.count = this.published.firstRows?.[count] ?? count;
   }
 
   /** Another decoder of the topic has found the record undecodable. */
   refuse(record: number): void {
-    const { firstRows, statuses } = this.run;
+    const { firstRows, statuses } = this.published;
     this.recordStatuses[record] = UNDECODABLE;
     statuses.fill(UNDECODABLE, firstRows?.[record] ?? record, firstRows?.[record + 1] ?? record + 1);
   }
@@ -159,7 +179,7 @@ export class SampleDecoder {
     return !this.store.hasSlots(this.catalog.slots.scalarSlots, this.catalog.slots.arraySlots);
   }
 
-  /** Takes the record at `index`, or a run of them up to `to`, and gives how many. Throws `Malformed`. */
+  /** Takes the record at `index`, and perhaps a run of those up to `to`, and gives how many. Throws `Malformed`. */
   private take(
     batch: RecordBatch,
     index: number,
@@ -194,9 +214,6 @@ export class SampleDecoder {
         ? this.pass(record, false)
         : { kind: 'key_schema', id: keyId, wasDecoded };
     }
-    const runLength =
-      reader.fixedLayout && marked.isEmpty && !isReplay ? this.takeRun(reader, batch, index, to, record) : 0;
-    if (runLength > 0) return runLength;
     const firstRow = store.rowCount;
     store.beginRecord(reader.certainScalars);
     reader.read(frame, store, wasDecoded === true);
@@ -208,44 +225,18 @@ export class SampleDecoder {
       if (!isReplay && reader.valuesRejected > 0) this.rejections.push({ record, count: reader.valuesRejected });
     }
     if (!marked.isEmpty) marked.read(reader, batch, index, store, firstRow);
-    this.recordStatuses[record] = DECODED;
-    return 1;
+    const hasOneSample = store.rowCount === firstRow + 1 && store.statuses[firstRow] === DECODED;
+    const count = 1 + (hasOneSample ? this.runs.decode(reader, frame, batch, index, to, fates) : 0);
+    for (let at = 0; at < count; at++) {
+      this.recordStatuses[record + at] = DECODED;
+      store.firstRows[record + at] = firstRow + at;
+    }
+    return count;
   }
 
   private pass(record: number, isTombstone: boolean): number {
     this.recordStatuses[record] = this.store.statuses[this.store.rowCount++] = isTombstone ? TOMBSTONE : UNDECODABLE;
     return 1;
-  }
-
-  private takeRun(
-    { fixedLayout, certainScalars }: RecordReader,
-    batch: RecordBatch,
-    index: number,
-    to: number,
-    record: number,
-  ): number {
-    const { store } = this;
-    const { scalarSlots, arraySlots } = this.catalog.slots;
-    const { id } = frame;
-    if (
-      !fixedLayout ||
-      arraySlots > 0 ||
-      certainScalars < scalarSlots ||
-      typeof id !== 'number' ||
-      frame.headerLength >= 0
-    )
-      return 0;
-    let end = fixedLayout.endOfRun(batch, index, to, id);
-    for (let at = index + 1; batch.hasHeaders !== false && at < end; at++) {
-      if (copyHeader(batch, at, VALUE_HEADER, frame.header) >= 0) end = at;
-    }
-    const count = end - index;
-    const firstRow = store.rowCount;
-    fixedLayout.read(batch, index, end, store.scalars, firstRow * scalarSlots, scalarSlots);
-    store.statuses.fill(DECODED, firstRow, (store.rowCount += count));
-    this.recordStatuses.fill(DECODED, record, record + count);
-    for (let at = 1; at < count; at++) store.firstRows[record + at] = firstRow + at;
-    return count;
   }
 
   private jsonSourceOf(isFramed: boolean): JsonSource | undefined {
@@ -261,7 +252,7 @@ export class SampleDecoder {
     this.marked.bind();
   }
 
-  /** New slots mean decoding the run again and a new output schema, so once does for the whole batch. */
+  /** New slots mean decoding the slice again and a new output schema, so once does for the whole batch. */
   private learnAhead(json: JsonSource, batch: RecordBatch, from: number, fates: RecordFates): typeof AGAIN {
     for (let index = from; index < batch.count; index++) {
       const offset = batch.offsets[index];
@@ -284,17 +275,17 @@ export class SampleDecoder {
   }
 
   private publish(recordCount: number, scalarSlots: number, arraySlots: number): void {
-    const { run, store } = this;
-    store.firstRows[recordCount] = run.count = store.rowCount;
-    run.recordCount = recordCount;
-    run.firstRows = store.rowCount === recordCount ? undefined : store.firstRows;
-    run.scalarSlots = scalarSlots;
-    run.arraySlots = arraySlots;
-    run.statuses = store.statuses;
-    run.scalars = store.scalars;
-    run.arrayStarts = store.arrayStarts;
-    run.arrayLengths = store.arrayLengths;
-    run.elements = store.elements;
+    const { published: columns, store } = this;
+    store.firstRows[recordCount] = columns.count = store.rowCount;
+    columns.recordCount = recordCount;
+    columns.firstRows = store.rowCount === recordCount ? undefined : store.firstRows;
+    columns.scalarSlots = scalarSlots;
+    columns.arraySlots = arraySlots;
+    columns.statuses = store.statuses;
+    columns.scalars = store.scalars;
+    columns.arrayStarts = store.arrayStarts;
+    columns.arrayLengths = store.arrayLengths;
+    columns.elements = store.elements;
     this.marked.publish(store);
   }
 }

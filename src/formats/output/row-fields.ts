@@ -37,11 +37,19 @@ export function rowFieldsOf(spec: OutputSpec, fields: OutputFields, schemaText: 
     if (column && column.role !== 'statistic') return { name, type, from: column.role };
     const [branch] = nonNullBranchesOf(type);
     const { kind } = branch.kind === 'array' ? nonNullBranchesOf(branch.items)[0] : branch;
-    const statistic = { name, type, kind, isArray: branch.kind === 'array' };
+    const isArray = branch.kind === 'array';
     if (kind !== 'string' && column?.timelineStride === undefined) {
-      return { ...statistic, from: 'sample', field: column?.field ?? -1, operation: column?.operation ?? 0 };
+      return {
+        name,
+        type,
+        kind,
+        isArray,
+        from: 'sample',
+        field: column?.field ?? -1,
+        operation: column?.operation ?? 0,
+      };
     }
     const names = column && fields.measured[column.field].signal?.names;
-    return { ...statistic, from: 'timeline', column: new TimelineColumn(column, names) };
+    return { name, type, kind, isArray, from: 'timeline', column: new TimelineColumn(column, names) };
   });
 }

@@ -123,7 +123,7 @@ export class Routes {
     const madeAtMs = clock.nowMs();
     const last = this.lastOverview;
     if (last && Math.abs(madeAtMs - last.madeAtMs) < last.keepMs) return last.reply;
-    const known = this.consumerGroupState(members);
+    const known = await this.consumerGroupState(members);
     const described = await describeInSlices(known);
     const describingMs = clock.nowMs() - madeAtMs;
     const descriptions = await withLogEnds(described, known, broker.logEnds);
@@ -155,7 +155,7 @@ export class Routes {
 
   private async detail(topic: string): Promise<SubscriptionDetail> {
     const { broker, statistics, logs, worker } = this.sources;
-    const known = this.consumerGroupState(await broker.members());
+    const known = await this.consumerGroupState(await broker.members());
     const described = describeSubscription(topic, known);
     if (!described) throw new Refusal(404, NO_SUBSCRIPTION);
     const [description] = await withLogEnds([described], known, broker.logEnds);
@@ -195,8 +195,9 @@ export class Routes {
     };
   }
 
-  private consumerGroupState(memberList: ConsumerGroupState['memberList']): ConsumerGroupState {
+  private async consumerGroupState(memberList: ConsumerGroupState['memberList']): Promise<ConsumerGroupState> {
     const { settings, clock, worker } = this.sources;
+    const tasks = await ownTasksByTopic(worker);
     return {
       settings,
       memberList,
@@ -206,7 +207,7 @@ export class Routes {
       maxBatchSize: worker.maxBatchSize,
       self: {
         summary: this.workerSummary(),
-        tasks: ownTasksByTopic(worker),
+        tasks,
         noticesOf: (topic) => worker.noticesOf(topic),
       },
     };

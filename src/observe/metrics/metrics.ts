@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { WorkerView } from '../../pipeline/status/views';
 import type { WorkerSummary } from '../../services/status/api';
-import { PREFIX, topicMetricsText } from './topic-metrics';
+import { PREFIX, topicMetricsBytes } from './topic-metrics';
 
 const LATENCY_BUCKETS_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 
@@ -88,16 +88,16 @@ export class Metrics {
     return this.registry.contentType;
   }
 
-  async scrape(worker: WorkerView, { ready, problems }: WorkerSummary, nowMs: number): Promise<string> {
+  async scrape(worker: WorkerView, { ready, problems }: WorkerSummary, nowMs: number): Promise<Buffer> {
     this.ready.set(Number(ready));
     this.problems.set(problems.length);
     this.shardsOwned.set(worker.shardsOwned);
     this.sourceTopics.set(worker.sourceTopics().size);
     this.reloadSuccess.set(Number(!worker.lastReload?.errors.length));
     this.restartNeeded.set(worker.lastReload?.restartNeeded.length ?? 0);
-    return [await topicMetricsText(worker, nowMs), await this.registry.metrics(), await this.process.metrics()].join(
-      '\n',
-    );
+    const ofTopics = await topicMetricsBytes(worker, nowMs);
+    const others = ['', await this.registry.metrics(), await this.process.metrics()].join('\n');
+    return Buffer.concat([...ofTopics, Buffer.from(others)]);
   }
 
   private gauge(name: string, help: string): Gauge {

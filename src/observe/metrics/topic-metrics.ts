@@ -223,22 +223,22 @@ function noticesText(worker: WorkerView, ownTasks: ReadonlyMap<string, readonly 
  * The series of the topics owned now, in Prometheus's text format. These go around prom-client, which would keep an
  * object for each of the 70,000 series of 3,000 topics, and would go on showing those of a topic that has been handed over.
  */
-export async function topicMetricsText(worker: WorkerView, nowMs: number): Promise<string> {
+export async function topicMetricsBytes(worker: WorkerView, nowMs: number): Promise<Buffer[]> {
   const totals = worker.totals();
-  const ownTasks = ownTasksByTopic(worker);
+  const ownTasks = await ownTasksByTopic(worker);
   const topics = [...ownTasks].map(([topic, views]) => ({
     label: `{topic="${escaped(topic)}"`,
     views,
     totals: totals.get(topic),
     nowMs,
   }));
-  const families: string[] = [];
+  const families: Buffer[] = [];
   let turnEndMs = performance.now();
   for (const family of FAMILIES) {
     if (performance.now() > turnEndMs) turnEndMs = await nextTurn().then(() => performance.now() + TURN_MS);
-    families.push(familyText(family, topics));
+    families.push(Buffer.from(familyText(family, topics)));
   }
-  return families.join('') + noticesText(worker, ownTasks);
+  return [...families, Buffer.from(noticesText(worker, ownTasks))];
 }
 
 function familyText({ name, help, read }: Family, topics: readonly (OwnTopic & { readonly label: string })[]): string {

@@ -23,9 +23,21 @@ const MAX_SERIES = 100;
 const MAX_KEY_BYTES = 1024;
 const ABSENT_WINDOWS = 5;
 const MAX_WATCHED = 4;
+const ENOUGH_BATCH_BYTES = 256 * 1024;
 
 function costOf(row: KeptRow): number {
   return ROW_OVERHEAD_BYTES + 2 * row.key.length + row.bytes.length;
+}
+
+/** On a backlog, most rows would be copied only to be trimmed. So a commit gives its last windows, and at least one. */
+function firstToKeep(records: readonly OutgoingRecord[]): number {
+  let first = records.length - 1;
+  for (let windows = 1, bytes = records[first].value.length; first > 0; bytes += records[--first].value.length) {
+    const isOfOtherWindow =
+      records[first].key === null || records[first - 1].timestampMs !== records[first].timestampMs;
+    if (isOfOtherWindow && (windows++ >= ROWS_PER_SERIES || bytes >= ENOUGH_BATCH_BYTES)) break;
+  }
+  return first;
 }
 
 /**
@@ -48,9 +60,7 @@ export class RecentRows {
     const output = records[0].topic;
     const shelf = this.shelves.get(output) ?? this.newShelf(output);
     const allowance = this.allowanceOf(output);
-    // On a backlog, most rows of a lone series would be copied only to be trimmed.
-    const first = records.every(({ key }) => key === null) ? Math.max(0, records.length - ROWS_PER_SERIES) : 0;
-    for (let index = first; index < records.length; index++) {
+    for (let index = firstToKeep(records); index < records.length; index++) {
       const record = records[index];
       if (record.value.length > allowance || (record.key?.length ?? 0) > MAX_KEY_BYTES) continue;
       const key = record.key?.toString() ?? '';

@@ -59,7 +59,8 @@ export class NoticeWatch {
     return checks;
   }
 
-  tick(nowMs: number): void {
+  readonly tick = (): void => {
+    const nowMs = this.context.clock.nowMs();
     this.guarded(() => {
       if (this.unchecked.length === 0 && nowMs >= this.roundAtMs) {
         this.unchecked = this.supervisors();
@@ -70,7 +71,7 @@ export class NoticeWatch {
       // With many topics, one request serves a whole round.
       if (this.unchecked.length === 0) void this.retentions.refresh(nowMs);
     });
-  }
+  };
 
   /** A backfill may be over before any finding has lasted. */
   async finish(): Promise<void> {

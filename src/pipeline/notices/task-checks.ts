@@ -52,7 +52,12 @@ export class TaskChecks {
     const isBackfill = this.context.bounds !== undefined;
     const caughtUp = run && this.supervisor.watch.lagOf(run.checkpoint.partitions) === 0 ? run.checkpoint : undefined;
     const look: Look = {
-      ...{ nowMs, caughtUp, retentions, isBackfill, nameFits: this.nameFits, peers: this.peers() },
+      nowMs,
+      caughtUp,
+      retentions,
+      isBackfill,
+      nameFits: this.nameFits,
+      peers: this.peers(),
       outputs: plan.outputs,
       snapshotProblemOf: (spec) => (takesSnapshots(spec, this.context) ? this.context.snapshots.problem : undefined),
     };

@@ -20,8 +20,18 @@ export function outputsOf(specs: readonly OutputSpec[]): OutputCheckpoint[] {
 
 export function freshPartition(partition: number, position: number, outputs: OutputProgress[]): PartitionCheckpoint {
   return {
-    ...{ partition, position, runStartOffset: position, runMessages: 0, offsetsLost: 0, offsetsTruncated: 0 },
-    ...{ unknownIds: [], undecodable: [], fatesFromOffset: position, lastRead: undefined, outputs, parked: [] },
+    partition,
+    position,
+    runStartOffset: position,
+    runMessages: 0,
+    offsetsLost: 0,
+    offsetsTruncated: 0,
+    unknownIds: [],
+    undecodable: [],
+    fatesFromOffset: position,
+    lastRead: undefined,
+    outputs,
+    parked: [],
   };
 }
 

@@ -89,11 +89,11 @@ export class Shard implements TaskHost {
   }
 
   /** Whoever sees a fault in a view also finds it in the log, which would otherwise wait for the next tick. */
-  views(): TaskView[] {
-    return [...this.supervisors.values()].map((supervisor) => {
+  *views(): Generator<TaskView> {
+    for (const supervisor of [...this.supervisors.values()]) {
       if (this.committer) this.notes.logChange(supervisor, this.context.clock.nowMs());
-      return viewOf(supervisor, this.id, this.fault, this.context);
-    });
+      yield viewOf(supervisor, this.id, this.fault, this.context);
+    }
   }
 
   adopt(topic: string, taskIndex: number): void {

@@ -272,7 +272,7 @@ export class TaskSupervisor {
       onOutboxLarge: (): void => this.host.wake(),
       onFailure: (fault: Fault): void => this.holdFor(fault),
     };
-    const first = this.stamp({ ...result.progress, layout, handoff, sealed: false }, {});
+    const first = this.stamp({ layout, handoff, sealed: false, ...result.progress }, {});
     const run = new Run(new Task(entry, result.progress, owner, this.context), entry.plan, first, this.host.id);
     this.phase = { kind: 'running', run };
     // A run that read nothing, such as a retry that failed, is not worth remembering.

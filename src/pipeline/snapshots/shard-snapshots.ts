@@ -33,8 +33,9 @@ export class ShardSnapshots {
    */
   async write(committer: Committer, runs: readonly Run[], lead: () => OutgoingRecord, isLast: boolean): Promise<void> {
     const { snapshots: store, clock, budget, limits } = this.context;
+    const saving = runs.filter((run) => run.task.processor.snapshots.length > 0);
     const dueNow = (): Due[] =>
-      runs.flatMap((run) => run.task.dueSnapshots(clock.nowMs(), isLast).map((output) => ({ run, output })));
+      saving.flatMap((run) => run.task.dueSnapshots(clock.nowMs(), isLast).map((output) => ({ run, output })));
     this.hasMore = false;
     let due = dueNow();
     if (due.length === 0 && !this.sweeper.hasGarbage) return;

@@ -1,7 +1,7 @@
 import type { SnapshotAddress } from '../../core/aggregation/progress';
 import { asFault } from '../../core/fault';
 import type { OutgoingRecord } from '../../ports/writer';
-import { snapshotsOf, type Checkpoint } from '../../storage/checkpoints/checkpoint';
+import { hasProgress, snapshotsOf, type Checkpoint } from '../../storage/checkpoints/checkpoint';
 import { chunkKey, parseChunkKey, type ChunkName } from '../../storage/snapshots/chunk-codec';
 import type { WorkerContext } from '../context';
 import { BACKFILL_ID_PREFIX } from './series-log';
@@ -34,10 +34,9 @@ export class SnapshotSweeper {
 
   /** One checkpoint of a task has been committed over another. A snapshot from before a regrouping may be shared. */
   onReplaced(before: Checkpoint, after: Checkpoint): void {
-    const former = snapshotsOf(before);
-    if (former.size === 0) return;
+    if (!hasProgress(before, ({ snapshot, series }) => snapshot ?? series)) return;
     const kept = snapshotsOf(after);
-    for (const address of former.values()) {
+    for (const address of snapshotsOf(before).values()) {
       if (!kept.has(address.id) && address.generation === after.layout.generation) this.discard(after.topic, address);
     }
   }

@@ -103,6 +103,8 @@ export interface WorkerView {
   /** Every source topic of the consumer group, whoever owns it. */
   sourceTopics(): ReadonlyMap<string, SourceTopic>;
   ownTasks(): TaskView[];
+  /** The same, each made only when it is asked for. */
+  eachOwnTask(): Iterable<TaskView>;
   /** By source topic, since the process started. */
   totals(): ReadonlyMap<string, Readonly<Counts>>;
 }

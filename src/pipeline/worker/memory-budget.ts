@@ -55,7 +55,7 @@ export class MemoryBudget {
     private readonly limitBytes: number,
     private readonly limits: Limits,
     /** Collects garbage if there is too much of it. */
-    private readonly guardHeap: () => void,
+    private readonly guardHeap: (windowBytes: number) => void,
   ) {}
 
   /** Whether so much waits to be committed that only what is urgent should be added. */
@@ -87,7 +87,7 @@ export class MemoryBudget {
   tick(nowMs: number): void {
     this.halfLives += Math.max(0, nowMs - (this.tickedAtMs ?? nowMs)) / GROWTH_HALF_LIFE_MS;
     this.tickedAtMs = nowMs;
-    this.guardHeap();
+    this.guardHeap(this.windows.bytes);
   }
 
   /** How many records may be taken before the limits are looked at again. */
@@ -119,7 +119,7 @@ export class MemoryBudget {
     if (this.unguardedBytes < GUARD_INTERVAL_BYTES) return;
     this.unguardedBytes = 0;
     this.fitCaches(this.freeBytes - bytes);
-    this.guardHeap();
+    this.guardHeap(this.windows.bytes);
   }
 
   /** What is kept only for speed gets the room that the windows leave. */

@@ -1,6 +1,6 @@
 import type { Clock } from '../../ports/clock';
 
-const LONGEST_TURN_MS = 50;
+const LONGEST_TURN_MS = 25;
 
 /** Cuts long work into turns of the loop, so that sockets, timers and other topics get theirs. */
 export class Pacer {
@@ -13,6 +13,12 @@ export class Pacer {
   get isTurnOver(): boolean {
     const nowMs = this.clock.nowMs();
     return nowMs > (this.turnEndMs ?? this.beginTurn(nowMs));
+  }
+
+  /** Calls the action now, or `later` if this turn is over. */
+  soon(action: () => void): void {
+    if (this.isTurnOver) this.later(action);
+    else action();
   }
 
   /** Calls the action once, in a later turn and after those that have waited longer. */

@@ -33,12 +33,16 @@ export class ShardSet {
     return [...this.shards.keys()];
   }
 
+  get taskCount(): number {
+    return [...this.shards.values()].reduce((sum, shard) => sum + shard.supervisors.size, 0);
+  }
+
   supervisors(): TaskSupervisor[] {
     return [...this.shards.values()].flatMap((shard) => [...shard.supervisors.values()]);
   }
 
-  views(): TaskView[] {
-    return [...this.shards.values()].flatMap((shard) => shard.views());
+  *views(): Generator<TaskView> {
+    for (const shard of [...this.shards.values()]) yield* shard.views();
   }
 
   take(ids: readonly number[]): void {
@@ -76,10 +80,15 @@ export class ShardSet {
 
   tick(nowMs: number): void {
     this.adoptTasks();
-    for (const shard of this.shards.values()) shard.tick(nowMs);
-    if (this.publisher.isDue(nowMs)) void this.publisher.publish(this.supervisors());
-    if (this.sampler.isDue(nowMs)) this.sampler.sample(this.supervisors(), nowMs);
+    const { pacer } = this.context;
+    for (const shard of this.shards.values()) pacer.soon(shard.resume);
+    if (this.publisher.isDue(nowMs)) pacer.soon(this.publish);
+    if (this.sampler.isDue(nowMs)) pacer.soon(this.sample);
   }
+
+  private readonly publish = (): void => void this.publisher.publish(this.supervisors());
+
+  private readonly sample = (): void => this.sampler.sample(this.supervisors(), this.context.clock.nowMs());
 
   private adoptTasks(): void {
     const { catalog, feed } = this.context;

@@ -17,6 +17,7 @@ import { MemoryBudget } from './memory-budget';
 import type { OwnRules } from '../notices/members';
 import { NoticeWatch } from '../notices/notice-watch';
 import { sleep, within } from '../../ports/clock';
+import type { HeapGuard } from '../../ports/heap-guard';
 import type { Membership, ShardListener } from '../../ports/membership';
 import type { Reader } from '../../ports/reader';
 import { ProblemLog } from './problem-log';
@@ -33,8 +34,7 @@ const NOTHING_STORED: StoredState = { topics: () => [], tasksOf: () => [] };
 export interface WorkerPorts extends Ports {
   readonly membership: Membership;
   readonly openReader: () => Promise<Reader>;
-  /** Collects garbage if there is too much of it. It is called often. */
-  readonly guardHeap: () => void;
+  readonly guardHeap: HeapGuard;
 }
 
 /** What a reload replaces. */
@@ -121,6 +121,10 @@ export class Worker implements WorkerView {
   }
 
   ownTasks(): TaskView[] {
+    return [...this.eachOwnTask()];
+  }
+
+  eachOwnTask(): Iterable<TaskView> {
     return this.shards?.views() ?? [];
   }
 
@@ -181,7 +185,7 @@ export class Worker implements WorkerView {
     if (this.isStopping) return;
     this.context?.budget.tick(this.lastTickMs);
     this.shards?.tick(this.lastTickMs);
-    if (this.hasJoined) this.context?.notices.tick(this.lastTickMs);
+    if (this.hasJoined) this.context?.pacer.soon(this.context.notices.tick);
   }
 
   private async connect(): Promise<void> {
@@ -219,7 +223,9 @@ export class Worker implements WorkerView {
       catalog: this.catalog,
       claims: new Claims(),
       findOffsets: batchedOffsets(cluster, clock),
-      budget: new MemoryBudget(maxBufferBytes, limits, this.ports.guardHeap),
+      budget: new MemoryBudget(maxBufferBytes, limits, (bytes) =>
+        this.ports.guardHeap(bytes, this.shards?.taskCount ?? 0),
+      ),
       pacer: new Pacer(clock),
       snapshots: new SnapshotStore(this.options.snapshotTopic, shardCount, this.catalog, { clock, cluster, reader }),
       totalsOf: (topic: string): Counts => {

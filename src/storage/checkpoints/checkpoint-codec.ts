@@ -1,5 +1,11 @@
 import { Fault, messageOf } from '../../core/fault';
-import { allProgressOf, type Checkpoint, type OutputCheckpoint, type TaskProgress } from './checkpoint';
+import {
+  type Checkpoint,
+  hasProgress,
+  type OutputCheckpoint,
+  type PartitionCheckpoint,
+  type TaskProgress,
+} from './checkpoint';
 import {
   partitionExtra,
   partitionExtraOf,
@@ -58,16 +64,16 @@ function storedFormOf({ topicId, outputs, partitions }: TaskProgress): Record<st
   return { topicId, outputs, partitions: partitions.map(partitionListOf), extras: partitions.map(partitionExtraOf) };
 }
 
+function hasOutputAhead({ position, outputs }: PartitionCheckpoint): boolean {
+  return outputs.some((output) => output.position > position);
+}
+
 /** The oldest from which a release that reads it can go on rightly. */
 function versionFor(checkpoint: Checkpoint): number {
-  const isAhead = [...checkpoint.partitions, ...(checkpoint.handoff?.partitions ?? [])].some(({ position, outputs }) =>
-    outputs.some((output) => output.position > position),
-  );
-  if (isAhead) return CHECKPOINT_VERSION;
+  if (checkpoint.partitions.some(hasOutputAhead) || checkpoint.handoff?.partitions.some(hasOutputAhead))
+    return CHECKPOINT_VERSION;
   // An older release would write the whole of a window again that is partly closed, and lose state per series.
-  return allProgressOf(checkpoint).some((one) => one.partlyClosed ?? one.series)
-    ? STATEFUL_VERSION
-    : REPLAYABLE_VERSION;
+  return hasProgress(checkpoint, (one) => one.partlyClosed ?? one.series) ? STATEFUL_VERSION : REPLAYABLE_VERSION;
 }
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {

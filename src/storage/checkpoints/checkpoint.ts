@@ -75,13 +75,20 @@ export interface Checkpoint extends TaskProgress {
 }
 
 /** Every progress that the checkpoint holds, those of parked outputs and of the handoff too. */
-export function allProgressOf({ partitions, handoff }: Pick<Checkpoint, 'partitions' | 'handoff'>): OutputProgress[] {
+function allProgressOf({ partitions, handoff }: Pick<Checkpoint, 'partitions' | 'handoff'>): OutputProgress[] {
   const all: OutputProgress[] = [];
   for (const { outputs, parked } of handoff ? [...partitions, ...handoff.partitions] : partitions) {
     for (const progress of outputs) all.push(progress);
     for (const { progress } of parked) all.push(progress);
   }
   return all;
+}
+
+/** Whether any of `allProgressOf` passes the test. It is asked of every checkpoint, so it makes no list. */
+export function hasProgress({ partitions, handoff }: Checkpoint, test: (progress: OutputProgress) => unknown): boolean {
+  const isIn = ({ outputs, parked }: PartitionCheckpoint): boolean =>
+    outputs.some(test) || parked.some(({ progress }) => test(progress));
+  return partitions.some(isIn) || (handoff?.partitions.some(isIn) ?? false);
 }
 
 /** By id, the snapshots that a restart from the checkpoint may need. */

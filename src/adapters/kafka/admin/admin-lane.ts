@@ -1,7 +1,7 @@
 import { AdminClient, type IAdminClient, type Metadata, type Producer } from '@confluentinc/kafka-javascript';
 import { Fault } from '../../../core/fault';
 import type { KafkaSettings } from '../../../settings/settings';
-import { called, CALL_TIMEOUT_MS, type ClientEvents } from '../client';
+import { called, CALL_TIMEOUT_MS, type ClientEvents, forgetMetadata } from '../client';
 import { clientConfig, QUICK_RECOVERY } from '../client-config';
 import { asKafkaError, ERRORS } from '../errors';
 
@@ -41,7 +41,12 @@ export class AdminLane {
   }
 
   metadata(): Promise<Metadata> {
-    return this.call<Metadata>((admin, done) => admin.getMetadata({ allTopics: true, timeout: CALL_TIMEOUT_MS }, done));
+    return this.call<Metadata>((admin, done) =>
+      admin.getMetadata({ allTopics: true, timeout: CALL_TIMEOUT_MS }, (error, metadata) => {
+        forgetMetadata(admin);
+        done(error, metadata);
+      }),
+    );
   }
 
   /**

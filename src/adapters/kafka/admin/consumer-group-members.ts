@@ -5,7 +5,8 @@ import { systemClock } from '../../system-clock';
 import { CALL_TIMEOUT_MS } from '../client';
 import { asKafkaError, ERRORS, kafkaFault } from '../errors';
 import { memberOf } from '../member-id';
-import { parserOf, SocketLink, type Api } from '../connection/socket-link';
+import { parserOf, SocketLink } from '../connection/socket-link';
+import type { Api } from '../connection/kafka-socket';
 import { platformatic, type Library } from '../connection/platformatic';
 
 /** These are the first versions with compact fields, from Kafka 2.4. */

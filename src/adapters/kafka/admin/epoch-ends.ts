@@ -3,7 +3,8 @@ import type { BrokerLinks } from '../connection/broker-links';
 import { CALL_TIMEOUT_MS } from '../client';
 import { ERRORS, isDenied } from '../errors';
 import { keyOf } from '../partition-lists';
-import { type Api, METADATA } from '../connection/socket-link';
+import type { Api } from '../connection/kafka-socket';
+import { METADATA } from '../connection/socket-link';
 import { type Library, platformatic } from '../connection/platformatic';
 
 const OFFSET_FOR_LEADER_EPOCH: Api = { name: 'OffsetForLeaderEpoch', key: 23, version: 4, timeoutMs: CALL_TIMEOUT_MS };

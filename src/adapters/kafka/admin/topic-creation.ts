@@ -2,7 +2,8 @@ import type { NewTopic } from '../../../ports/cluster';
 import { CALL_TIMEOUT_MS } from '../client';
 import type { BrokerLinks } from '../connection/broker-links';
 import { platformatic } from '../connection/platformatic';
-import { type Api, parserOf } from '../connection/socket-link';
+import type { Api } from '../connection/kafka-socket';
+import { parserOf } from '../connection/socket-link';
 import { ERRORS } from '../errors';
 import { chunksOf } from '../partition-lists';
 

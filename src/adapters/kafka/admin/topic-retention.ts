@@ -2,7 +2,8 @@ import type { Retention } from '../../../ports/cluster';
 import type { BrokerLinks } from '../connection/broker-links';
 import { CALL_TIMEOUT_MS } from '../client';
 import { chunksOf } from '../partition-lists';
-import { type Api, parserOf } from '../connection/socket-link';
+import type { Api } from '../connection/kafka-socket';
+import { parserOf } from '../connection/socket-link';
 import { type Library, platformatic } from '../connection/platformatic';
 
 export const DESCRIBE_CONFIGS: Api = { name: 'DescribeConfigs', key: 32, version: 4, timeoutMs: CALL_TIMEOUT_MS };

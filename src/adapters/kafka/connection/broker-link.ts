@@ -1,4 +1,4 @@
-import type { Api } from './socket-link';
+import type { Api } from './kafka-socket';
 
 export interface PartitionLeader {
   /** `host:port`. */
@@ -22,8 +22,8 @@ export interface ClusterMetadata {
 
 /** A link carries one request at a time to one broker. It connects when needed, also after a failure. */
 export interface BrokerLink {
-  /** Takes the body of a Fetch request, and gives that of the response in the pieces in which it arrived. */
-  fetch(request: Buffer): Promise<readonly Buffer[]>;
+  /** Takes the body of a Fetch request, and gives that of the response, which may go to `returnBytes`. */
+  fetch(request: Buffer): Promise<Buffer>;
   metadata(topics: readonly string[]): Promise<ClusterMetadata>;
   /** Drops the connection, and fails the request in flight. */
   hangUp(): void;
@@ -31,7 +31,7 @@ export interface BrokerLink {
 
 export interface ExchangeLink extends Pick<BrokerLink, 'metadata' | 'hangUp'> {
   /** As `fetch`, for any API. */
-  exchange(api: Api, request: Buffer): Promise<readonly Buffer[]>;
+  exchange(api: Api, request: Buffer): Promise<Buffer>;
 }
 
 export type Dial<Link = BrokerLink> = (address: string) => Link;

@@ -2,7 +2,8 @@ import { Fault, messageOf } from '../../../core/fault';
 import { retry } from '../../../ports/retry';
 import type { KafkaSettings } from '../../../settings/settings';
 import { systemClock } from '../../system-clock';
-import { type Api, SocketLink } from './socket-link';
+import type { Api } from './kafka-socket';
+import { SocketLink } from './socket-link';
 
 const PROBE_PAUSE_MS = 500;
 

@@ -6,7 +6,6 @@ export type { Library };
 
 type Parts = Pick<
   typeof Library,
-  | 'Connection'
   | 'Reader'
   | 'Writer'
   | 'crc32c'
@@ -17,6 +16,8 @@ type Parts = Pick<
   | 'describeConfigsV4'
   | 'describeGroupsV5'
   | 'offsetForLeaderEpochV4'
+  | 'saslAuthenticateV2'
+  | 'saslHandshakeV1'
   | 'saslOAuthBearer'
   | 'saslPlain'
   | 'saslScramSha'
@@ -32,13 +33,15 @@ export function platformatic(): Parts {
   if (!parts) {
     const folder = dirname(require.resolve('@platformatic/kafka'));
     const loader = new Module(__filename);
-    const files = ['network/connection.js', 'protocol/index.js', 'apis/metadata/index.js'];
+    const files = ['protocol/index.js', 'apis/metadata/index.js'];
     const load = (file: string): unknown => loader.require(join(folder, file));
     parts = Object.assign({}, ...files.map(load), {
       createTopicsV7: load('apis/admin/create-topics-v7.js'),
       describeConfigsV4: load('apis/admin/describe-configs-v4.js'),
       describeGroupsV5: load('apis/admin/describe-groups-v5.js'),
       offsetForLeaderEpochV4: load('apis/consumer/offset-for-leader-epoch-v4.js'),
+      saslAuthenticateV2: load('apis/security/sasl-authenticate-v2.js'),
+      saslHandshakeV1: load('apis/security/sasl-handshake-v1.js'),
     }) as Parts;
   }
   return parts;

@@ -1,3 +1,5 @@
+import { takeBytes } from './slabs';
+
 /** Writes the body of a request into one buffer, which the caller makes large enough. */
 export class RequestBytes {
   readonly bytes: Buffer;
@@ -5,7 +7,7 @@ export class RequestBytes {
   at = 0;
 
   constructor(capacity: number) {
-    this.bytes = Buffer.allocUnsafe(capacity);
+    this.bytes = takeBytes(capacity);
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, capacity);
   }
 

@@ -1,29 +1,31 @@
+import { isIP } from 'node:net';
+import type { ConnectionOptions as TlsOptions } from 'node:tls';
 import { messageOf } from '../../../core/fault';
-import type { KafkaSettings } from '../../../settings/settings';
+import type { KafkaSettings, TlsSettings } from '../../../settings/settings';
+import { tlsOptions } from '../../tls-options';
 import { type Library, platformatic } from './platformatic';
 import type { BrokerLink, ClusterMetadata, ExchangeLink, PartitionLeader, TopicMetadata } from './broker-link';
-import { saslOptions, brokerTlsOptions } from './connection-options';
-
-export interface Api {
-  readonly name: string;
-  readonly key: number;
-  readonly version: number;
-  readonly timeoutMs: number;
-  /** The version is from before there were tagged fields. */
-  readonly isPlain?: boolean;
-}
+import { type Api, KafkaSocket } from './kafka-socket';
+import { authenticate } from './sasl';
 
 /** These are the first versions with topic ids, from Kafka 3.1. */
 export const FETCH: Api = { name: 'Fetch', key: 1, version: 13, timeoutMs: 15_000 };
 export const METADATA: Api = { name: 'Metadata', key: 3, version: 12, timeoutMs: 5000 };
 const API_VERSIONS: Api = { name: 'ApiVersions', key: 18, version: 0, timeoutMs: 5000, isPlain: true };
 
+const CLIENT_ID = 'kafkaaggregator';
+const CLOSED = 'the connection was closed';
 const CONNECT_TIMEOUT_MS = 5000;
 const RENEW_AT_SHARE_OF_LIFETIME = 0.8;
 
-/** A `BrokerLink` on a connection of @platformatic/kafka. */
+/** `rejectUnauthorized` is set so that NODE_TLS_REJECT_UNAUTHORIZED can't make this client laxer than librdkafka. */
+function brokerTlsOptions(tls: TlsSettings, host: string): TlsOptions {
+  return { ...tlsOptions(tls), rejectUnauthorized: true, ...(isIP(host) === 0 && { servername: host }) };
+}
+
+/** A `BrokerLink` on a real connection, which it authenticates and renews. */
 export class SocketLink implements BrokerLink, ExchangeLink {
-  private connection: Library.Connection | undefined;
+  private socket: KafkaSocket | undefined;
   private renewAtMs = Infinity;
   private failCall: ((error: Error) => void) | undefined;
 
@@ -32,12 +34,14 @@ export class SocketLink implements BrokerLink, ExchangeLink {
     private readonly kafka: KafkaSettings,
   ) {}
 
-  fetch(request: Buffer): Promise<readonly Buffer[]> {
+  fetch(request: Buffer): Promise<Buffer> {
     return this.exchange(FETCH, request);
   }
 
-  exchange(api: Api, request: Buffer): Promise<readonly Buffer[]> {
-    return this.call(api, platformatic().Writer.create().append(request), (reader) => reader.buffer.buffers);
+  async exchange(api: Api, request: Buffer): Promise<Buffer> {
+    // A new connection renews the authentication without a race. Fetch sessions don't depend on their connection.
+    const socket = this.socket?.isOpen && performance.now() < this.renewAtMs ? this.socket : await this.connect();
+    return this.within(api.timeoutMs, socket, socket.send(api, request));
   }
 
   metadata(topics: readonly string[]): Promise<ClusterMetadata> {
@@ -60,71 +64,62 @@ export class SocketLink implements BrokerLink, ExchangeLink {
   }
 
   hangUp(): void {
-    this.drop(new Error('the connection was closed'));
+    this.failCall?.(new Error(CLOSED));
+    this.socket?.close(new Error(CLOSED));
   }
 
+  /** For the requests that the library builds and parses. */
   async call<T>(api: Api, body: Library.Writer, parse: (reader: Library.Reader) => T): Promise<T> {
-    // A new connection renews the authentication without a race. Fetch sessions don't depend on their connection.
-    if (!this.connection?.isConnected() || performance.now() >= this.renewAtMs) await this.connect();
-    const isFlexible = !api.isPlain;
-    const parser = (_id: number, _key: number, _version: number, reader: Library.Reader): T => parse(reader);
-    return this.within<T>(api.timeoutMs, (done) => {
-      if (!this.connection) throw new Error('the connection was closed');
-      this.connection.send(api.key, api.version, () => body, parser, isFlexible, isFlexible, done);
-    });
+    const response = await this.exchange(api, body.buffer);
+    try {
+      return parse(platformatic().Reader.from(response));
+    } catch (error) {
+      this.hangUp();
+      throw this.explained(error);
+    }
   }
 
-  private connect(): Promise<void> {
+  private async connect(): Promise<KafkaSocket> {
     this.hangUp();
     const { tls, sasl, properties } = this.kafka;
     const colon = this.address.lastIndexOf(':');
     const host = this.address.slice(0, colon).replace(/^\[(.*)\]$/, '$1');
-    const startMs = performance.now();
-    const onLifetime = (lifetimeMs: number): void => {
-      this.renewAtMs = lifetimeMs > 0 ? startMs + lifetimeMs * RENEW_AT_SHARE_OF_LIFETIME : Infinity;
-    };
-    const connection = new (platformatic().Connection)(properties['client.id'] ?? 'kafkaaggregator', {
-      // Our timeouts must fire first, because after one of its own the library loses its place in the stream.
-      connectTimeout: 2 * CONNECT_TIMEOUT_MS,
-      requestTimeout: 2 * FETCH.timeoutMs,
-      tls: tls && brokerTlsOptions(tls, host),
-      sasl: sasl && saslOptions(sasl, onLifetime),
-    });
-    connection.on('error', (error) => {
-      if (this.connection === connection) this.drop(error);
-    });
-    this.connection = connection;
     const port = Number(this.address.slice(colon + 1));
-    return this.within(CONNECT_TIMEOUT_MS, (done) => void connection.connect(host, port, done));
+    const startMs = performance.now();
+    let socket: KafkaSocket;
+    try {
+      socket = new KafkaSocket(host, port, tls && brokerTlsOptions(tls, host), properties['client.id'] ?? CLIENT_ID);
+    } catch (error) {
+      throw this.explained(error);
+    }
+    this.socket = socket;
+    const authenticated = socket.ready.then(() => (sasl ? authenticate(socket, sasl) : 0));
+    const lifetimeMs = await this.within(CONNECT_TIMEOUT_MS, socket, authenticated);
+    this.renewAtMs = lifetimeMs > 0 ? startMs + lifetimeMs * RENEW_AT_SHARE_OF_LIFETIME : Infinity;
+    return socket;
   }
 
   /** Any failure ends the connection. */
-  private async within<T>(
-    timeoutMs: number,
-    start: (done: (error: Error | null, result?: T) => void) => void,
-  ): Promise<T> {
-    const timer = setTimeout(() => this.drop(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+  private async within<T>(timeoutMs: number, socket: KafkaSocket, work: Promise<T>): Promise<T> {
+    let timer: NodeJS.Timeout | undefined;
+    let fail: ((error: Error) => void) | undefined;
     try {
       return await new Promise<T>((resolve, reject) => {
-        this.failCall = reject;
-        start((error, result) => (error ? reject(error) : resolve(result as T)));
+        this.failCall = fail = reject;
+        timer = setTimeout(() => reject(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+        work.then(resolve, reject);
       });
     } catch (error) {
-      this.hangUp();
-      throw new Error(`${this.address}: ${messageOf(rootCause(error))}`, { cause: error });
+      socket.close(new Error(CLOSED));
+      throw this.explained(error);
     } finally {
       clearTimeout(timer);
-      this.failCall = undefined;
+      if (this.failCall === fail) this.failCall = undefined;
     }
   }
 
-  private drop(error: Error): void {
-    const { connection } = this;
-    this.connection = undefined;
-    this.failCall?.(error);
-    // The library's own `close` waits for the peer, and leaves the timer of a connection attempt running.
-    connection?.emit('error', error);
-    connection?.socket?.destroy();
+  private explained(error: unknown): Error {
+    return new Error(`${this.address}: ${messageOf(rootCause(error))}`, { cause: error });
   }
 }
 

@@ -13,7 +13,7 @@ const WRITING_PROPERTY =
   /^((enable\.)?(ssl|sasl)\.|compression\.|batch\.|message\.max\.bytes$|broker\.address\.family$|plugin\.)/;
 const APIS = [METADATA, FIND_COORDINATOR, INIT_PRODUCER_ID, ADD_PARTITIONS, PRODUCE, END_TRANSACTION];
 
-/** Opens the writers of a process, which are all of one kind. */
+/** Opens the writers of a process. One that is opened with librdkafka during an outage stays with it. */
 export class Writers {
   /** Why the batch writer can't serve, worded to follow "cannot be used:". */
   private obstacle: Promise<string | undefined> | undefined = undefined;

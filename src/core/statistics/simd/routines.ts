@@ -1,69 +1,73 @@
 import { MOMENT_CELLS } from '../moments';
-import { type Code, I32, i32, pair, repeatWhile, type Routine, routine, V128, type Variable } from './assembler';
+import { type Routine, routine } from '../../wasm/assembler';
+import {
+  type Code,
+  I32,
+  i32,
+  increase,
+  type Operand,
+  pair,
+  repeatWhile,
+  V128,
+  type Variable,
+  vector,
+} from '../../wasm/instructions';
 
 export const PAIR_BYTES = 16;
 
-const increase = (variable: Variable, step: Code): Code => variable.set(i32.add(variable.value, step));
-const addTo = (sum: Variable, term: Code): Code => sum.set(pair.add(sum.value, term));
-const isLess = (one: Variable, other: Code): Code => i32.isLess(one.value, other);
+const addTo = (sum: Variable, term: Operand): Code => sum.set(pair.add(sum, term));
 
 /**
  * `Moments.measure` for two neighbouring columns: the same operations in the same order, so the same bits. It writes
  * their cells as `Moments.store` would, and copies the values to `copyAt` with NaN as infinity, which sorts last.
  * All parameters are in bytes.
  */
-export const MEASURE: Routine = routine('measure', 6, ([start, end, stride, cellsAt, copyAt, copyStride], declare) => {
+export const MEASURE: Routine = routine(6, ([start, end, stride, cellsAt, copyAt, copyStride], declare) => {
   const [at] = declare(I32, 1);
   const [value, isValid, term, next, taken] = declare(V128, 5);
   const [count, min, max, total, error, centre, deviations, squares] = declare(V128, 8);
   const eachRow = (...body: Code[]): Code => [
-    at.set(start.value),
+    at.set(start),
     repeatWhile(
-      isLess(at, end.value),
-      value.set(pair.load(at.value)),
-      isValid.set(pair.isEqual(value.value, value.value)),
+      i32.isLess(at, end),
+      value.set(vector.load(at)),
+      isValid.set(pair.isEqual(value, value)),
       body,
-      increase(at, stride.value),
+      increase(at, stride),
     ),
   ];
   const [one, infinity] = declare(V128, 2);
-  const centreError = pair.divide(deviations.value, count.value);
+  const centreError = pair.divide(deviations, count);
   const cells = [
-    ...[count.value, min.value, max.value, one.value, total.value, error.value, centre.value, centreError],
-    pair.subtract(squares.value, pair.multiply(deviations.value, centreError)),
+    ...[count, min, max, one, total, error, centre, centreError],
+    pair.subtract(squares, pair.multiply(deviations, centreError)),
   ];
-  const mean = pair.divide(pair.add(total.value, error.value), count.value);
+  const mean = pair.divide(pair.add(total, error), count);
   return [
     one.set(pair.of(1)),
     infinity.set(pair.of(Infinity)),
-    min.set(infinity.value),
+    min.set(infinity),
     max.set(pair.of(-Infinity)),
     eachRow(
-      pair.store(copyAt.value, 0, pair.lesser(infinity.value, value.value)),
-      increase(copyAt, copyStride.value),
-      addTo(count, pair.and(one.value, isValid.value)),
-      min.set(pair.lesser(min.value, value.value)),
-      max.set(pair.greater(max.value, value.value)),
-      term.set(pair.and(value.value, isValid.value)),
-      next.set(pair.add(total.value, term.value)),
-      taken.set(pair.subtract(next.value, total.value)),
-      addTo(
-        error,
-        pair.add(
-          pair.subtract(total.value, pair.subtract(next.value, taken.value)),
-          pair.subtract(term.value, taken.value),
-        ),
-      ),
-      total.set(next.value),
+      vector.store(copyAt, 0, pair.lesser(infinity, value)),
+      increase(copyAt, copyStride),
+      addTo(count, pair.and(one, isValid)),
+      min.set(pair.lesser(min, value)),
+      max.set(pair.greater(max, value)),
+      term.set(pair.and(value, isValid)),
+      next.set(pair.add(total, term)),
+      taken.set(pair.subtract(next, total)),
+      addTo(error, pair.add(pair.subtract(total, pair.subtract(next, taken)), pair.subtract(term, taken))),
+      total.set(next),
     ),
-    centre.set(pair.choose(min.value, mean, pair.isEqual(min.value, max.value))),
+    centre.set(pair.choose(min, mean, pair.isEqual(min, max))),
     eachRow(
-      term.set(pair.and(pair.subtract(value.value, centre.value), isValid.value)),
-      addTo(deviations, term.value),
-      addTo(squares, pair.multiply(term.value, term.value)),
+      term.set(pair.and(pair.subtract(value, centre), isValid)),
+      addTo(deviations, term),
+      addTo(squares, pair.multiply(term, term)),
     ),
     cells.map((cell, index) =>
-      [0, 1].map((lane) => pair.storeOne(cellsAt.value, 8 * (lane * MOMENT_CELLS + index), cell, lane)),
+      [0, 1].map((lane) => pair.storeOne(cellsAt, 8 * (lane * MOMENT_CELLS + index), cell, lane)),
     ),
   ];
 });
@@ -73,28 +77,28 @@ export const MEASURE: Routine = routine('measure', 6, ([start, end, stride, cell
  * `wanted` in its bit `bit` is put in order with the row `distance` further on, in every column.
  */
 export function exchangeRoutine(pairs: number): Routine {
-  return routine(`exchange${pairs}`, 4, ([limit, distance, bit, wanted], declare) => {
+  return routine(4, ([limit, distance, bit, wanted], declare) => {
     const [row, lowAt, highAt, gap, otherBits] = declare(I32, 5);
     const [low, high] = declare(V128, 2);
-    const rowBytes = i32.of(pairs * PAIR_BYTES);
+    const rowBytes = pairs * PAIR_BYTES;
     const exchanges = Array.from({ length: pairs }, (_, index) => [
-      low.set(pair.load(lowAt.value, index * PAIR_BYTES)),
-      high.set(pair.load(highAt.value, index * PAIR_BYTES)),
-      pair.store(lowAt.value, index * PAIR_BYTES, pair.lesser(low.value, high.value)),
-      pair.store(highAt.value, index * PAIR_BYTES, pair.greater(high.value, low.value)),
+      low.set(vector.load(lowAt, index * PAIR_BYTES)),
+      high.set(vector.load(highAt, index * PAIR_BYTES)),
+      vector.store(lowAt, index * PAIR_BYTES, pair.lesser(low, high)),
+      vector.store(highAt, index * PAIR_BYTES, pair.greater(high, low)),
     ]);
     // With the bit set, adding one carries over it.
-    const following = i32.and(i32.add(i32.or(row.value, bit.value), i32.of(1)), otherBits.value);
+    const following = i32.and(i32.add(i32.or(row, bit), 1), otherBits);
     return [
-      gap.set(i32.multiply(distance.value, rowBytes)),
-      otherBits.set(i32.xor(bit.value, i32.of(-1))),
-      row.set(wanted.value),
+      gap.set(i32.multiply(distance, rowBytes)),
+      otherBits.set(i32.xor(bit, -1)),
+      row.set(wanted),
       repeatWhile(
-        isLess(row, limit.value),
-        lowAt.set(i32.multiply(row.value, rowBytes)),
-        highAt.set(i32.add(lowAt.value, gap.value)),
+        i32.isLess(row, limit),
+        lowAt.set(i32.multiply(row, rowBytes)),
+        highAt.set(i32.add(lowAt, gap)),
         exchanges,
-        row.set(i32.or(following, wanted.value)),
+        row.set(i32.or(following, wanted)),
       ),
     ];
   });

@@ -1,5 +1,5 @@
+import { instantiate } from '../../wasm/assembler';
 import { MOMENT_CELLS } from '../moments';
-import { assemble } from './assembler';
 import { exchangeRoutine, MEASURE, PAIR_BYTES } from './routines';
 
 /** A network's work grows faster than selection's, which catches up at about this many rows. */
@@ -13,23 +13,17 @@ const MOMENTS_AT = MAX_ROWS * STRIP_COLUMNS;
 const TABLE_AT = MOMENTS_AT + STRIP_COLUMNS * MOMENT_CELLS;
 const MEMORY_BYTES = 8 * (TABLE_AT + MAX_CELLS + 1);
 
-type Call = (...parameters: number[]) => void;
-type Exports = Record<string, Call> & { memory: { buffer: ArrayBuffer } };
-
-// Node has it unless it runs without a JIT, but TypeScript declares it only for browsers.
-declare const WebAssembly: {
-  validate(bytes: Uint8Array): boolean;
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Exports };
-};
-
+/** By the pairs of columns in a strip. */
 const exchangeRoutines = Array.from({ length: STRIP_COLUMNS / 2 }, (_, index) => exchangeRoutine(index + 1));
-const program = assemble([MEASURE, ...exchangeRoutines], MEMORY_BYTES);
-/** Where the processor lacks the instructions, the table takes no rows, and the plain code gives the same bits. */
-const hasSimd = typeof WebAssembly === 'object' && WebAssembly.validate(program);
-const routines = hasSimd ? new WebAssembly.Instance(new WebAssembly.Module(program)).exports : ({} as Exports);
-const measurePair = routines[MEASURE.name];
-const exchanges = exchangeRoutines.map(({ name }) => routines[name]);
+/** Without it the table takes no rows, and the plain code gives the same bits. */
+const instance = instantiate<string>(
+  { measure: MEASURE, ...Object.fromEntries(exchangeRoutines.entries()) },
+  MEMORY_BYTES,
+);
+const hasSimd = instance !== undefined;
+const { calls = {}, memory = new ArrayBuffer(0) } = instance ?? {};
+const measurePair = calls.measure;
+const exchanges = exchangeRoutines.map((_, index) => calls[index]);
 
 /**
  * Rows of equal width, measured and sorted two columns at a time with SIMD instructions and no branch on a value.
@@ -37,7 +31,7 @@ const exchanges = exchangeRoutines.map(({ name }) => routines[name]);
  */
 class Table {
   /** Holds the moments and the sorted values of the present strip. */
-  readonly cells = hasSimd ? new Float64Array(routines.memory.buffer) : new Float64Array(0);
+  readonly cells = new Float64Array(memory);
   /** Between two ranks of a column. */
   rankStride = 0;
   private rows = 0;

@@ -1,5 +1,6 @@
 import { parseSchema } from '../../avro/parse-schema';
 import type { AvroType } from '../../avro/types';
+import type { FieldBindings } from '../../fields/field-catalog';
 import { newTag } from '../../fields/marked-fields';
 import type { RegisteredSchema } from '../../registered-schema';
 import type { ColumnStore } from '../column-store';
@@ -8,12 +9,14 @@ import { CLOCK_TYPES } from '../event-time';
 import type { Body } from '../frame';
 import { type GroupValue, textOfBytes } from '../groups/group-value';
 import type { RecordReader, SourceSchema } from '../input-format';
+import { FlatReader } from '../runs/flat-reader';
 import type { TimeReader } from '../time/time-reader';
 import { typedSchema } from '../typed-schema';
 import { isNumber } from './avro-field';
 import { ByteCursor } from './byte-cursor';
 import { compile } from './compile';
-import { FixedLayout } from './fixed-layout';
+import { flatFieldsOf } from './flat-fields';
+import type { Part } from './flatten';
 import { readPlain } from './plain';
 import { type Program, runProgram } from './program';
 import { checkRecord, passBytes, readNumber } from './values';
@@ -24,7 +27,7 @@ export function parseAvro({ text, references }: RegisteredSchema): SourceSchema 
   const type = parseSchema(text, references);
   return typedSchema(type, {
     hasWrappers: true,
-    compile: ({ root, exploded }, catalog) => new AvroReader(compile(root, catalog), exploded !== undefined),
+    compile: ({ root, exploded }, catalog) => new AvroReader(root, exploded !== undefined, catalog),
     check(body) {
       cursor.enter(body);
       checkRecord(cursor, type);
@@ -39,14 +42,25 @@ export function parseAvro({ text, references }: RegisteredSchema): SourceSchema 
 class AvroReader implements RecordReader {
   readonly tag = newTag();
   readonly certainScalars: number;
-  readonly fixedLayout: FixedLayout | undefined;
+  private readonly program: Program;
+  /** It is made when first asked for, since most topics of a fleet never have a run. Null if there can be none. */
+  private flatReader: FlatReader | null | undefined = undefined;
 
   constructor(
-    private readonly program: Program,
+    private readonly root: Part,
     private readonly hasList: boolean,
+    private readonly bindings: FieldBindings,
   ) {
-    this.certainScalars = program.certainScalars;
-    this.fixedLayout = FixedLayout.of(program);
+    this.program = compile(root, bindings);
+    this.certainScalars = this.program.certainScalars;
+  }
+
+  runReader(): FlatReader | undefined {
+    if (this.flatReader === undefined) {
+      const fields = flatFieldsOf(this.root, this.program, this.bindings, cursor);
+      this.flatReader = fields ? new FlatReader(fields, cursor) : null;
+    }
+    return this.flatReader ?? undefined;
   }
 
   read(body: Body, store: ColumnStore): void {

@@ -76,6 +76,8 @@ export class KeyReader {
 
 /** No registry gives out the id 0, and no body after a frame is empty. */
 export function keyIdAt(batch: RecordBatch, index: number): SchemaId | undefined {
+  if (batch.hasHeaders === false && (batch.keyLengths[index] <= 0 || batch.bytes[batch.keyStarts[index]] !== 0))
+    return undefined;
   const id = frame.enterKey(batch, index);
   return isSchemaId(id) && id !== 0 && (frame.start < frame.end || frame.headerLength >= 0) ? id : undefined;
 }

@@ -53,17 +53,39 @@ class LabelCache {
     key[keyLength++] = end - start;
     let position = start;
     for (; position + 4 <= end; position += 4) key[keyLength++] = view.getInt32(position, true);
-    let rest = 0;
-    for (; position < end; position++) rest = (rest << 8) | view.getUint8(position);
-    key[keyLength] = rest;
+    key[keyLength] = restOf(view, position, end);
+  }
+
+  /**
+   * Where the key is that last followed the one before, or 0. Devices and the entries of lists mostly take turns, and a
+   * guess spares building a key, and a look into a large table that misses the processor's cache.
+   */
+  get guess(): number {
+    return this.stored[this.lastStart + FOLLOWER];
+  }
+
+  /** These two compare a part of a stored key, as it would be added. They give where the next part is, or 0. */
+  matchInteger(at: number, integer: number): number {
+    return at !== 0 && this.stored[at] === integer ? at + 1 : 0;
+  }
+
+  matchBytes(at: number, view: DataView, start: number, end: number): number {
+    const { stored } = this;
+    if (at === 0 || stored[at++] !== end - start) return 0;
+    let position = start;
+    for (; position + 4 <= end; position += 4) if (stored[at++] !== view.getInt32(position, true)) return 0;
+    return stored[at] === restOf(view, position, end) ? at + 1 : 0;
+  }
+
+  /** For a guess of which every part has matched. */
+  takeGuess(): Label {
+    return this.labels[this.stored[(this.lastStart = this.guess) + LABEL]];
   }
 
   find(): Label | undefined {
     if (this.keyLength > MAX_KEY_WORDS) return undefined;
     const { stored } = this;
-    // Devices and the entries of lists mostly take turns, and a look into a large table misses the processor's cache.
-    let start = stored[this.lastStart + FOLLOWER];
-    if (start === 0 || !this.keyIsAt(start)) start = stored[this.lastStart + FOLLOWER] = this.lookUp();
+    const start = (stored[this.lastStart + FOLLOWER] = this.lookUp());
     if (start === 0) return undefined;
     this.lastStart = start;
     return this.labels[stored[start + LABEL]];
@@ -125,6 +147,12 @@ class LabelCache {
 }
 
 export const labelCache = new LabelCache();
+
+function restOf(view: DataView, start: number, end: number): number {
+  let rest = 0;
+  for (let position = start; position < end; position++) rest = (rest << 8) | view.getUint8(position);
+  return rest;
+}
 
 function placeOf(hash: number, table: Int32Array): number {
   return (imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 8) & (table.length - 2);

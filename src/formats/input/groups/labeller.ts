@@ -9,6 +9,7 @@ import { labelCache as cache } from './label-cache';
 
 const KEY = -2;
 const PARTITION = -3;
+const [NO_KEY, BARE_KEY, KEY_WITH_HEADER] = [0, 1, 2];
 /** Keys whose fields are made known to the notices. */
 const NOTED_KEYS = 16;
 
@@ -38,6 +39,37 @@ export class Labeller {
 
   /** The sample's marks begin at `markBase`. */
   labelOf(batch: RecordBatch, index: number, source: MarkedFields, marks: Int32Array, markBase: number): Label {
+    if (this.isGuessed(batch, index, source, marks, markBase)) return cache.takeGuess();
+    this.buildKey(batch, index, source, marks, markBase);
+    return cache.find() ?? this.newLabel(batch, index, source, marks, markBase);
+  }
+
+  /** Whether the cache's guess is the key that `buildKey` would build. */
+  private isGuessed(
+    batch: RecordBatch,
+    index: number,
+    source: MarkedFields,
+    marks: Int32Array,
+    markBase: number,
+  ): boolean {
+    const { origins } = this;
+    const { view } = batch;
+    let next = cache.matchInteger(cache.matchInteger(cache.guess, source.tag), this.index);
+    if (this.usesKey) next = matchKey(next, batch, index);
+    for (let position = 0; position < origins.length; position++) {
+      const origin = origins[position];
+      if (origin === PARTITION) next = cache.matchInteger(next, batch.partition);
+      else if (origin !== KEY) {
+        const at = markBase + origin * MARK_SIZE;
+        const start = marks[at];
+        next = cache.matchInteger(next, start < 0 ? 0 : marks[at + 2] + 1);
+        if (start >= 0) next = cache.matchBytes(next, view, start, marks[at + 1]);
+      }
+    }
+    return next !== 0;
+  }
+
+  private buildKey(batch: RecordBatch, index: number, source: MarkedFields, marks: Int32Array, markBase: number): void {
     const { origins } = this;
     cache.beginKey();
     cache.addInteger(source.tag);
@@ -52,7 +84,6 @@ export class Labeller {
         if (marks[at] >= 0) cache.addBytes(batch.view, marks[at], marks[at + 1]);
       }
     }
-    return cache.find() ?? this.newLabel(batch, index, source, marks, markBase);
   }
 
   private newLabel(
@@ -94,11 +125,20 @@ export class Labeller {
 
 function addKey(batch: RecordBatch, index: number): void {
   const length = batch.keyLengths[index];
-  cache.addInteger(length < 0 ? 0 : 1);
-  if (length < 0) return;
-  cache.addBytes(batch.view, batch.keyStarts[index], batch.keyStarts[index] + length);
+  const framing = length < 0 ? undefined : framingAt(batch, index);
+  cache.addInteger(length < 0 ? NO_KEY : framing ? KEY_WITH_HEADER : BARE_KEY);
+  if (length >= 0) cache.addBytes(batch.view, batch.keyStarts[index], batch.keyStarts[index] + length);
+  if (framing) cache.addBytes(framing.headerView, 0, Math.min(framing.headerLength, framing.headerView.byteLength));
+}
+
+/** Only bare keys are guessed. */
+function matchKey(at: number, batch: RecordBatch, index: number): number {
+  const [start, length] = [batch.keyStarts[index], batch.keyLengths[index]];
+  if (length < 0 || framingAt(batch, index)) return 0;
+  return cache.matchBytes(cache.matchInteger(at, BARE_KEY), batch.view, start, start + length);
+}
+
+function framingAt(batch: RecordBatch, index: number): ReturnType<typeof keyHeaderAt> | undefined {
   const framing = batch.hasHeaders === false ? undefined : keyHeaderAt(batch, index);
-  if (framing && framing.headerLength > 0)
-    cache.addBytes(framing.headerView, 0, Math.min(framing.headerLength, framing.headerView.byteLength));
-  else cache.addInteger(0);
+  return framing && framing.headerLength > 0 ? framing : undefined;
 }

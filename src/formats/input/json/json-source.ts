@@ -2,14 +2,16 @@ import type { Fault } from '../../../core/fault';
 import type { ColumnStore } from '../column-store';
 import type { Body } from '../frame';
 import type { PlainValue } from '../plain-value';
+import type { Run } from '../runs/run';
 import type { TimeReader } from '../time/time-reader';
 import type { FieldCatalog } from '../../fields/field-catalog';
-import type { RecordReader, SourceSchema } from '../input-format';
+import type { RecordReader, RunReader, SourceSchema } from '../input-format';
 import { type GroupValue, integerValue, textOfBytes } from '../groups/group-value';
 import { newTag } from '../../fields/marked-fields';
 import type { SourceField } from '../../fields/output-fields';
 import { base64Decimal } from './base64-decimal';
 import { FieldLearner } from './field-learner';
+import { JsonTemplate } from './json-template';
 import { KeyTree } from './key-tree';
 import { ObjectReader } from './object-reader';
 import { plainJsonOf } from './plain-json';
@@ -19,6 +21,7 @@ import { JsonScanner } from './scanner';
 const FURTHER_KEYS = '(further keys)';
 
 const scanner = new JsonScanner();
+const template = new JsonTemplate();
 
 /** The JSON objects of one topic, under one schema or without any. */
 export class JsonSource implements RecordReader {
@@ -34,7 +37,7 @@ export class JsonSource implements RecordReader {
   ) {
     if (schema) catalog.forgetMessageNotes(schema.fields.map(({ name }) => name));
     this.tree = new KeyTree(catalog, schema?.root);
-    this.reader = new ObjectReader(this.tree, scanner);
+    this.reader = new ObjectReader(this.tree, scanner, template);
     this.learner = new FieldLearner(catalog, this.tree, schema !== undefined);
   }
 
@@ -55,6 +58,11 @@ export class JsonSource implements RecordReader {
 
   get clash(): Fault | undefined {
     return this.learner.clash;
+  }
+
+  runReader(): RunReader | undefined {
+    const isPlain = this.valuesRejected === 0 && !this.hasNews && this.catalog.requests.explode === undefined;
+    return isPlain ? { read: (run: Run): void => template.read(run, this.schema !== undefined) } : undefined;
   }
 
   undeclaredFields(): SourceField[] {

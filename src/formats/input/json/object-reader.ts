@@ -1,6 +1,7 @@
 import { UNDECODABLE } from '../../../core/columns';
 import type { ColumnStore } from '../column-store';
 import { Malformed } from '../limits';
+import type { JsonTemplate } from './json-template';
 import type { KeyNode, KeyTree } from './key-tree';
 import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, type JsonScanner, NOT_JSON, OPEN_OBJECT, type ValueKind } from './scanner';
 import { ValueReader } from './value-reader';
@@ -16,6 +17,7 @@ export class ObjectReader {
   constructor(
     private readonly tree: KeyTree,
     private readonly scanner: JsonScanner,
+    private readonly template: JsonTemplate,
   ) {
     this.values = new ValueReader(scanner, tree.catalog.stateNames);
   }
@@ -26,6 +28,7 @@ export class ObjectReader {
     const { root } = this.tree;
     this.values.beginRecord(isStrict);
     this.hasUnlistedNumber = false;
+    this.template.clear();
     // A schema may make the array itself a field.
     if (scanner.peekKind() === 'array' && !root.leaf) this.readList(store);
     else this.readObject(store, 0);
@@ -89,7 +92,13 @@ export class ObjectReader {
     if (kind === 'null') scanner.skipValue(depth);
     else if (node.isDeclared) values.readDeclared(node, kind, store, depth);
     else values.readUndeclared(node, kind, store, depth);
-    if (node.mark >= 0) store.setMark(node.mark, start, scanner.position, node.markedIndex);
+    this.noteValue(node, start, store);
+  }
+
+  private noteValue(node: KeyNode, start: number, store: ColumnStore): void {
+    const end = this.scanner.position;
+    if (node.mark >= 0) store.setMark(node.mark, start, end, node.markedIndex);
+    this.template.addValue(node, start, end);
   }
 
   private readMembers(parent: KeyNode, store: ColumnStore, depth: number): void {
@@ -104,8 +113,11 @@ export class ObjectReader {
         else parent.firstChild = node;
         scanner.expect(COLON);
       }
+      scanner.peek();
+      const start = scanner.position;
       if (!node) this.hasUnlistedNumber = values.skipsNumber(depth + 1) || this.hasUnlistedNumber;
-      else if (!values.takesUsualNumber(node, store)) this.readValue(node, store, depth + 1);
+      else if (values.takesUsualNumber(node, store)) this.noteValue(node, start, store);
+      else this.readValue(node, store, depth + 1);
       previous = node ?? previous;
     }
   }

@@ -1,4 +1,4 @@
-import { POWERS_OF_TEN, scaleLongDecimal } from '../decimal-scaling';
+import { MOST_EXACT_DIGITS, POWERS_OF_TEN, scaleLongDecimal } from '../decimal-scaling';
 import { MAX_DEPTH, MAX_VALUES, Malformed, TOO_DEEP, TOO_MANY_VALUES } from '../limits';
 
 export const QUOTE = 0x22;
@@ -16,7 +16,6 @@ const ZERO = 0x30;
 const END = -1;
 /** Fifteen digits are always exact in a double. */
 const FULL_HEAD = 1e14;
-const MOST_EXACT_DIGITS = 15;
 const MOST_TAIL_DIGITS = 4;
 
 export const NOT_JSON = new Malformed('it begins like JSON but is not valid JSON');

@@ -79,12 +79,9 @@ export class ValueReader {
     const { scalarSlot, isDeclared } = node;
     const isKnown = isDeclared ? scalarSlot >= 0 : (node.sighted & Held.Number) !== 0;
     if (!isKnown || node.isExploded || (scalarSlot < 0 && node.hasStatistics)) return false;
-    scanner.peek();
-    const start = scanner.position;
     if (!scanner.takesShortNumber()) return false;
     if (scalarSlot >= 0) store.scalars[store.scalarBase + scalarSlot] = scanner.number;
     if (!isDeclared && node.isWanted) this.undeclaredNumbers++;
-    if (node.mark >= 0) store.setMark(node.mark, start, scanner.position, node.markedIndex);
     return true;
   }
 

@@ -1,6 +1,6 @@
 import { FALSE_CODE, type StateNames, TRUE_CODE } from '../../../core/signals/state-names';
-import { copyDoubles, copyFloats } from '../avro/program';
 import type { ColumnStore } from '../column-store';
+import { copyDoubles, copyFloats } from '../copy-numbers';
 import { Kind, Wire } from './proto-types';
 import { isPacked, readExact, readNumber, skipField } from './proto-values';
 import { DENSE_NUMBERS, type FieldStep, type MessagePlan, type Target, Use } from './read-plan';
@@ -89,7 +89,7 @@ export class MessageWalk {
     if (target.mark >= 0) store.setMark(target.mark, start, cursor.position, target.markedIndex);
   }
 
-  private numberOf({ type, isState }: Target): number {
+  numberOf({ type, isState }: Target): number {
     if (!isState) return readNumber(this.cursor, type);
     const value = readExact(this.cursor, type);
     return value === true ? TRUE_CODE : value === false ? FALSE_CODE : this.stateNames.codeOf(String(value));

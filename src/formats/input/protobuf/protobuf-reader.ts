@@ -9,8 +9,10 @@ import type { Body, Frame } from '../frame';
 import type { GroupValue } from '../groups/group-value';
 import type { RecordReader, SourceSchema } from '../input-format';
 import { MAX_DEPTH, Malformed } from '../limits';
+import { FlatReader } from '../runs/flat-reader';
 import type { TimeReader } from '../time/time-reader';
 import { typedSchema } from '../typed-schema';
+import { flatFieldsOf } from './flat-fields';
 import { MessageWalk } from './message-walk';
 import { ProtoFile } from './parse-proto';
 import { readPlainMessage } from './plain-proto';
@@ -90,6 +92,8 @@ class ProtobufReader implements RecordReader {
   private readonly plan: MessagePlan;
   private readonly markedTypes: readonly ProtoType[];
   private readonly walk: MessageWalk;
+  /** It is made when first asked for. Null if there can be none. */
+  private flatReader: FlatReader | null | undefined = undefined;
 
   constructor(
     message: ProtoMessage,
@@ -103,6 +107,14 @@ class ProtobufReader implements RecordReader {
     this.markedTypes = planner.markedTypes;
     this.certainScalars = this.plan.implicit.filter(({ slot }) => slot >= 0).length;
     this.walk = new MessageWalk(cursor, bindings.stateNames);
+  }
+
+  runReader(): FlatReader | undefined {
+    if (this.flatReader === undefined) {
+      const fields = this.hasList ? undefined : flatFieldsOf(this.plan, this.walk, cursor);
+      this.flatReader = fields ? new FlatReader(fields, cursor) : null;
+    }
+    return this.flatReader ?? undefined;
   }
 
   read(body: Body, store: ColumnStore): void {

@@ -43,6 +43,17 @@ export class TimeReader {
     return unit === 'none' ? this.ofOther() : this.checked(numberToMs(time, unit), time, type);
   }
 
+  /** Fills `timesMs` as `ofNumber` would. It leaves NaN wherever that takes more than arithmetic. */
+  ofUsualNumbers(times: Float64Array, type: ClockType | undefined, timesMs: Float64Array): void {
+    const isUsual = !this.pattern && !(type?.isLocal && this.zone);
+    for (let index = 0; index < timesMs.length; index++) {
+      const time = times[index];
+      const unit = this.unitOf(time, type);
+      const isExact = time > 0 && time <= Number.MAX_SAFE_INTEGER;
+      timesMs[index] = isUsual && isExact && unit !== 'none' ? numberToMs(time, unit) : NaN;
+    }
+  }
+
   /** Exact for the integer `high * 2^27 + low`, which may be too large for a double. */
   ofLong(high: number, low: number, type?: ClockType): number {
     if (this.spellsNumbers && !type) return this.ofString(String((BigInt(high) << 27n) + BigInt(low)));

@@ -107,7 +107,10 @@ class SchemaBuilder {
       for (const branch of record.fields.flatMap((field) => branchesOf(field.type))) {
         if (branch.kind === 'enum') this.typeNames.add(branch.name);
       }
-      return { header, previous: record.fields.map((field, index) => ({ ...field, json: header.fields[index] })) };
+      return {
+        header,
+        previous: record.fields.map(({ name, type }, index) => ({ name, type, json: header.fields[index] })),
+      };
     } catch (error) {
       throw schemaRefusal(this.spec, `is no schema of aggregated rows (${messageOf(error)})`);
     }

@@ -91,7 +91,7 @@ export class RowEncoder {
     }
     if (isArray && field.field >= 0) this.arrayFields.push(field.field);
     if (isArray ? union.valueByte >= 0 : union.nullByte >= 0) {
-      this.unions[index] = { ...union, isLong };
+      this.unions[index] = { isLong, ...union };
       return [isArray ? Write.Unions : Write.Union, outerByte, field.field, field.operation];
     }
     const step = isArray ? (isLong ? Write.Longs : Write.Doubles) : isLong ? Write.Long : Write.Double;

@@ -8,7 +8,7 @@ import { Delivery } from './delivery';
 import { type CursorOwner, FetchCursor } from './fetch-cursor';
 import { type FetcherContext, LeaderFetcher } from './leader-fetcher';
 import { LeaderFinder } from './leader-finder';
-import { MAX_RESPONSE_BYTES, SlabPool } from './slab-pool';
+import { MAX_RESPONSE_BYTES } from '../../connection/slabs';
 
 /** The responses of all brokers share this much, but each broker gets at least the minimum. */
 const ALL_RESPONSES_BYTES = 12 * 1024 * 1024;
@@ -49,7 +49,6 @@ export class BatchReader implements Reader {
     });
     this.context = {
       delivery: new Delivery(),
-      slabs: new SlabPool(),
       onProblem,
       responseBytes: () => {
         const share = Math.floor(ALL_RESPONSES_BYTES / this.fetchersByAddress.size);

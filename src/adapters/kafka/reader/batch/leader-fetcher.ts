@@ -1,19 +1,19 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../../../core/fault';
 import { Alarm } from '../alarm';
 import { readDenied, SKIP_CURE, unreadable } from '../read-faults';
 import { skim } from '../records/record-set';
 import type { BrokerLink } from '../../connection/broker-link';
+import { returnBytes } from '../../connection/slabs';
 import { ERRORS } from '../../errors';
 import type { Delivery, AcceptedRecords } from './delivery';
 import type { FetchCursor } from './fetch-cursor';
 import { encodeFetchRequest } from './fetch-request';
 import { decodeFetchResponse, type FetchResponse, type PartitionAnswer } from './fetch-response';
 import { FetchSession, MAX_BOOST, type Slot } from './fetch-session';
-import type { SlabPool } from './slab-pool';
 
 export interface FetcherContext {
   readonly delivery: Delivery;
-  readonly slabs: SlabPool;
   responseBytes(): number;
   /** The fetcher has let go of the cursor, whose leader is to be looked up again. */
   onLost(cursor: FetchCursor): void;
@@ -32,6 +32,7 @@ const LONG_POLL_MS = 500;
 const LINGER: Pause = { leastMs: 30, msPerPartition: 0.04, mostMs: 250 };
 /** How often the sinks of idle partitions are told that those still end where they did. */
 const END_INTERVAL: Pause = { leastMs: 250, msPerPartition: 0.25, mostMs: 1000 };
+const ENDS_PER_TURN = 1000;
 /** How long a start waits for the request in flight before it gets a request of its own. */
 const PATIENCE_MS = 15;
 /** A broker that takes this long counts as interrupted, though its answer is still awaited. */
@@ -175,7 +176,7 @@ export class LeaderFetcher {
     maxWaitMs: number,
   ): Promise<Exchange> {
     const request = session.request(cursors, maxWaitMs, this.context.responseBytes());
-    const bytes = this.context.slabs.join(await link.fetch(encodeFetchRequest(request)));
+    const bytes = await link.fetch(encodeFetchRequest(request));
     const response = decodeFetchResponse(bytes);
     const { errorCode, throttleMs } = response;
     if (throttleMs > 0) this.throttledUntilMs = performance.now() + Math.min(throttleMs, MAX_THROTTLE_MS);
@@ -258,8 +259,10 @@ export class LeaderFetcher {
     ends: readonly End[],
   ): Promise<void> {
     await this.context.delivery.deliver(accepted);
-    this.context.slabs.release(bytes);
-    for (const { cursor, highWatermark } of ends) {
+    returnBytes(bytes);
+    for (let index = 0; index < ends.length; index++) {
+      if (index % ENDS_PER_TURN === ENDS_PER_TURN - 1) await nextTurn();
+      const { cursor, highWatermark } = ends[index];
       if (!cursor.isStarted || !this.members.has(cursor)) continue;
       // A new leader's high watermark may lag behind what the old one served.
       if (highWatermark >= cursor.position) cursor.sink.onEnd(highWatermark);

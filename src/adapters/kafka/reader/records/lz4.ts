@@ -1,5 +1,6 @@
 import type { Arena } from './arena';
 import { badCompression } from './bad-batch';
+import { MIN_MATCH_BYTES, unpackUsualBlock } from './lz4-simd';
 
 const MAGIC = 0x184d2204;
 const VERSION_MASK = 0xc0;
@@ -8,7 +9,6 @@ const HAS_BLOCK_CHECKSUMS = 0x10;
 const HAS_CONTENT_SIZE = 0x08;
 const HAS_CONTENT_CHECKSUM = 0x04;
 const HAS_DICTIONARY = 0x01;
-const MIN_MATCH_BYTES = 4;
 
 /** Unpacks the LZ4 frame format. Its own checksums are passed over, since the batch's CRC covers the same bytes. */
 export function unpackLz4(source: Buffer, start: number, end: number, arena: Arena): void {
@@ -40,6 +40,8 @@ function unpackFrame(source: Buffer, start: number, end: number, arena: Arena): 
 
 /** A match may reach back into earlier blocks, as far as `first`. */
 function unpackBlock(source: Buffer, start: number, end: number, arena: Arena, first: number): void {
+  const content = unpackUsualBlock(source, start, end);
+  if (content) return arena.append(content);
   for (let at = start; at < end;) {
     const token = source[at++];
     let literalBytes = token >>> 4;

@@ -197,15 +197,15 @@ export class RecordWalk {
     let { recordsLeft, previousOffset } = this;
     let { count } = batch;
     for (; recordsLeft > 0 && count < MAX_BATCH_RECORDS; recordsLeft--) {
-      const length = input.next();
+      const length = input.nextInt();
       const end = input.at + length;
       input.at++; // attributes, unused
       const timestampDeltaMs = input.next();
-      const offset = baseOffset + input.next();
-      const keyLength = input.next();
+      const offset = baseOffset + input.nextInt();
+      const keyLength = input.nextInt();
       const keyStart = input.at;
       if (keyLength > 0) input.at += keyLength;
-      const valueLength = input.next();
+      const valueLength = input.nextInt();
       const valueStart = input.at;
       const headersAt = valueLength > 0 ? valueStart + valueLength : valueStart;
       const isLast = recordsLeft === 1;

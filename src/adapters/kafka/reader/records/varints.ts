@@ -9,19 +9,31 @@ export class Varints {
   bytes: Buffer = Buffer.alloc(0);
   at = 0;
 
-  next(): number {
+  /** For lengths and offset deltas. Keeping them apart from times lets V8 count in integers. */
+  nextInt(): number {
     const { bytes, at } = this;
     const first = bytes[at];
     if (first < 0x80) {
-      this.at = at + 1;
-      return (first >>> 1) ^ -(first & 1);
+      this.at = (at + 1) | 0;
+      return (first >> 1) ^ (0 - (first & 1));
     }
     const second = bytes[at + 1];
     if (second < 0x80) {
-      this.at = at + 2;
-      return (((first & 0x7f) >>> 1) | (second << 6)) ^ -(first & 1);
+      this.at = (at + 2) | 0;
+      return (((first & 0x7f) >> 1) | (second << 6)) ^ (0 - (first & 1));
     }
-    return this.nextLong();
+    return this.nextLargeInt() | 0;
+  }
+
+  private nextLargeInt(): number {
+    const value = this.nextLong();
+    if (value !== (value | 0)) throw malformed();
+    return value;
+  }
+
+  next(): number {
+    const { bytes, at } = this;
+    return bytes[at] < 0x80 || bytes[at + 1] < 0x80 ? this.nextInt() : this.nextLong();
   }
 
   private nextLong(): number {

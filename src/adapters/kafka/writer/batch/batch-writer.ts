@@ -2,6 +2,7 @@ import type { Clock } from '../../../../ports/clock';
 import type { CommitOutcome, OutgoingRecord, ShardWriter } from '../../../../ports/writer';
 import type { KafkaSettings } from '../../../../settings/settings';
 import type { Dial, ExchangeLink } from '../../connection/broker-link';
+import { returnBytes } from '../../connection/slabs';
 import { asKafkaError, ERRORS, kafkaFault } from '../../errors';
 import { DeliveryFailures, failedOutcome, isRefusal, startFault } from '../delivery-failures';
 import { ProduceRounds } from '../produce-rounds';
@@ -177,6 +178,7 @@ export class BatchWriter implements ShardWriter {
         try {
           const response = new Response(await this.routes.to(address).exchange(PRODUCE, request));
           errors = errors.concat(response.partitionErrors(PRODUCE_REST_BYTES, end - first));
+          returnBytes(request);
         } catch {
           this.transactions.needsNewEpoch = true;
           const code = ERRORS.ERR_NETWORK_EXCEPTION;

@@ -1,7 +1,7 @@
 import type { LibrdKafkaError } from '@confluentinc/kafka-javascript';
 import { platformatic } from '../../connection/platformatic';
 import { RequestBytes } from '../../connection/request-bytes';
-import type { Api } from '../../connection/socket-link';
+import type { Api } from '../../connection/kafka-socket';
 
 // These are the transactions in which the client adds the partitions.
 
@@ -47,12 +47,9 @@ export function brokerError(code: number): LibrdKafkaError {
 
 /** Reads the body of a response. It throws if that is cut short. */
 export class Response {
-  private readonly bytes: Buffer;
   private at = 0;
 
-  constructor(pieces: readonly Buffer[]) {
-    this.bytes = pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
-  }
+  constructor(private readonly bytes: Buffer) {}
 
   skip(byteCount: number): this {
     this.at += byteCount;

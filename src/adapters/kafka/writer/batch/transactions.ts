@@ -1,4 +1,4 @@
-import type { Api } from '../../connection/socket-link';
+import type { Api } from '../../connection/kafka-socket';
 import { asKafkaError, ERRORS } from '../../errors';
 import { TRANSACTION_TIMEOUT_MS } from '../limits';
 import { isPassing, isUnanswered, type Patience } from './patience';
