@@ -27,6 +27,6 @@ export interface Observer {
   onReport(occasion: 'takeover' | EndOfRun, report: RunReport, previous?: RunReport): void;
   onCommit(outcome: CommitOutcome['kind'], durationMs: number): void;
   onRebalance(kind: 'assigned' | 'revoked' | 'lost'): void;
-  /** Committed rows of one output, oldest first. Their values are slices of larger buffers: copy what is kept. */
+  /** Committed rows of one output, oldest first. Their values are only lent: copy what is kept. */
   onRows(sourceTopic: string, schemaText: string, rows: readonly OutgoingRecord[]): void;
 }

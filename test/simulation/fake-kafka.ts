@@ -172,7 +172,7 @@ export class FakeKafka {
 
   append(transaction: Transaction, record: OutgoingRecord): void {
     const { topic, partition, key, timestampMs, headers } = record;
-    const value = record.isTombstone ? null : record.value;
+    const value = record.isTombstone ? null : Buffer.from(record.value);
     const log = this.topics.get(topic)?.logs[partition];
     if (!log) throw new Error(`${topic}[${partition}] does not exist`);
     const kept = headers?.filter(({ name }) => this.keepsMarks || name !== 'incomplete');

@@ -26,6 +26,18 @@ const moments = new Moments();
 const ends = new Ends();
 const foldValues = new Float64Array(ROWS_PER_FOLD);
 
+/** Unrolled, and in 32-bit arithmetic, which spares V8 its checks for overflow. */
+export function copyCells(source: Float64Array, from: number, target: Float64Array, to: number, count: number): void {
+  const end = (to + count) | 0;
+  for (; ((to + 4) | 0) <= end; from = (from + 4) | 0, to = (to + 4) | 0) {
+    target[to] = source[from];
+    target[(to + 1) | 0] = source[(from + 1) | 0];
+    target[(to + 2) | 0] = source[(from + 2) | 0];
+    target[(to + 3) | 0] = source[(from + 3) | 0];
+  }
+  while (to < end) target[to++] = source[from++];
+}
+
 function gatherChunk({ cells, rows, width }: Chunk, column: number, into: Float64Array, count: number): number {
   if (column >= width) return count;
   for (let at = column, end = rows * width; at < end; at += width) {
@@ -97,17 +109,30 @@ export class SampleBlock implements Chunk {
     return at;
   }
 
-  /** As `addRow` for each of the rows `from` up to `to` of `values`, which are as wide as this block. */
-  addRows(values: Float64Array, timesMs: Float64Array, timesAt: number, from: number, to: number): void {
+  /**
+   * As `addRow` for `total` rows that are as wide as this block. They begin at `values[valuesAt]`, and their times at
+   * `timesMs[timesAt]`. Only every `step`th is taken.
+   */
+  addRows(
+    values: Float64Array,
+    valuesAt: number,
+    timesMs: Float64Array,
+    timesAt: number,
+    total: number,
+    step = 1,
+  ): void {
     const { width } = this;
-    while (from < to) {
+    for (let left = total; left > 0;) {
       if (this.freeRows <= 0) this.makeRoom();
       const { cells, rows } = this;
-      const count = Math.min(to - from, this.freeRows);
-      cells.set(values.subarray(from * width, (from + count) * width), rows * width);
+      const count = Math.min(left, this.freeRows);
+      if (step === 1) cells.set(values.subarray(valuesAt, valuesAt + count * width), rows * width);
+      else
+        for (let index = 0; index < count; index++)
+          copyCells(values, valuesAt + index * step * width, cells, (rows + index) * width, width);
       let { latestMs } = this;
       for (let index = 0; index < count; index++) {
-        const timeMs = timesMs[timesAt + from + index];
+        const timeMs = timesMs[timesAt + index * step];
         if (timeMs < latestMs) this.isInTimeOrder = false;
         cells[cells.length - 1 - rows - index] = latestMs = timeMs;
       }
@@ -115,7 +140,9 @@ export class SampleBlock implements Chunk {
       this.rows += count;
       this.keptRows += count;
       this.freeRows -= count;
-      from += count;
+      left -= count;
+      valuesAt += count * step * width;
+      timesAt += count * step;
     }
   }
 

@@ -119,7 +119,7 @@ export class Summariser {
     summaries.addStored(cells, momentsAt);
     if (count === 1) return true;
     if (count !== this.locatedCount) this.locate(count);
-    this.writeExactQuantiles(cells, table.ranksAt(column), table.rankStride, min, max, out, at);
+    this.writeTableQuantiles(column, min, max, out, at);
     return true;
   }
 
@@ -150,9 +150,11 @@ export class Summariser {
     if (count !== this.locatedCount) this.locate(count);
     const { min, max } = moments;
     if (kept < count) this.writeSketchedQuantiles(blocks, column, values, out, at);
-    else if (isInTable)
-      this.writeExactQuantiles(table.cells, table.ranksAt(column), table.rankStride, min, max, out, at);
-    else this.writeExactQuantiles(selectRanks(values, count, min, max, this.neededRanks()), 0, 1, min, max, out, at);
+    else if (isInTable) this.writeTableQuantiles(column, min, max, out, at);
+    else {
+      const ranked = selectRanks(values, count, min, max, this.neededRanks());
+      this.writeQuantiles((rank) => ranked[rank], out, at);
+    }
   }
 
   /** Writes all that `measure` has not. */
@@ -198,23 +200,27 @@ export class Summariser {
     return (this.ranks = ranks);
   }
 
-  /** The value of rank `r` is at `ranked[first + r * stride]`. */
-  private writeExactQuantiles(
-    ranked: Float64Array,
-    first: number,
-    stride: number,
-    min: number,
-    max: number,
-    out: Float64Array,
-    at: number,
-  ): void {
+  private writeTableQuantiles(column: number, min: number, max: number, out: Float64Array, at: number): void {
     const { quantiles, quantileIndexes } = this;
     for (let place = 0; place < quantileIndexes.length; place++) {
       const index = quantileIndexes[place];
       const quantile = quantiles[index] as Quantile;
-      const lowerAt = first + quantile.rank * stride;
-      out[at + index] = quantile.between(ranked[lowerAt], ranked[lowerAt + stride], min, max);
+      const { rank } = quantile;
+      out[at + index] = quantile.between(table.valueAt(column, rank), table.valueAt(column, rank + 1), min, max);
     }
+  }
+
+  /** Of the column that `moments` is of. */
+  private writeQuantiles(valueAt: (rank: number) => number, out: Float64Array, at: number): void {
+    this.quantiles.forEach((quantile, index) => {
+      if (quantile)
+        out[at + index] = quantile.between(
+          valueAt(quantile.rank),
+          valueAt(quantile.rank + 1),
+          moments.min,
+          moments.max,
+        );
+    });
   }
 
   private writeSketchedQuantiles(
@@ -231,11 +237,7 @@ export class Summariser {
       ...sketches.flatMap((sketch) => sketch.levels.filter((level) => level !== undefined)),
     ];
     const levels = [...new Set(parts.map((part) => part.weight))].map((weight) => joinLevels(parts, weight));
-    this.quantiles.forEach((quantile, index) => {
-      if (!quantile) return;
-      const [lower, upper] = [valueAtRank(levels, quantile.rank), valueAtRank(levels, quantile.rank + 1)];
-      out[at + index] = quantile.between(lower, upper, moments.min, moments.max);
-    });
+    this.writeQuantiles((rank) => valueAtRank(levels, rank), out, at);
   }
 }
 

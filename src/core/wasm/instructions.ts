@@ -68,6 +68,7 @@ export const i32 = {
   and: instruction(0x71),
   or: instruction(0x72),
   xor: instruction(0x73),
+  shiftLeft: instruction(0x74),
   shiftRight: instruction(0x76),
   ofLong: instruction(0xa7),
 };
@@ -111,6 +112,11 @@ export const pair = {
     storer(SIMD, 0x5b)(address, offset, value),
     lane,
   ],
+  /** From the two floats at the address, or in the vector's first half. */
+  loadFloats: (address: Operand): Code => vectorInstruction(0x5f)(loader(SIMD, 0x5d)(address)),
+  ofFloats: vectorInstruction(0x5f),
+  toFloats: vectorInstruction(0x5e),
+  storeFloats: (address: Operand, floats: Operand): Code => [storer(SIMD, 0x5b)(address, 0, floats), 0],
   /** All bits set where true. */
   isEqual: vectorInstruction(0x47),
   and: vectorInstruction(0x4e),
@@ -124,6 +130,9 @@ export const pair = {
   lesser: vectorInstruction(0xf6),
   greater: vectorInstruction(0xf7),
 };
+
+/** Four floats at a time. The two are as for a pair. */
+export const quad = { lesser: vectorInstruction(0xea), greater: vectorInstruction(0xeb) };
 
 /** The first if the third is true, else the second. */
 export const select = instruction(0x1b);

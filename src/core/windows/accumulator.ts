@@ -1,7 +1,7 @@
 import type { Columns, GroupLabel } from '../columns';
 import { ByteCounter } from '../byte-counter';
 import type { Track } from '../signals/track';
-import { SampleBlock, type SampleStorage } from '../statistics/sample-block';
+import { copyCells, SampleBlock, type SampleStorage } from '../statistics/sample-block';
 import type { FieldLayout } from './field-layout';
 
 export const ACCUMULATOR_OVERHEAD_BYTES = 210;
@@ -11,16 +11,14 @@ const FEWEST_COPIED_ROWS = 4;
 /** It stands in for the scalars' block until there is a value for it, and is never written to. */
 const NO_SCALARS = new SampleBlock(0, 1, 'moments', new ByteCounter());
 
-/** Unrolled, and in 32-bit arithmetic, which spares V8 its checks for overflow. */
-function copyCells(source: Float64Array, from: number, target: Float64Array, to: number, count: number): void {
-  const end = (to + count) | 0;
-  for (; ((to + 4) | 0) <= end; from = (from + 4) | 0, to = (to + 4) | 0) {
-    target[to] = source[from];
-    target[(to + 1) | 0] = source[(from + 1) | 0];
-    target[(to + 2) | 0] = source[(from + 2) | 0];
-    target[(to + 3) | 0] = source[(from + 3) | 0];
+/** The first row from `from` on whose array has another length, or doesn't follow that of the row before in the elements. */
+function endOfAlikeArrays(length: number, columns: Columns, slot: number, from: number, to: number): number {
+  const { arrayStarts, arrayLengths, arraySlots } = columns;
+  let row = from;
+  for (let start = arrayStarts[from * arraySlots + slot]; row < to; row++, start += length) {
+    if (arrayLengths[row * arraySlots + slot] !== length || arrayStarts[row * arraySlots + slot] !== start) break;
   }
-  while (to < end) target[to++] = source[from++];
+  return row;
 }
 
 /** The records of one group from one partition within one pane. */
@@ -81,7 +79,7 @@ export class Accumulator {
   add(timeMs: number, columns: Columns, row: number, layout: FieldLayout): void {
     this.count++;
     const slots = layout.scalarSlots;
-    if (layout.arrayFields.length > 0) this.addArrays(timeMs, columns, row, layout);
+    for (let index = 0; index < layout.arrayFields.length; index++) this.addArray(timeMs, columns, row, layout, index);
     if (slots.length === 0) return;
     const block = this.scalars === NO_SCALARS ? this.blockAt(0, slots.length) : this.scalars;
     const at = block.addRow(timeMs, slots.length);
@@ -92,25 +90,40 @@ export class Accumulator {
     else for (let index = 0; index < slots.length; index++) cells[at + index] = source[base + slots[index]];
   }
 
-  /** As `add` for the rows `from` up to `to`. The time of row `r` is `timesMs[timesAt + r]`. */
+  /** As `add` for every `step`th of the rows `from` up to `to`. The time of row `r` is `timesMs[timesAt + r]`. */
   addStreak(
     timesMs: Float64Array,
     timesAt: number,
     columns: Columns,
     from: number,
     to: number,
+    step: number,
     layout: FieldLayout,
   ): void {
     const { width } = this.scalars;
-    const isCopyable = layout.isInSlotOrder && layout.scalarSlots.length === width && columns.scalarSlots === width;
-    if (!isCopyable || width === 0 || to - from < FEWEST_COPIED_ROWS) {
-      for (let row = from; row < to; row++) this.add(timesMs[timesAt + row], columns, row, layout);
+    const slotCount = layout.scalarSlots.length;
+    const count = Math.ceil((to - from) / step);
+    const isCopyable =
+      slotCount === 0 || (layout.isInSlotOrder && slotCount === width && columns.scalarSlots === width);
+    if (!isCopyable || count < FEWEST_COPIED_ROWS) {
+      for (let row = from; row < to; row += step) this.add(timesMs[timesAt + row], columns, row, layout);
       return;
     }
-    this.count += to - from;
-    this.scalars.addRows(columns.scalars, timesMs, timesAt, from, to);
-    if (layout.arrayFields.length === 0) return;
-    for (let row = from; row < to; row++) this.addArrays(timesMs[timesAt + row], columns, row, layout);
+    this.count += count;
+    if (slotCount > 0) this.scalars.addRows(columns.scalars, from * width, timesMs, timesAt + from, count, step);
+    for (let index = 0; index < layout.arrayFields.length; index++) {
+      const { slot, shape } = layout.arrayFields[index];
+      for (let row = from; row < to;) {
+        const block = shape === 'array' ? this.arrays?.[index] : undefined;
+        const end = block ? endOfAlikeArrays(block.width, columns, slot, row, to) : row;
+        const alikeCount = Math.ceil((end - row) / step);
+        if (block && alikeCount > 1) {
+          const start = columns.arrayStarts[row * columns.arraySlots + slot];
+          block.addRows(columns.elements, start, timesMs, timesAt + row, alikeCount, step);
+        } else this.addArray(timesMs[timesAt + row], columns, row, layout, index);
+        row += step * Math.max(1, alikeCount);
+      }
+    }
   }
 
   /** Lets go of its values, for a snapshot that has them anew. */
@@ -130,33 +143,31 @@ export class Accumulator {
     if (this.arrays) for (const block of this.arrays) block?.release();
   }
 
-  private addArrays(timeMs: number, columns: Columns, row: number, { arrayFields, arrayStorages }: FieldLayout): void {
+  private addArray(timeMs: number, columns: Columns, row: number, layout: FieldLayout, index: number): void {
     const arrays = (this.arrays ??= []);
     const { elements } = columns;
-    for (let index = 0; index < arrayFields.length; index++) {
-      const { slot, shape } = arrayFields[index];
-      const storage = arrayStorages[index];
-      if (shape === 'scalar') {
-        const block = (arrays[index] ??= new SampleBlock(1, this.expectedRows, storage, this.counter));
+    const { slot, shape } = layout.arrayFields[index];
+    const storage = layout.arrayStorages[index];
+    if (shape === 'scalar') {
+      const block = (arrays[index] ??= new SampleBlock(1, this.expectedRows, storage, this.counter));
+      const at = block.addRow(timeMs, 1);
+      block.cells[at] = columns.scalars[row * columns.scalarSlots + slot];
+      return;
+    }
+    const start = columns.arrayStarts[row * columns.arraySlots + slot];
+    const length = columns.arrayLengths[row * columns.arraySlots + slot];
+    if (length === 0) return;
+    if (shape === 'pooled') {
+      const block = (arrays[index] ??= new SampleBlock(1, length, storage, this.counter));
+      for (let element = start; element < start + length; element++) {
         const at = block.addRow(timeMs, 1);
-        block.cells[at] = columns.scalars[row * columns.scalarSlots + slot];
-        continue;
+        block.cells[at] = elements[element];
       }
-      const start = columns.arrayStarts[row * columns.arraySlots + slot];
-      const length = columns.arrayLengths[row * columns.arraySlots + slot];
-      if (length === 0) continue;
-      if (shape === 'pooled') {
-        const block = (arrays[index] ??= new SampleBlock(1, length, storage, this.counter));
-        for (let element = start; element < start + length; element++) {
-          const at = block.addRow(timeMs, 1);
-          block.cells[at] = elements[element];
-        }
-      } else {
-        const block = (arrays[index] ??= new SampleBlock(length, this.expectedRows, storage, this.counter));
-        const at = block.addRow(timeMs, length);
-        if (length > 48) block.cells.set(elements.subarray(start, start + length), at);
-        else for (let element = 0; element < length; element++) block.cells[at + element] = elements[start + element];
-      }
+    } else {
+      const block = (arrays[index] ??= new SampleBlock(length, this.expectedRows, storage, this.counter));
+      const at = block.addRow(timeMs, length);
+      if (length > 48) block.cells.set(elements.subarray(start, start + length), at);
+      else copyCells(elements, start, block.cells, at, length);
     }
   }
 }

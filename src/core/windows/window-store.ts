@@ -16,6 +16,21 @@ import type { WindowGrid } from '../time/window-grid';
 /** Is told of records that have been in the last of their windows. */
 export type OnRetired = (partition: number, records: number) => void;
 
+const LONGEST_PERIOD_ROWS = 32;
+
+/** How many different groups take strict turns in these rows, or 0 if they don't. */
+function periodOf(groups: readonly GroupLabel[], from: number, to: number): number {
+  let period = 1;
+  while (from + period < to && period <= LONGEST_PERIOD_ROWS && groups[from + period] !== groups[from]) period++;
+  if (period > LONGEST_PERIOD_ROWS || from + period === to) return 0;
+  for (let row = from + period; row < to; row++) if (groups[row] !== groups[row - period]) return 0;
+  // Labels of different schemas can be of one group.
+  for (let row = from + 1; row < from + period; row++) {
+    for (let other = from; other < row; other++) if (groups[other].id === groups[row].id) return 0;
+  }
+  return period;
+}
+
 /** The open windows of one output. */
 export class WindowStore {
   layout = new FieldLayout([], 'moments');
@@ -138,16 +153,17 @@ export class WindowStore {
   ): void {
     const { lastPane: pane, lastAccumulator, layout } = this;
     if (!pane || !lastAccumulator) throw new Error('A streak must follow a record of an open window');
+    if (from >= to) return;
     const { partition } = lastAccumulator;
-    for (let row = from, end = to; row < to; row = end) {
-      const group = groups?.[row];
-      if (groups) for (end = row + 1; end < to && groups[end] === group;) end++;
-      const accumulator = group
-        ? this.accumulatorIn(pane, group, partition, layout.scalarSlots.length)
-        : lastAccumulator;
-      if (end - row === 1) accumulator.add(timesMs[timesAt + row], columns, row, layout);
-      else accumulator.addStreak(timesMs, timesAt, columns, row, end, layout);
-      if (areExtra) accumulator.extraCount += end - row;
+    const width = layout.scalarSlots.length;
+    const period = groups ? periodOf(groups, from, to) : 1;
+    const step = period || to - from;
+    for (let row = from; row < from + step; row++) {
+      const accumulator = groups ? this.accumulatorIn(pane, groups[row], partition, width) : lastAccumulator;
+      const countBefore = accumulator.count;
+      if (period === 0) accumulator.add(timesMs[timesAt + row], columns, row, layout);
+      else accumulator.addStreak(timesMs, timesAt, columns, row, to, period, layout);
+      if (areExtra) accumulator.extraCount += accumulator.count - countBefore;
     }
     this.heldCounts[partition] += to - from;
     if (areExtra) this.extraCounts[partition] += to - from;

@@ -49,8 +49,8 @@ export class ColumnStore {
   /** The current object stands for the samples that are entered, even if there are none. */
   hasList = false;
   scalarSlots = 0;
+  arraySlots = 0;
   markCount = 0;
-  private arraySlots = 0;
   private capacity = 0;
   private isOversized = false;
   private recordRow = 0;
@@ -88,16 +88,17 @@ export class ColumnStore {
     this.beginObject(certainScalars);
   }
 
-  /** Fills the `count` rows after the last, without adding them. They have no arrays. There must be room. */
-  fillRows(count: number, scalars: Float64Array, marks: Int32Array): void {
-    const { arraySlots, rowCount: from } = this;
-    const to = from + count;
-    this.statuses.fill(DECODED, from, to);
-    this.scalars.set(scalars, from * this.scalarSlots);
-    this.marks.set(marks, from * this.markCount * MARK_SIZE);
-    if (arraySlots === 0) return;
-    this.arrayStarts.fill(this.elementCount, from * arraySlots, to * arraySlots);
-    this.arrayLengths.fill(0, from * arraySlots, to * arraySlots);
+  /** These two fill the rows after the last, without adding them. There must be room. */
+  fillRows(count: number, scalars: Float64Array): void {
+    this.statuses.fill(DECODED, this.rowCount, this.rowCount + count);
+    this.scalars.set(scalars, this.rowCount * this.scalarSlots);
+  }
+
+  fillArrays(starts: Int32Array, lengths: Int32Array, elements: Float64Array): void {
+    this.arrayStarts.set(starts, this.rowCount * this.arraySlots);
+    this.arrayLengths.set(lengths, this.rowCount * this.arraySlots);
+    this.roomForElements(elements.length).set(elements, this.elementCount);
+    this.elementCount += elements.length;
   }
 
   /** A record is one object, or in JSON several. */

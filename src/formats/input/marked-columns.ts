@@ -124,14 +124,7 @@ export class MarkedColumns {
         if (!(column[record] >= 0)) this.readTime(at, source, batch, from + record, store, firstRow + record);
       }
     });
-    this.labellers.forEach((labeller, at) => {
-      const column = store.labelColumn(at);
-      const { marks } = store;
-      const width = store.markCount * MARK_SIZE;
-      for (let record = 0, row = firstRow; record < count; record++, row++) {
-        column[row] = labeller.labelOf(batch, from + record, source, marks, row * width);
-      }
-    });
+    this.labellers.forEach((labeller, at) => labeller.labelRun(batch, from, source, store, run, store.labelColumn(at)));
     this.filter(source, store, firstRow, firstRow + count);
   }
 

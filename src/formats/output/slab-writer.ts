@@ -1,16 +1,19 @@
-const SLAB_BYTES = 256 * 1024;
+import { leaveSlab, type Slab, takeSlab } from './row-slabs';
 
-/** Writes Avro's primitives, and text, into large buffers that are never reused, so that a row costs no allocation of its own. */
+/** Writes Avro's primitives, and text, into large buffers, so that a row costs no allocation of its own. */
 export class SlabWriter {
-  bytes = Buffer.alloc(0);
-  view = new DataView(this.bytes.buffer);
+  bytes: Buffer = Buffer.alloc(0);
+  view: DataView = new DataView(this.bytes.buffer);
   position = 0;
   private start = 0;
+  private slab: Slab | undefined = undefined;
 
   /** Begins a value of at most `byteCount` bytes. The writes that follow don't check for room. */
   begin(byteCount: number): void {
     if (this.start + byteCount > this.bytes.length) {
-      this.bytes = Buffer.allocUnsafeSlow(Math.max(SLAB_BYTES, byteCount));
+      if (this.slab) leaveSlab(this.slab);
+      this.slab = takeSlab(byteCount);
+      this.bytes = this.slab.bytes;
       this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
       this.start = 0;
     }
@@ -20,6 +23,7 @@ export class SlabWriter {
   finish(): Buffer {
     const value = this.bytes.subarray(this.start, this.position);
     this.start = this.position;
+    if (this.slab) this.slab.users++;
     return value;
   }
 

@@ -1,6 +1,6 @@
-import type { ByteCounter } from '../../core/byte-counter';
 import { asFault, Fault } from '../../core/fault';
 import type { RunReport } from '../../core/run-report';
+import { releaseRows } from '../../formats/output/row-slabs';
 import { isSameWork } from '../../plan/plan-changes';
 import type { EndOfRun } from '../../ports/observer';
 import type { Checkpoint } from '../../storage/checkpoints/checkpoint';
@@ -18,21 +18,8 @@ import type { CatalogEntry } from '../worker/topic-catalog';
 import type { PendingCommit } from './committer';
 import { Hold } from './hold';
 import { Run } from './run';
+import type { TaskHost } from './task-host';
 import { WindDown } from './wind-down';
-
-export interface TaskHost {
-  readonly id: number;
-  readonly outboxCounter: ByteCounter;
-  /** Whether a commit, or the snapshots that follow it, is under way. */
-  readonly isWriting: boolean;
-  /** The task's latest committed checkpoint. It is right only while the shard is open. */
-  checkpointOf(topic: string, taskIndex: number): Checkpoint | Fault | undefined;
-  onWritten(checkpoint: Checkpoint, before: Checkpoint | undefined): void;
-  /** Asks for a turn before the next tick. */
-  wake(): void;
-  /** Takes that turn. */
-  readonly resume: () => void;
-}
 
 type Phase =
   /** It waits for its turn, for the topic's other tasks, or for the end of a hold. */
@@ -192,7 +179,9 @@ export class TaskSupervisor {
     addCounts(this.counts, outbox.counts);
     addCounts(this.context.totalsOf(this.topic), outbox.counts);
     for (const { schemaText, records } of outbox.batches) {
-      if (schemaText !== undefined) this.context.observer.onRows(this.topic, schemaText, records);
+      if (schemaText === undefined) continue;
+      this.context.observer.onRows(this.topic, schemaText, records);
+      releaseRows(records);
     }
     if (this.run && outbox.batches.length > 0) this.hold.end();
   }

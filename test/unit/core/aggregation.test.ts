@@ -16,7 +16,12 @@ interface Input {
   /** The Kafka timestamp, where the time is a field. */
   readonly stampMs?: number;
   readonly isNoise?: boolean;
+  /** An index in `LABELS`, where the output has groups. */
+  readonly label?: number;
 }
+
+/** The last is of the same group as the one before, as happens with two schemas. */
+const LABELS = [{ id: 'a' }, { id: 'b' }, { id: 'c' }, { id: 'c' }];
 
 /** One output of the field x, with a wall clock that only `wait` moves. */
 class Driver {
@@ -66,7 +71,8 @@ class Driver {
       { partition, firstOffset: this.offsets[partition] },
     );
     const columns: Columns = {
-      ...{ count: records.length, recordCount: records.length, scalarSlots: 1, arraySlots: 0, groups: [undefined] },
+      ...{ count: records.length, recordCount: records.length, scalarSlots: 1, arraySlots: 0 },
+      groups: [this.spec.groupBy.length > 0 ? records.map(({ label = 0 }) => LABELS[label]) : undefined],
       ...{ arrayStarts: new Int32Array(), arrayLengths: new Int32Array(), elements: new Float64Array() },
       statuses: Uint8Array.from(records, ({ isNoise }) => (isNoise ? UNDECODABLE : DECODED)),
       scalars: Float64Array.from(records, ({ x = 1 }) => x),
@@ -120,7 +126,27 @@ test('any interleaving of the partitions gives the rows of a batch calculation',
   );
 });
 
-test('records taken in runs give the same rows, drops and progress as when taken one by one', () => {
+test.each([
+  ['in turn', [0, 1, 2]],
+  ['in a turn that has one twice', [0, 1, 1]],
+  ['in a turn that has one under two labels', [0, 2, 3]],
+  ['almost in turn', [...new Array(40).fill([0, 1]).flat(), 1]],
+])('groups that come %s get the same rows together as one by one', (_, turn) => {
+  const changes = { groupBy: ['g'], operations: ['first', 'last', 'median', 'stdev'] as const };
+  const [together, singly] = [0, 1].map(() => new Driver(1, changes));
+  const inputs = Array.from({ length: 900 }, (_, index) => ({
+    timeMs: 5000 + 100 * Math.floor(index / 30),
+    x: Math.sin(index),
+    label: turn[index % turn.length],
+  }));
+  together.send(0, ...inputs);
+  for (const input of inputs) singly.send(0, input);
+  for (const driver of [together, singly]) driver.wait(30_000);
+  expect(together.rows).toEqual(singly.rows);
+  expect(together.rows.reduce((sum, { count }) => sum + Number(count), 0)).toBe(900);
+});
+
+test('records taken in streaks give the same rows, drops and progress as when taken one by one', () => {
   const step = fc.record({
     gapMs: fc.constantFrom(0, 1, 5, 20, 20, 300),
     slipMs: fc.constantFrom(...new Array(20).fill(0), -40, -2500, 3, 5000, 2e9),

@@ -32,7 +32,9 @@ test('any table is sorted, and measured to the same bits as one column at a time
   const dice = new Dice(1);
   let adopted = 0;
   for (const rows of [...range(140).map((index) => index + 1), 255, 256, 257, 1000, 1024]) {
-    const columns = range(dice.between(1, 35)).map(() => randomColumn(dice, rows));
+    // A strip of nothing but floats is sorted as floats.
+    const round = dice.pick([(value: number) => Math.fround(value) + 0, (value: number) => value]);
+    const columns = range(dice.between(1, 35)).map(() => randomColumn(dice, rows).map(round));
     table.begin(columns.length);
     const cells = Float64Array.from(range(rows).flatMap((row) => columns.map((column) => column[row])));
     expect(table.append(cells, rows, columns.length)).toBe(true);
@@ -48,7 +50,7 @@ test('any table is sorted, and measured to the same bits as one column at a time
         adopted++;
         expect(cellsOf(actual)).toEqual(cellsOf(expected));
       }
-      const ranked = valid.map((_, rank) => table.cells[table.ranksAt(index) + rank * table.rankStride]);
+      const ranked = valid.map((_, rank) => table.valueAt(index, rank));
       expect([actual.count, ...ranked]).toEqual([valid.length, ...valid.sort()]);
     });
   }
@@ -67,7 +69,7 @@ test.each([
   const blocks = partitions.map((columns) => {
     const block = new SampleBlock(width, 1, 'samples', new ByteCounter());
     const values = Float64Array.from(range(rows).flatMap((row) => columns.map((column) => column[row])));
-    block.addRows(values, Float64Array.from(range(rows)), 0, 0, rows);
+    block.addRows(values, 0, Float64Array.from(range(rows)), 0, rows);
     return block;
   });
   const out = new Float64Array(width * operations.length);

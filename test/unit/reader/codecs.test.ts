@@ -4,8 +4,14 @@ import { Arena } from '../../../src/adapters/kafka/reader/records/arena';
 import { BadBatch } from '../../../src/adapters/kafka/reader/records/bad-batch';
 import { unpack } from '../../../src/adapters/kafka/reader/records/codecs';
 import { crc32c } from '../../../src/adapters/kafka/reader/records/crc32c';
+import { unpackUsualBlock } from '../../../src/adapters/kafka/reader/records/lz4-simd';
 import { loadZstd } from '../../../src/adapters/kafka/reader/records/zstd';
 import { CODEC_NAMES, type CodecName, CODECS, library } from '../../support/record-batches';
+
+jest.mock('../../../src/adapters/kafka/reader/records/lz4-simd', () => {
+  const real = jest.requireActual('../../../src/adapters/kafka/reader/records/lz4-simd');
+  return { ...real, unpackUsualBlock: jest.fn(real.unpackUsualBlock) };
+});
 
 const SEED = 41;
 const EARLIER = Buffer.from('an earlier batch');
@@ -61,6 +67,32 @@ describe.each(CODEC_NAMES.filter((name) => name !== 'none'))('%s', (codec) => {
     fc.assert(property, { seed: SEED, numRuns: 40 });
     expect(refusals).toBeGreaterThan(200);
   });
+});
+
+test('LZ4 in WebAssembly takes and refuses just what the plain code does', () => {
+  const outcomeOf = (packed: Buffer) => {
+    try {
+      return unpacked('lz4', packed).toString('base64');
+    } catch (error) {
+      return (error as BadBatch).message;
+    }
+  };
+  const quick = jest.mocked(unpackUsualBlock);
+  const real = quick.getMockImplementation();
+  const edits = fc.array(fc.tuple(fc.nat(), fc.constantFrom(0, 1, 15, 0xf0, 0xff)), { minLength: 10 });
+  const property = fc.property(contents, edits, (bytes, rounds) =>
+    rounds.every(([at, byte]) => {
+      const damaged = CODECS.lz4.pack(bytes);
+      damaged[at % damaged.length] = byte;
+      const outcome = outcomeOf(damaged);
+      quick.mockReturnValue(undefined);
+      const isSame = outcomeOf(damaged) === outcome;
+      quick.mockImplementation(real);
+      return isSame;
+    }),
+  );
+  fc.assert(property, { seed: SEED, numRuns: 80 });
+  expect(quick.mock.results.filter(({ value }) => value !== undefined).length).toBeGreaterThan(300);
 });
 
 describe('the bound on unpacked size', () => {

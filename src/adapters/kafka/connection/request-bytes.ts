@@ -1,13 +1,11 @@
-import { takeBytes } from './slabs';
-
 /** Writes the body of a request into one buffer, which the caller makes large enough. */
 export class RequestBytes {
   readonly bytes: Buffer;
   readonly view: DataView;
   at = 0;
 
-  constructor(capacity: number) {
-    this.bytes = takeBytes(capacity);
+  constructor(capacity: number, allocate: (length: number) => Buffer = Buffer.allocUnsafe) {
+    this.bytes = allocate(capacity);
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, capacity);
   }
 

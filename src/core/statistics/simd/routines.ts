@@ -2,15 +2,18 @@ import { MOMENT_CELLS } from '../moments';
 import { type Routine, routine } from '../../wasm/assembler';
 import {
   type Code,
+  giveBack,
   I32,
   i32,
   increase,
   type Operand,
   pair,
+  type quad,
   repeatWhile,
   V128,
   type Variable,
   vector,
+  when,
 } from '../../wasm/instructions';
 
 export const PAIR_BYTES = 16;
@@ -73,19 +76,19 @@ export const MEASURE: Routine = routine(6, ([start, end, stride, cellsAt, copyAt
 });
 
 /**
- * One round of a sorting network over rows of `pairs` pairs, from address 0: each row below `limit` whose number has
+ * One round of a sorting network over rows of `vectors` vectors, from the address `start`: each row below `limit` whose number has
  * `wanted` in its bit `bit` is put in order with the row `distance` further on, in every column.
  */
-export function exchangeRoutine(pairs: number): Routine {
-  return routine(4, ([limit, distance, bit, wanted], declare) => {
+export function exchangeRoutine(vectors: number, { lesser, greater }: typeof quad): Routine {
+  return routine(5, ([start, limit, distance, bit, wanted], declare) => {
     const [row, lowAt, highAt, gap, otherBits] = declare(I32, 5);
     const [low, high] = declare(V128, 2);
-    const rowBytes = pairs * PAIR_BYTES;
-    const exchanges = Array.from({ length: pairs }, (_, index) => [
+    const rowBytes = vectors * PAIR_BYTES;
+    const exchanges = Array.from({ length: vectors }, (_, index) => [
       low.set(vector.load(lowAt, index * PAIR_BYTES)),
       high.set(vector.load(highAt, index * PAIR_BYTES)),
-      vector.store(lowAt, index * PAIR_BYTES, pair.lesser(low, high)),
-      vector.store(highAt, index * PAIR_BYTES, pair.greater(high, low)),
+      vector.store(lowAt, index * PAIR_BYTES, lesser(low, high)),
+      vector.store(highAt, index * PAIR_BYTES, greater(high, low)),
     ]);
     // With the bit set, adding one carries over it.
     const following = i32.and(i32.add(i32.or(row, bit), 1), otherBits);
@@ -95,7 +98,7 @@ export function exchangeRoutine(pairs: number): Routine {
       row.set(wanted),
       repeatWhile(
         i32.isLess(row, limit),
-        lowAt.set(i32.multiply(row, rowBytes)),
+        lowAt.set(i32.add(start, i32.multiply(row, rowBytes))),
         highAt.set(i32.add(lowAt, gap)),
         exchanges,
         row.set(i32.or(following, wanted)),
@@ -103,3 +106,21 @@ export function exchangeRoutine(pairs: number): Routine {
     ];
   });
 }
+
+/**
+ * Copies the strip from address 0 to `to` as floats, which sort twice as fast, and gives 1 if that has changed no value.
+ * `end` is that of the strip, and both widths are of a row in bytes.
+ */
+export const NARROW: Routine = routine(4, ([end, width, to, narrowWidth], declare) => {
+  const [from, done] = declare(I32, 2);
+  const [doubles, floats] = declare(V128, 2);
+  const copyPair = [
+    doubles.set(vector.load(i32.add(from, done))),
+    floats.set(pair.toFloats(doubles)),
+    when(vector.differences(doubles, pair.ofFloats(floats)), giveBack(0)),
+    pair.storeFloats(i32.add(to, i32.shiftRight(done, 1)), floats),
+    increase(done, PAIR_BYTES),
+  ];
+  const copyRow = [done.set(0), repeatWhile(i32.isLess(done, width), copyPair)];
+  return [repeatWhile(i32.isLess(from, end), copyRow, increase(from, width), increase(to, narrowWidth)), giveBack(1)];
+});

@@ -1,7 +1,8 @@
 import { type AvroType, branchesOf } from '../../avro/types';
 import type { FieldBindings } from '../../fields/field-catalog';
 import { CLOCK_TYPES } from '../event-time';
-import type { Encoding, FlatField } from '../runs/flat-reader';
+import { ARRAY_ROUTINES, type ArrayEncoding } from '../runs/array-routines';
+import type { Encoding, FlatArray, FlatField } from '../runs/flat-reader';
 import { MAX_RUN_FIELDS } from '../runs/memory-layout';
 import { type AvroField, isNumber } from './avro-field';
 import type { ByteCursor } from './byte-cursor';
@@ -28,17 +29,26 @@ function leavesOf(part: Part): (AvroField | undefined)[] {
   return [part.kind === 'leaf' ? part : undefined];
 }
 
-/** Absent unless the schema is a row of fields, none of them an array that is read. */
+/** Absent unless the schema is a row of fields, and the arrays that are read are of plain numbers. */
 export function flatFieldsOf(
   root: Part,
   program: Program,
   bindings: FieldBindings,
   cursor: ByteCursor,
-): FlatField[] | undefined {
+): (FlatField | FlatArray)[] | undefined {
   const leaves = leavesOf(root);
   if (leaves.length > MAX_RUN_FIELDS) return undefined;
   const fields = leaves.map((leaf) => leaf && flatFieldOf(leaf, program, bindings, cursor));
   return fields.every((field) => field !== undefined) ? fields : undefined;
+}
+
+function flatArrayOf(type: AvroType, slot: number): FlatArray | undefined {
+  if (type.kind !== 'array') return undefined;
+  const kinds = branchesOf(type.items).map(({ kind }) => ENCODINGS[kind] ?? kind);
+  const items = `array of ${kinds.join()}`;
+  // A union of one branch still has the byte that picks it.
+  const isKnown = items in ARRAY_ROUTINES && (kinds.length > 1 || type.items.kind !== 'union');
+  return isKnown ? { items: items as ArrayEncoding, slot } : undefined;
 }
 
 function flatFieldOf(
@@ -46,11 +56,12 @@ function flatFieldOf(
   { types, stateNames }: Program,
   bindings: FieldBindings,
   cursor: ByteCursor,
-): FlatField | undefined {
+): FlatField | FlatArray | undefined {
   const stateShape = bindings.stateShapeOf(leaf);
   const shape = leaf.shape ?? stateShape ?? bindings.mixedShapeOf(leaf);
   const slot = shape ? bindings.slotOf(leaf.name, shape) : -1;
-  if (slot >= 0 && shape === 'array') return undefined;
+  const mark = bindings.markOf(leaf.name);
+  if (slot >= 0 && shape === 'array') return leaf.shape && mark < 0 ? flatArrayOf(leaf.type, slot) : undefined;
   const branches = branchesOf(leaf.type);
   const nullIndex = branches.length === 2 ? branches.findIndex(({ kind }) => kind === 'null') : -1;
   const type = nullIndex < 0 ? leaf.type : branches[1 - nullIndex];
@@ -66,7 +77,7 @@ function flatFieldOf(
   };
   return {
     slot,
-    mark: bindings.markOf(leaf.name),
+    mark,
     markedIndex: types.indexOf(leaf.type),
     holdsTime: encoding === ENCODINGS[type.kind] && (isInteger || isNumber(type)),
     clockType: isInteger ? CLOCK_TYPES.get(type.logicalType) : undefined,

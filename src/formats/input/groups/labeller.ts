@@ -1,8 +1,10 @@
+import type { GroupLabel } from '../../../core/columns';
 import type { RecordBatch } from '../../../core/record-batch';
 import type { FieldCatalog } from '../../fields/field-catalog';
 import { KEY_FIELD_PREFIX, KEY_GROUP, PARTITION_GROUP } from '../../fields/field-names';
 import type { MarkedFields } from '../../fields/marked-fields';
-import { MARK_SIZE } from '../column-store';
+import { type ColumnStore, MARK_SIZE } from '../column-store';
+import type { Run } from '../runs/run';
 import { type GroupValue, Label } from './group-value';
 import { type DecodedKey, fieldsOfKey, keyHeaderAt, type KeyReader } from './key-reader';
 import { labelCache as cache } from './label-cache';
@@ -42,6 +44,33 @@ export class Labeller {
     if (this.isGuessed(batch, index, source, marks, markBase)) return cache.takeGuess();
     this.buildKey(batch, index, source, marks, markBase);
     return cache.find() ?? this.newLabel(batch, index, source, marks, markBase);
+  }
+
+  /** Labels the rows of a run, whose records begin at `from`. Where a few groups take turns, only the first turn is looked up. */
+  labelRun(
+    batch: RecordBatch,
+    from: number,
+    source: MarkedFields,
+    store: ColumnStore,
+    run: Run,
+    labels: GroupLabel[],
+  ): void {
+    const { marks, rowCount: firstRow } = store;
+    const width = store.markCount * MARK_SIZE;
+    let seeksPeriod = !this.usesKey;
+    for (let record = 0; record < run.count; record++) {
+      const label = this.labelOf(batch, from + record, source, marks, (firstRow + record) * width);
+      labels[firstRow + record] = label;
+      if (!seeksPeriod || record === 0 || label !== labels[firstRow]) continue;
+      const period = record;
+      const end = run.endOfRepeats(
+        this.origins.filter((origin) => origin >= 0),
+        record + 1,
+        period,
+      );
+      for (; record + 1 < end; record++) labels[firstRow + record + 1] = labels[firstRow + record + 1 - period];
+      seeksPeriod = false;
+    }
   }
 
   /** Whether the cache's guess is the key that `buildKey` would build. */

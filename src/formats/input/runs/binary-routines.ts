@@ -8,6 +8,7 @@ import {
   I64,
   i64,
   increase,
+  type Operand,
   type Variable,
   when,
 } from '../../../core/wasm/instructions';
@@ -34,8 +35,12 @@ function valueRoutine(valueOf: (step: RecordStep) => Code): Routine {
 }
 
 /** Reads a varint of up to eight bytes into `value`, without a branch on its length. */
-function takeVarint({ at, parameters, declare, stopIf }: RecordStep, value: Variable): Code {
-  const [isZigzag, mostBytes] = parameters.slice(4);
+export function takeVarint(
+  { at, declare, stopIf }: RecordStep,
+  value: Variable,
+  isZigzag: Operand,
+  mostBytes: Operand,
+): Code {
   const [lastBits] = declare(I64, 1);
   const [length] = declare(I32, 1);
   const { of, or, shiftRight, subtract, xor } = i64;
@@ -63,13 +68,13 @@ export const BINARY_ROUTINES = {
   byte: valueRoutine(({ at }) => increase(at, 1)),
   varint: valueRoutine((step) => {
     const [value] = step.declare(I64, 1);
-    return [takeVarint(step, value), step.put(f64.ofLong(value))];
+    return [takeVarint(step, value, step.parameters[4], step.parameters[5]), step.put(f64.ofLong(value))];
   }),
   /** A varint of up to four bytes, and then that many bytes, which are passed over. */
   sized: valueRoutine((step) => {
     const [value] = step.declare(I64, 1);
     const length = i32.ofLong(value);
-    return [takeVarint(step, value), step.stopIf(isLess(length, 0)), increase(step.at, length)];
+    return [takeVarint(step, value, step.parameters[4], 4), step.stopIf(isLess(length, 0)), increase(step.at, length)];
   }),
   /** It stops at every value that is present. */
   other: valueRoutine(({ stopIf }) => stopIf(1)),

@@ -2,6 +2,7 @@ import type { ByteReader } from '../byte-reader';
 import type { Body } from '../frame';
 import type { RunReader } from '../input-format';
 import { MAX_VALUES } from '../limits';
+import type { ArrayEncoding } from './array-routines';
 import type { BINARY_ROUTINES } from './binary-routines';
 import { MAX_RUN_FIELDS } from './memory-layout';
 import type { Run, RunField } from './run';
@@ -27,8 +28,17 @@ export interface FlatField extends RunField {
   read(): number;
 }
 
-function isBareDouble({ encoding, prefixBytes, slot, mark }: FlatField): boolean {
-  return encoding === 'double' && prefixBytes === 0 && slot >= 0 && mark < 0;
+/** An Avro array of numbers that is never null. */
+export interface FlatArray {
+  readonly items: ArrayEncoding;
+  /** An array slot. */
+  readonly slot: number;
+}
+
+function isBareDouble(field: FlatField | FlatArray): boolean {
+  return (
+    'encoding' in field && field.encoding === 'double' && field.prefixBytes === 0 && field.slot >= 0 && field.mark < 0
+  );
 }
 
 /** Reads runs of Avro or Protobuf messages. */
@@ -37,7 +47,7 @@ export class FlatReader implements RunReader {
   private readonly doubleCounts: number[];
 
   constructor(
-    private readonly fields: readonly FlatField[],
+    private readonly fields: readonly (FlatField | FlatArray)[],
     private readonly cursor: ByteReader,
   ) {
     this.doubleCounts = fields.map((field) => Number(isBareDouble(field)));
@@ -53,6 +63,10 @@ export class FlatReader implements RunReader {
     run.expect(run.templateStart, template.start);
     for (let index = 0; index < fields.length && run.count > 0; index += Math.max(1, doubleCounts[index])) {
       const field = fields[index];
+      if ('items' in field) {
+        run.readArray(field.items, field.slot);
+        continue;
+      }
       run.beginField(field, field.absentValue);
       if (doubleCounts[index] === 0) this.readField(run, field);
       else run.count = run.calls.doubles(0, run.count, run.targetAt, run.stride, 8 * doubleCounts[index]);

@@ -1,14 +1,15 @@
 import { instantiate } from '../../../core/wasm/assembler';
-import { i32, increase, select, vector } from '../../../core/wasm/instructions';
+import { I32, i32, increase, repeatWhile, select, vector, when } from '../../../core/wasm/instructions';
 import { MOST_EXACT_DIGITS, POWERS_OF_TEN } from '../decimal-scaling';
+import { ARRAY_ROUTINES } from './array-routines';
 import { BINARY_ROUTINES } from './binary-routines';
 import { JSON_VALUE } from './json-routine';
-import { MEMORY_BYTES, POWERS_OF_TEN_AT, STARTS_AT } from './memory-layout';
+import { MEMORY_BYTES, PIECE_BYTES, POWERS_OF_TEN_AT, STARTS_AT } from './memory-layout';
 import { recordLoop } from './record-loop';
 
-const { add, isEqual } = i32;
+const { add, isEqual, isUnequal, subtract } = i32;
 
-/** Passes up to 16 bytes that equal those at an address. Its parameters are that, their count, and a bit for each. */
+/** Passes up to a piece of bytes that equal those at an address. Its parameters are that, their count, and a bit for each. */
 const EXPECT = recordLoop(3, ({ at, parameters: [wantedAt, length, lengthMask], stopIf }) => [
   stopIf(i32.and(vector.differences(vector.load(at), vector.load(wantedAt)), lengthMask)),
   increase(at, length),
@@ -24,7 +25,32 @@ const MARK = recordLoop(4, ({ at, index, to, parameters: [shift, tagBytes, absen
   ];
 });
 
+/** Stops where a mark's bytes differ from those of the record whose mark lies `distance` bytes before it. */
+const REPEATS = recordLoop(2, ({ to, parameters: [shift, distance], declare, stopIf }) => {
+  const [earlier, start, length, gap] = declare(I32, 4);
+  const lengthMask = select(-1, subtract(i32.shiftLeft(1, length), 1), i32.isGreater(length, PIECE_BYTES));
+  return [
+    earlier.set(subtract(to, distance)),
+    start.set(i32.load(to)),
+    length.set(subtract(i32.load(to, 4), start)),
+    gap.set(subtract(i32.load(earlier), start)),
+    stopIf(isUnequal(length, subtract(i32.load(earlier, 4), i32.load(earlier)))),
+    // Each kind of absence has its own start, and no length.
+    when(isEqual(length, 0), stopIf(gap)),
+    start.set(subtract(start, shift)),
+    repeatWhile(
+      i32.isGreater(length, 0),
+      stopIf(i32.and(vector.differences(vector.load(start), vector.load(add(start, gap))), lengthMask)),
+      increase(start, PIECE_BYTES),
+      increase(length, -PIECE_BYTES),
+    ),
+  ];
+});
+
 /** Without it there are no runs, and every record is read by itself. */
-export const instance = instantiate({ ...BINARY_ROUTINES, json: JSON_VALUE, expect: EXPECT, mark: MARK }, MEMORY_BYTES);
+export const instance = instantiate(
+  { ...BINARY_ROUTINES, ...ARRAY_ROUTINES, json: JSON_VALUE, expect: EXPECT, mark: MARK, repeats: REPEATS },
+  MEMORY_BYTES,
+);
 
 if (instance) new Float64Array(instance.memory, POWERS_OF_TEN_AT).set(POWERS_OF_TEN.slice(0, MOST_EXACT_DIGITS));

@@ -3,22 +3,26 @@ import type { ByteReader } from '../byte-reader';
 import { type ColumnStore, MARK_SIZE } from '../column-store';
 import type { ClockType } from '../event-time';
 import { Malformed } from '../limits';
+import type { ArrayEncoding } from './array-routines';
 import {
   ABSENT_AT,
+  ARRAY_LENGTHS_AT,
+  ARRAY_STARTS_AT,
   BYTES_AT,
+  ELEMENT_COUNT_AT,
+  ELEMENTS_AT,
   ENDS_AT,
   MARKS_AT,
   MAX_RUN_BYTES,
   MAX_RUN_CELLS,
   MAX_RUN_RECORDS,
   NUMBERS_AT,
+  PIECE_BYTES,
   POSITIONS_AT,
   ROWS_AT,
   STARTS_AT,
 } from './memory-layout';
 import type { instance } from './routines';
-
-const PIECE_BYTES = 16;
 
 type Routines = NonNullable<typeof instance>;
 
@@ -59,7 +63,10 @@ export class Run {
   /** From an address to the position in the batch. */
   private shift = 0;
   private scalarSlots = 0;
+  private arraySlots = 0;
   private markCells = 0;
+  /** The place in the store of the run's first element. */
+  private firstElement = 0;
 
   constructor({ calls, memory }: Routines) {
     this.calls = calls;
@@ -77,8 +84,12 @@ export class Run {
     let end = (this.templateEnd = start + valueLengths[template]);
     const shift = (this.shift = start - BYTES_AT);
     const scalarSlots = (this.scalarSlots = store.scalarSlots);
+    const arraySlots = (this.arraySlots = store.arraySlots);
     const markCells = (this.markCells = store.markCount * MARK_SIZE);
-    const most = Math.min(to - template - 1, Math.floor(MAX_RUN_CELLS / Math.max(1, scalarSlots, markCells)));
+    const most = Math.min(
+      to - template - 1,
+      Math.floor(MAX_RUN_CELLS / Math.max(1, scalarSlots, arraySlots, markCells)),
+    );
     let count = 0;
     for (; count < most; count++) {
       const ownStart = valueStarts[template + 1 + count];
@@ -90,10 +101,15 @@ export class Run {
     this.count = count;
     this.bytes = bytes;
     this.markedFields.fill(undefined);
+    this.firstElement = store.elementCount;
+    integers[ELEMENT_COUNT_AT >> 2] = 0;
     if (count === 0) return;
     this.memory[BYTES_AT + bytes.copy(this.memory, BYTES_AT, start, end)] = 0;
     if (certainScalars < scalarSlots) this.doubles.fill(NaN, ROWS_AT >> 3, (ROWS_AT >> 3) + count * scalarSlots);
     if (markCells > 0) integers.fill(-1, MARKS_AT >> 2, (MARKS_AT >> 2) + count * markCells);
+    if (arraySlots === 0) return;
+    this.cellsAt(ARRAY_STARTS_AT, arraySlots).fill(this.firstElement);
+    this.cellsAt(ARRAY_LENGTHS_AT, arraySlots).fill(0);
   }
 
   /** Each record must go on as the template does from `start` to `end`. */
@@ -102,6 +118,10 @@ export class Run {
       const length = Math.min(end - at, PIECE_BYTES);
       this.count = this.calls.expect(0, this.count, 0, 0, at - this.shift, length, (1 << length) - 1);
     }
+  }
+
+  readArray(items: ArrayEncoding, slot: number): void {
+    this.count = this.calls[items](0, this.count, 4 * slot, 4 * this.arraySlots, this.firstElement);
   }
 
   beginField({ slot, mark }: RunField, absentValue = NaN): void {
@@ -151,10 +171,27 @@ export class Run {
     let count = 0;
     while (count < this.count && integers[(POSITIONS_AT >> 2) + count] === integers[(ENDS_AT >> 2) + count]) count++;
     this.count = count;
-    store.fillRows(
-      count,
-      this.doubles.subarray(ROWS_AT >> 3, (ROWS_AT >> 3) + count * this.scalarSlots),
-      integers.subarray(MARKS_AT >> 2, (MARKS_AT >> 2) + count * this.markCells),
+    store.fillRows(count, this.doubles.subarray(ROWS_AT >> 3, (ROWS_AT >> 3) + count * this.scalarSlots));
+    if (this.markCells > 0) store.marks.set(this.cellsAt(MARKS_AT, this.markCells), store.rowCount * this.markCells);
+    if (this.arraySlots === 0 || count === 0) return;
+    store.fillArrays(
+      this.cellsAt(ARRAY_STARTS_AT, this.arraySlots),
+      this.cellsAt(ARRAY_LENGTHS_AT, this.arraySlots),
+      this.doubles.subarray(ELEMENTS_AT >> 3, (ELEMENTS_AT >> 3) + integers[ELEMENT_COUNT_AT >> 2]),
     );
+  }
+
+  /** The first record from `from` on in which some of these marks has other bytes than `period` records before. */
+  endOfRepeats(marks: readonly number[], from: number, period: number): number {
+    const stride = 4 * this.markCells;
+    return marks.reduce(
+      (end, mark) =>
+        this.calls.repeats(from, end, MARKS_AT + 4 * MARK_SIZE * mark, stride, this.shift, period * stride),
+      this.count,
+    );
+  }
+
+  private cellsAt(address: number, width: number): Int32Array {
+    return this.integers.subarray(address >> 2, (address >> 2) + this.count * width);
   }
 }

@@ -98,7 +98,7 @@ export class RowEncoder {
     return [step, valueByte, field.field, field.operation];
   }
 
-  /** In Confluent framing. The buffer is a slice of a slab that is never written again. */
+  /** In Confluent framing. The buffer is a slice of a slab, and stays as it is until `releaseRows`. */
   encode(row: WindowRow): Buffer {
     const { steps, stride } = this;
     const { columnStarts, columnCounts, statistics } = row;

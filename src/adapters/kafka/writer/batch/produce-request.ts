@@ -1,5 +1,6 @@
 import type { OutgoingRecord } from '../../../../ports/writer';
 import { RequestBytes } from '../../connection/request-bytes';
+import { takeBytes } from '../../connection/slabs';
 import { crc32c } from '../../reader/records/crc32c';
 import {
   ATTRIBUTES_AT,
@@ -36,11 +37,11 @@ export function mostBytesOf(record: OutgoingRecord): number {
   return MOST_RECORD_OVERHEAD_BYTES + sizeOf(record) + MOST_HEADER_OVERHEAD_BYTES * (record.headers?.length ?? 0);
 }
 
-/** The batches of one topic must follow each other. `nowMs` is for records without a time. */
+/** The batches of one topic must follow each other. `nowMs` is for records without a time. It uses `takeBytes`. */
 export function produceRequest(producer: ProducerIdentity, batches: readonly OutgoingBatch[], nowMs: number): Buffer {
   let capacity = 16 + 3 * producer.transactionalId.length;
   for (const { topic, mostBytes } of batches) capacity += MOST_BATCH_OVERHEAD_BYTES + topic.length + mostBytes;
-  const out = new RequestBytes(capacity);
+  const out = new RequestBytes(capacity, takeBytes);
   out.text(producer.transactionalId);
   out.int16(ALL_REPLICAS);
   out.int32(PRODUCE_TIMEOUT_MS);
