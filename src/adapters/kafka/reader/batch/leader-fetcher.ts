@@ -29,7 +29,7 @@ interface Pause {
 
 const LONG_POLL_MS = 500;
 /** The pause once everything is read, so that live traffic doesn't cost a round trip a message. */
-const LINGER: Pause = { leastMs: 30, msPerPartition: 0.04, mostMs: 250 };
+const LINGER: Pause = { leastMs: 50, msPerPartition: 0.04, mostMs: 250 };
 /** How often the sinks of idle partitions are told that those still end where they did. */
 const END_INTERVAL: Pause = { leastMs: 250, msPerPartition: 0.25, mostMs: 1000 };
 const ENDS_PER_TURN = 1000;
