@@ -30,17 +30,23 @@ export class TrackRows {
     this.cells = takeArray(FIRST_ROWS * this.width, counter);
   }
 
-  add(timeMs: number, partition: number, { scalars, scalarSlots }: Columns, row: number): void {
+  /**
+   * Gives false if rows are no longer worth keeping. The first must have every field, since each is counted as a
+   * timeline, and a later one half of them, since a missing value takes room too.
+   */
+  add(timeMs: number, partition: number, { scalars, scalarSlots }: Columns, row: number): boolean {
     const { slots, width } = this;
     const at = this.count * width;
     if (at + width > this.cells.length) this.grow();
     const { cells } = this;
     cells[at] = timeMs;
     cells[at + 1] = partition;
+    let missingCount = 0;
     for (let index = 0; index < slots.length; index++) {
-      cells[at + HEAD_CELLS + index] = scalars[row * scalarSlots + slots[index]];
+      const value = (cells[at + HEAD_CELLS + index] = scalars[row * scalarSlots + slots[index]]);
+      if (value !== value) missingCount++;
     }
-    this.count++;
+    return missingCount <= (this.count++ === 0 ? 0 : slots.length / 2);
   }
 
   /** Gives each valid value of a field to `take`, oldest first. */

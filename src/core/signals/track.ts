@@ -13,6 +13,7 @@ export const MOST_KEPT_SAMPLES = 4096;
 const KEPT_SAMPLES_PER_OUTPUT = 1 << 18;
 
 const scratch = new SeriesSummary();
+const NO_FOLDING: Folding = { keptSamples: Infinity, horizonMs: () => -Infinity };
 
 /** A field with statistics that come from timelines. */
 export class TrackedField {
@@ -92,8 +93,8 @@ export class Track {
       this.partition = partition;
     }
     const rows = isInOrder ? this.rowsWithRoom() : undefined;
-    if (rows) rows.add(timeMs, partition, columns, row);
-    else this.addToTimelines(timeMs, partition, columns, row);
+    if (!rows) this.addToTimelines(timeMs, partition, columns, row);
+    else if (!rows.add(timeMs, partition, columns, row)) this.leaveRows();
   }
 
   /** How many values it holds as rows, missing ones too. */
@@ -102,7 +103,7 @@ export class Track {
   }
 
   elementCountOf(index: number): number {
-    return this.rows ? 1 : (this.timelines?.[index]?.length ?? 0);
+    return this.rows ? Number(index < this.rows.slots.length) : (this.timelines?.[index]?.length ?? 0);
   }
 
   appendTo(total: SeriesSummary, index: number, element: number, signal: Signal): void {
@@ -156,7 +157,7 @@ export class Track {
   private rowsWithRoom(): TrackRows | undefined {
     const { tracking, rows } = this;
     const { scalarSlots } = tracking;
-    // Up to this many, a timeline would fold nothing.
+    // With fewer, a timeline would not try to fold.
     if (rows) return rows.slots === scalarSlots && rows.count < 2 * tracking.keptSamples ? rows : undefined;
     if (this.timelines || !scalarSlots) return undefined;
     tracking.timelineCount += this.timelineCount = scalarSlots.length;
@@ -175,9 +176,13 @@ export class Track {
     return this.timelines;
   }
 
+  /** None of them would have been folded when it came, whatever the limits are now. */
   private takeRows(rows: TrackRows): void {
     for (let index = 0; index < rows.slots.length; index++) {
-      rows.forEach(index, (timeMs, partition, value) => this.addValue(index, 0, timeMs, partition, value));
+      const { signal } = this.tracking.fields[index];
+      rows.forEach(index, (timeMs, partition, value) =>
+        this.timelineAt(index, 0).add(timeMs, partition, value, signal, NO_FOLDING),
+      );
     }
   }
 
