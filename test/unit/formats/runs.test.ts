@@ -287,3 +287,11 @@ test('without SIMD instructions every record is read by itself', async () => {
   });
   validate.mockRestore();
 });
+
+test('a run does not carry the leniency of a replay over to new records', () => {
+  const topic = new Topic();
+  topic.subject = registered(1, recordOf({ a: ['null', 'double'] }));
+  topic.earlier = [true, true];
+  const values = range(12).map((a) => `{"a":{"double":${a},"unit":"C"}}`);
+  expect(topic.values(values)).toEqual(range(12).map((a) => (a < 2 ? { a } : 'undecodable')));
+});

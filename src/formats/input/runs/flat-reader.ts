@@ -7,8 +7,8 @@ import type { BINARY_ROUTINES } from './binary-routines';
 import { MAX_RUN_FIELDS } from './memory-layout';
 import type { Run, RunField } from './run';
 
-/** With no more than this in each field, no message is over the limit on values. */
-const MOST_VALUES_PER_FIELD = Math.floor(MAX_VALUES / MAX_RUN_FIELDS) - 1;
+/** Keeps a message under the limit on values. The other half is for arrays that are read, whose items each take a byte. */
+const MOST_VALUES_PER_FIELD = Math.floor(MAX_VALUES / 2 / MAX_RUN_FIELDS);
 
 export type Encoding = Exclude<keyof typeof BINARY_ROUTINES, 'doubles'>;
 

@@ -54,11 +54,15 @@ export class RunDecoder {
   /** The first record whose fate can depend on more than its value. */
   private endOfAlike(frame: Frame, batch: RecordBatch, from: number, to: number, fates: RecordFates): number {
     const { offsets } = batch;
-    const isReplay = offsets[from] < fates.knownBeforeOffset;
+    const isReplay = offsets[from - 1] < fates.knownBeforeOffset;
+    // A record that was decoded before is read more leniently, so those of a run must share their past.
+    const pastOf = (index: number): boolean | undefined =>
+      offsets[index] < fates.knownBeforeOffset ? fates.wasDecoded(offsets[index]) : undefined;
+    const templatePast = pastOf(from - 1);
     const hasHeaders = batch.hasHeaders !== false;
     const { usesKey } = this.marked;
     for (let index = from; index < to && (isReplay || hasHeaders || usesKey); index++) {
-      if (offsets[index] < fates.knownBeforeOffset && fates.wasDecoded(offsets[index]) === false) return index;
+      if (isReplay && pastOf(index) !== templatePast) return index;
       if (hasHeaders && !hasHeaderOf(frame, batch, index)) return index;
       if (usesKey && this.keys.missingIdAt(batch, index) !== undefined) return index;
     }
