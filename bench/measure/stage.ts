@@ -91,9 +91,9 @@ export class Stage {
       const finish = async (): Promise<CheckedRows> => {
         await stop();
         // A worker recovers from an error by itself, so right rows don't show that there was none.
-        // A long wait for thousands of new outputs is in the time to every topic's first row.
+        // A long wait for the schemas and outputs of thousands of topics is in the time to every topic's first row.
         const errors = (process?.log() ?? '').matchAll(/"level":"error".*"msg":"(.*)"/g);
-        const error = [...errors].find(([line]) => !workload.createsOutputs || !line.includes('"code":"waiting"'))?.[1];
+        const error = [...errors].find(([line]) => !isFleet(workload) || !line.includes('"code":"waiting"'))?.[1];
         if (error !== undefined) throw new Error(`it logged an error: ${error}`);
         return readRows(engine, job, sampler.samples, (schemaId) => this.internalRegistry.schemaText(schemaId));
       };

@@ -18,6 +18,7 @@ import { logReports, summaryOf, type Occasion } from './logs/report-records';
 import { BrokerCache } from './http/broker-cache';
 import { Routes } from './http/routes';
 import { RowPlotter } from './rows/row-series';
+import { ownTasksOf } from './worker-topics';
 
 const LINES_PER_TURN = 200;
 
@@ -99,12 +100,10 @@ export class Monitoring implements Observer {
   private awaitInterval(worker: WorkerView, statistics: IntervalStatistics): void {
     this.cancelInterval = this.clock.after(this.settings.statsIntervalMs, () => {
       this.awaitInterval(worker, statistics);
-      try {
-        this.closeInterval(worker, statistics);
-      } catch (error) {
+      this.closeInterval(worker, statistics).catch((error: unknown) => {
         // Looking must never bring the worker down.
         this.log({ level: 'error', source: 'statistics', message: asFault(error).message, error });
-      }
+      });
     });
   }
 
@@ -115,8 +114,8 @@ export class Monitoring implements Observer {
     if (records.length > 0) this.clock.after(0, () => this.logInTurns(records));
   }
 
-  private closeInterval(worker: WorkerView, statistics: IntervalStatistics): void {
-    const views = worker.ownTasks();
+  private async closeInterval(worker: WorkerView, statistics: IntervalStatistics): Promise<void> {
+    const views = await ownTasksOf(worker);
     this.logInTurns(statistics.closeInterval(views, this.clock.nowMs()));
     const sources = worker.sourceTopics();
     const outputs = views.flatMap((view) => sources.get(view.topic)?.plan.outputs ?? []);

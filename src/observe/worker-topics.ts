@@ -2,7 +2,7 @@ import type { TaskView, WorkerView } from '../pipeline/status/views';
 import { mapInSlices } from '../services/status/slices';
 
 export function ownTasksOf(worker: WorkerView): Promise<TaskView[]> {
-  return mapInSlices(worker.eachOwnTask(), (view) => view);
+  return mapInSlices(worker.ownTasks(), (view) => view);
 }
 
 export async function ownTasksByTopic(worker: WorkerView): Promise<Map<string, TaskView[]>> {

@@ -76,7 +76,7 @@ export async function comeToRest(world: World, workloads: readonly Workload[], s
   await time.runFor(500);
   // Its return can begin a regrouping, in the middle of which the ledgers are in a handoff.
   const isDone = await settle();
-  for (const view of world.workers.flatMap(({ worker }) => worker.ownTasks())) {
+  for (const view of world.workers.flatMap(({ worker }) => [...worker.ownTasks()])) {
     const { topic, taskIndex: group, state, fault, openWindows, partitions } = view;
     world.trace(JSON.stringify({ topic, group, state, fault: fault?.message, openWindows, partitions }));
   }

@@ -104,7 +104,6 @@ export class StagedWorker implements WorkerView {
 
   sourceTopics = () => this.topics;
   ownTasks = () => this.views;
-  eachOwnTask = () => this.ownTasks();
   totals = () => this.counts;
   noticesOf = (topic: string) => this.notices.get(topic) ?? [];
 

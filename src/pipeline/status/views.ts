@@ -102,9 +102,8 @@ export interface WorkerView {
   readonly stored: StoredState;
   /** Every source topic of the consumer group, whoever owns it. */
   sourceTopics(): ReadonlyMap<string, SourceTopic>;
-  ownTasks(): TaskView[];
-  /** The same, each made only when it is asked for. */
-  eachOwnTask(): Iterable<TaskView>;
+  /** Each is made only when it is asked for. */
+  ownTasks(): Iterable<TaskView>;
   /** By source topic, since the process started. */
   totals(): ReadonlyMap<string, Readonly<Counts>>;
 }

@@ -120,11 +120,7 @@ export class Worker implements WorkerView {
     return this.context?.notices.sharedOf(topic) ?? [];
   }
 
-  ownTasks(): TaskView[] {
-    return [...this.eachOwnTask()];
-  }
-
-  eachOwnTask(): Iterable<TaskView> {
+  ownTasks(): Iterable<TaskView> {
     return this.shards?.views() ?? [];
   }
 

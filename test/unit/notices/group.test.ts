@@ -14,7 +14,7 @@ describe('settings_differ and unowned', () => {
     const first = site.start();
     const second = site.start({ topicRegex: /^other$/ }, 'b');
     await site.run(30);
-    const served = first.ownTasks().map((view) => view.topic);
+    const served = [...first.ownTasks()].map((view) => view.topic);
     const unowned = TOPICS.filter((topic) => site.shown(topic).includes('unowned'));
     expect(unowned).not.toEqual([]);
     expect([...served, ...unowned].sort()).toEqual(TOPICS);

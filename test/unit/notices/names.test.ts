@@ -47,7 +47,7 @@ test('a name that no topic has is logged once a worker, and goes when a topic on
   senders.forEach((send) => send({ x: 1 }));
   const workers = [site.start(BY_HOST), site.start(BY_HOST)];
   await site.run(25);
-  expect(workers.map((worker) => worker.ownTasks().length > 0)).toEqual([true, true]);
+  expect(workers.map((worker) => [...worker.ownTasks()].length > 0)).toEqual([true, true]);
   expect(site.logged()).toEqual(Array(2).fill(expect.stringContaining('"host" in group_by fits no field of any of 6')));
   expect(site.shown('source-3')).toEqual(['unmatched_name']);
   senders[0]({ host: 'a', x: 1 });

@@ -78,7 +78,7 @@ export class Site {
   shown(topic = 'source-0'): NoticeCode[] {
     const notices = this.world.workers.flatMap(({ worker }) => [
       ...worker.noticesOf(topic),
-      ...worker.ownTasks().flatMap((view) => (view.topic === topic ? view.notices : [])),
+      ...[...worker.ownTasks()].flatMap((view) => (view.topic === topic ? view.notices : [])),
     ]);
     return [...new Set(notices.map((notice) => notice.code))].sort();
   }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { connect } from 'node:net';
 import { createLogger } from '../../../src/observe/logs/logger';
 import { Monitoring } from '../../../src/observe/monitoring';
@@ -56,6 +57,7 @@ test('a snapshot that throws costs one answer and a log line', async () => {
   };
   expect((await fetch(`${url}/metrics`)).status).toBe(500);
   worker.clock.advance(60_000);
+  await setImmediate();
   expect(worker.records.map((record) => record.source)).toEqual(['http', 'statistics']);
 });
 

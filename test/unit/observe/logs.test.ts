@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { asFault, Fault } from '../../../src/core/fault';
 import { ConsumerLogs } from '../../../src/observe/logs/consumer-logs';
 import { observe } from './staging';
@@ -56,13 +57,18 @@ test('consumer logs are bounded per line, per topic and overall', () => {
 });
 
 describe('interval statistics', () => {
+  async function passInterval({ clock }: Awaited<ReturnType<typeof observe>>['worker']) {
+    clock.advance(60_000);
+    await setImmediate();
+  }
+
   test('count what happened within each interval', async () => {
     const { worker, detail } = await observe();
     const view = worker.stage('a', { lag: 5 });
-    worker.clock.advance(60_000);
+    await passInterval(worker);
     view.partitions = view.partitions.map((entry) => ({ ...entry, position: 1100, endOffset: 1155 }));
     Object.assign(view.counts, { consumed: 4400, consumedBytes: view.counts.consumedBytes + 777 });
-    worker.clock.advance(60_000);
+    await passInterval(worker);
     const second = {
       ...{ group: 0, interval_seconds: 60, produced_messages: 600, consumed_messages: 400, consumed_bytes: 777 },
       ...{ offset_sum: 4400, end_offset_sum: 4620, lag: 220 },
@@ -75,10 +81,10 @@ describe('interval statistics', () => {
   test('start again for a group that left and came back', async () => {
     const { worker } = await observe();
     worker.stage('a');
-    worker.clock.advance(60_000);
+    await passInterval(worker);
     worker.views = [];
     worker.stage('a', { position: 25 });
-    worker.clock.advance(60_000);
+    await passInterval(worker);
     expect(worker.records.map((record) => record.consumed_messages)).toEqual([4000, 100]);
   });
 
@@ -88,7 +94,7 @@ describe('interval statistics', () => {
   ])('with log_empty_stats %s make %d records of three intervals', async (setting, count) => {
     const { worker } = await observe({ LOG_EMPTY_STATS: setting });
     worker.stage('a');
-    for (let interval = 0; interval < 3; interval++) worker.clock.advance(60_000);
+    for (let interval = 0; interval < 3; interval++) await passInterval(worker);
     expect(worker.records).toHaveLength(count);
   });
 });

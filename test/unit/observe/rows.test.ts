@@ -50,6 +50,16 @@ describe('the kept rows', () => {
   });
   const times = (count: number) => Array.from({ length: count }, (_, index) => index);
 
+  test('of a large commit are those of its last windows, with every group of each', () => {
+    const rows = new RecentRows(2 ** 26);
+    const keys = times(90).map(String);
+    rows.add(
+      'schema',
+      times(50).flatMap((window) => keys.map((key) => record('t', window, key, 2000))),
+    );
+    expect(rows.watch('t').map(({ key }) => key)).toEqual([...keys, ...keys]);
+  });
+
   test('stay within the budget as topics multiply, while a watched one gets its full plot', () => {
     const rows = new RecentRows(2 ** 20);
     let mostBytes = 0;

@@ -134,7 +134,7 @@ describe('a topic that changes', () => {
     const worker = await run([{ windowSizeMs: 10_000 }], 3000);
     world.kafka.topics.delete('source-0');
     await world.time.runFor(20_000);
-    expect([counts(), worker.ownTasks(), worker.sourceTopics().size]).toEqual([[[5, 50]], [], 0]);
+    expect([counts(), [...worker.ownTasks()], worker.sourceTopics().size]).toEqual([[[5, 50]], [], 0]);
   });
 
   test('recreated with fewer partitions, it goes on in the same window', async () => {
@@ -273,7 +273,7 @@ describe('limits', () => {
     fill(0, 500);
     fill(0, 0.3, undefined, new Source(world, 'source-1', 1));
     const worker = await run([rule], 20_000, { maxBufferBytes: code === 'over_max_buffer' ? 100_000 : undefined });
-    const faults = Object.fromEntries(worker.ownTasks().map((group) => [group.topic, group.fault]));
+    const faults = Object.fromEntries([...worker.ownTasks()].map((group) => [group.topic, group.fault]));
     expect(faults).toEqual({
       'source-0': expect.objectContaining({ code, message: expect.stringMatching(message) }),
       'source-1': undefined,
@@ -303,7 +303,7 @@ describe('limits', () => {
       fill(second, second + 1);
       await world.time.runFor(1000);
     }
-    const { inputPerSecond, processedPerSecond, queueDepth } = worker.ownTasks()[0].traffic.averages()['5m'];
+    const { inputPerSecond, processedPerSecond, queueDepth } = [...worker.ownTasks()][0].traffic.averages()['5m'];
     expect([Math.round(inputPerSecond), processedPerSecond, Math.round(queueDepth / 100)]).toEqual([10, 0, 25]);
   });
 });

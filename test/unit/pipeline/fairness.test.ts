@@ -23,7 +23,7 @@ test.each([
   const burst = new Source(scene.world, 'source-1', 1);
   sendWide(scene.source, steadyCount, 127);
   const worker = await scene.run([sized(3600, NAMED)], 8000, { maxBufferBytes: 2 << 20 });
-  expect(worker.ownTasks().find(({ topic }) => topic === 'source-0')?.bufferBytes).toBeGreaterThan(1 << 20);
+  expect([...worker.ownTasks()].find(({ topic }) => topic === 'source-0')?.bufferBytes).toBeGreaterThan(1 << 20);
   sendWide(burst, burstCount, burstCount > 1 ? 127 : 900_000);
   for (let second = 0; second < 60; second++) {
     sendWide(scene.source, 1, 127);
@@ -38,7 +38,7 @@ test('one long array among short ones costs only its own length', async () => {
   sendWide(scene.source, 500, 3);
   const worker = await scene.run([sized(3600)]);
   expect([scene.ledger().pending, heldTopics(scene)]).toEqual([501, []]);
-  expect(worker.ownTasks()[0].bufferBytes).toBeLessThan(1.2e6);
+  expect([...worker.ownTasks()][0].bufferBytes).toBeLessThan(1.2e6);
 });
 
 test('an output partition without a leader holds only its own topic', async () => {

@@ -37,7 +37,11 @@ test('a topic that the rules drop stops, and goes on where it stood when they ta
   await scene.world.time.runFor(1500);
   scene.fill(15, 35);
   await scene.world.time.runFor(5000);
-  expect([scene.rows('out-10'), worker.ownTasks(), worker.problems]).toEqual([['0: 10'], [], ['No topic matches.']]);
+  expect([scene.rows('out-10'), [...worker.ownTasks()], worker.problems]).toEqual([
+    ['0: 10'],
+    [],
+    ['No topic matches.'],
+  ]);
   reload(worker, [ruleWith(sized(10))]);
   await scene.world.time.runFor(1500);
   expect([scene.rows('out-10'), worker.problems]).toEqual([['0: 10', '10: 10', '20: 10'], []]);
@@ -47,10 +51,10 @@ test('a reload that raises a limit frees the held topic at once', async () => {
   const scene = new Scene(2);
   scene.fill(0, 15);
   const worker = await scene.run([sized(10, { groupBy: ['sensor'], maxGroups: 1 })], 140_000);
-  expect(worker.ownTasks()[0].fault?.code).toBe('over_max_groups');
+  expect([...worker.ownTasks()][0].fault?.code).toBe('over_max_groups');
   reload(worker, [ruleWith(sized(10, { groupBy: ['sensor'] }))]);
   await scene.world.time.runFor(3000);
-  expect([scene.rows('out-10'), worker.ownTasks()[0].fault]).toEqual([['0: 10', '0: 10'], undefined]);
+  expect([scene.rows('out-10'), [...worker.ownTasks()][0].fault]).toEqual([['0: 10', '0: 10'], undefined]);
 });
 
 describe.each([1, 8])('settings_differ, with %d topics', (topicCount) => {

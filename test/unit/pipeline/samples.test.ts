@@ -40,7 +40,7 @@ test('no sample makes another of its message late, and the ledger counts message
     pending: 1,
     dropped: { late: 1, future: 0 },
   });
-  expect(worker.ownTasks()[0].counts).toMatchObject({
+  expect([...worker.ownTasks()][0].counts).toMatchObject({
     deadLetters: 1,
     samplesDropped: { late: 1, future: 1, no_timestamp: 1 },
   });
@@ -100,7 +100,7 @@ describe('a key whose schema the registry lacks', () => {
   test('holds the topic if many carry it, until the schema comes', async () => {
     const scene = keyedScene([50, ...new Array(40).fill(51)]);
     const worker = await scene.run([BY_KEY], 20_000);
-    expect(worker.ownTasks()[0].fault).toMatchObject({ code: 'schema_unknown' });
+    expect([...worker.ownTasks()][0].fault).toMatchObject({ code: 'schema_unknown' });
     scene.world.sourceRegistry.add('source-0-key', '{"type": "string"}', 51);
     await scene.world.time.runFor(30_000);
     // The simulated reader shows only a few records at a time, so the first may pass for strays.

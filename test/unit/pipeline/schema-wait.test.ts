@@ -25,7 +25,7 @@ function send(count: number, schemaId?: number, partition = 0) {
 
 function start(...rules: Partial<Rule>[]) {
   const { worker } = world.startWorker({ rules: (rules.length > 0 ? rules : [{}]).map(ruleWith) });
-  return () => worker.ownTasks()[0].fault;
+  return () => [...worker.ownTasks()][0].fault;
 }
 
 /** How many records have been read after so many more seconds, and how many of them were undecodable. */

@@ -38,11 +38,11 @@ test('a shard that keeps failing to open says so after 30 s and every minute, an
     details: { code: 'waiting' },
   };
   expect(logged('error')).toMatchObject([reminder, reminder]);
-  expect(worker.ownTasks()[0].fault?.message).toBe('There is no leader.');
+  expect([...worker.ownTasks()][0].fault?.message).toBe('There is no leader.');
 
   opening.mockRestore();
   await world.time.runFor(15_000);
-  expect([worker.ownTasks()[0].fault, counts()]).toEqual([undefined, [1, 1, 1]]);
+  expect([[...worker.ownTasks()][0].fault, counts()]).toEqual([undefined, [1, 1, 1]]);
 });
 
 test.each(['opening', 'commit'])('a shard whose %s hangs shows it, and starts afresh', async (what) => {
@@ -52,9 +52,9 @@ test.each(['opening', 'commit'])('a shard whose %s hangs shows it, and starts af
     jest.spyOn(world.kafka, 'initTransactions').mockImplementationOnce(() => (hangNext(process), 0));
   else world.mishap = jest.fn().mockImplementationOnce(() => hangNext(process));
   await world.time.runFor(40_000);
-  expect([worker.ownTasks()[0].fault?.code, logged('error').length]).toEqual(['waiting', 1]);
+  expect([[...worker.ownTasks()][0].fault?.code, logged('error').length]).toEqual(['waiting', 1]);
   await world.time.runFor(50_000);
-  expect([worker.ownTasks()[0].fault, counts()]).toEqual([undefined, [1, 1, 1]]);
+  expect([[...worker.ownTasks()][0].fault, counts()]).toEqual([undefined, [1, 1, 1]]);
 });
 
 describe('a last commit that fails is logged with its cause', () => {

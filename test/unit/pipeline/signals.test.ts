@@ -143,7 +143,7 @@ test('what a group has closed stays closed under close_by: topic, and other wind
     { ...rule(20, { maxLatenessMs: 600_000 }, { groupBy: ['id'] }), topicRenameFormat: 'out-10' },
   ]);
   expect(scene.world.logs.map((entry) => entry.message).join()).toContain('have closed windows of their own');
-  expect(resized.ownTasks()).toEqual([]);
+  expect([...resized.ownTasks()]).toEqual([]);
   send(scene, [40, { id: 'a', v: 3 }]);
   await scene.run([rule(10, {}, { groupBy: ['id'] })]);
   expect(rows(scene, 10).map((row) => row.id)).toEqual(['a', 'b', 'a']);
@@ -166,7 +166,7 @@ test('damaged state per series holds the topic, and gives no wrong row', async (
   for (let round = 0; round < 40; round++) damageSnapshots(scene.world);
   send(scene, [130, 9]);
   const worker = await scene.run([rule(60, { fields: [COUNTER] })], 15_000);
-  expect(worker.ownTasks()[0].fault?.code).toBe('state_unusable');
+  expect([...worker.ownTasks()][0].fault?.code).toBe('state_unusable');
   expect(rows(scene)).toHaveLength(1);
 });
 

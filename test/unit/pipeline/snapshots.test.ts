@@ -119,7 +119,7 @@ describe('after a change of settings', () => {
     if (isExpired) expire(scene);
     scene.fill(30, 130);
     const worker = await scene.run([sized(60, after)]);
-    return { scene, worker, fault: worker.ownTasks()[0].fault };
+    return { scene, worker, fault: [...worker.ownTasks()][0].fault };
   }
 
   test.each<[Partial<Rule>, Partial<Rule>]>([
@@ -221,11 +221,11 @@ test('short windows create no topic, and a missing right is a notice', async () 
   expect(scene.kafka.topics.has(SNAPSHOT_TOPIC)).toBe(false);
   scene.kafka.uncreatable.add(SNAPSHOT_TOPIC);
   const worker = await scene.run([sized(59), ...MINUTE]);
-  const { notices, fault } = worker.ownTasks()[0];
+  const { notices, fault } = [...worker.ownTasks()][0];
   expect([notices.map(({ code }) => code), fault]).toEqual([['no_snapshots'], undefined]);
   scene.kafka.uncreatable.clear();
   await scene.world.time.runFor(15_000);
-  expect([worker.ownTasks()[0].notices, liveChunks(scene).length]).toEqual([[], 1]);
+  expect([[...worker.ownTasks()][0].notices, liveChunks(scene).length]).toEqual([[], 1]);
 });
 
 test('exact samples are written about once, and deleted when their window has closed', async () => {

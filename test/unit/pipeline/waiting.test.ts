@@ -14,14 +14,14 @@ beforeEach(() => {
 async function expectWait(worker: Worker, what: string) {
   const { time, kafka } = scene.world;
   await time.runFor(20_000);
-  expect(worker.ownTasks()[0].fault).toBeUndefined();
+  expect([...worker.ownTasks()][0].fault).toBeUndefined();
   await time.runFor(15_000);
-  expect(worker.ownTasks()[0].fault).toMatchObject({ code: 'waiting', message: expect.stringContaining(what) });
+  expect([...worker.ownTasks()][0].fault).toMatchObject({ code: 'waiting', message: expect.stringContaining(what) });
   const ageMs = time.nowMs() - worker.supervisors()[0].freshAtMs;
   kafka.stalled.clear();
   scene.fill(12, 22);
   await time.runFor(10_000);
-  expect([worker.ownTasks()[0].fault, scene.rows('out-10')]).toEqual([undefined, ['0: 10', '10: 10']]);
+  expect([[...worker.ownTasks()][0].fault, scene.rows('out-10')]).toEqual([undefined, ['0: 10', '10: 10']]);
   expect(ageMs).toBeGreaterThan(25_000);
   expect(time.nowMs() - worker.supervisors()[0].freshAtMs).toBeLessThan(1000);
 }
@@ -48,7 +48,7 @@ test('so does one whose commit gets no answer', async () => {
   scene.kafka.stalled.add('commit');
   scene.source.send({ stamp: PAST_MS + 11_500, sensor: 'a', x: null, channels: [] });
   await scene.world.time.runFor(35_000);
-  expect(worker.ownTasks()[0].fault?.message).toContain('commit');
+  expect([...worker.ownTasks()][0].fault?.message).toContain('commit');
   expect(scene.world.time.nowMs() - worker.supervisors()[0].freshAtMs).toBeGreaterThan(30_000);
 });
 
@@ -59,7 +59,7 @@ test('so does one whose other partition group never lets it regroup', async () =
   const log = scene.kafka.topics.get(CHECKPOINT_TOPIC)?.logs[shardOf('source-0', 1, 3)];
   log?.push({ record: { key: Buffer.from('source-0/1'), value: Buffer.from('noise'), timestampMs: START_MS } });
   const worker = await scene.run([sized(10, { groupBy: ['$partition'] })], 35_000);
-  expect(worker.ownTasks().find(({ taskIndex: group }) => group === 0)?.fault).toMatchObject({
+  expect([...worker.ownTasks()].find(({ taskIndex: group }) => group === 0)?.fault).toMatchObject({
     code: 'waiting',
     message: expect.stringContaining('to regroup'),
   });
@@ -67,6 +67,6 @@ test('so does one whose other partition group never lets it regroup', async () =
 
 test('a healthy topic without records never waits', async () => {
   const worker = await scene.run([sized(10)], 90_000);
-  expect(worker.ownTasks()[0].fault).toBeUndefined();
+  expect([...worker.ownTasks()][0].fault).toBeUndefined();
   expect(scene.world.time.nowMs() - worker.supervisors()[0].freshAtMs).toBeLessThan(1000);
 });
