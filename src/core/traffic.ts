@@ -24,6 +24,10 @@ export class Traffic {
   private readonly cells = new Float64Array(SPAN_NAMES.length * RING * CELLS).fill(-1);
   private latestMs = 0;
 
+  get isEmpty(): boolean {
+    return this.latestMs === 0;
+  }
+
   /** Between the two times `input` records were appended and `processed` were processed, leaving `depth`. */
   record(fromMs: number, toMs: number, input: number, processed: number, depth: number): void {
     if (toMs <= fromMs) return;

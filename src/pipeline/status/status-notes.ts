@@ -5,7 +5,7 @@ import type { TaskSupervisor } from '../shard/task-supervisor';
 import { noteOf } from './task-view';
 import type { OutgoingRecord } from '../../ports/writer';
 
-/** The first notes come sooner, so that `status` soon has averages to show. */
+/** The first notes come sooner, since the averages that `status` shows change most at first. */
 const [FIRST_INTERVAL_MS, LONGEST_INTERVAL_MS] = [5000, 30_000];
 /** A fault that passes within this, such as a schema arriving a moment late, is not worth a line. */
 const FAULT_PATIENCE_MS = 1000;
@@ -16,6 +16,7 @@ interface Reported {
   notice: string | undefined;
   noticeRevision: number;
   fingerprint: string | undefined;
+  hasAverages: boolean;
   recordsLost: number;
   nextAtMs: number;
   intervalMs: number;
@@ -63,13 +64,15 @@ export class StatusNotes {
     const isSame = reported.state === supervisor.state && reported.error === error && reported.notice === notice;
     const fingerprint = this.context.notices.members?.note?.fingerprint;
     const isTold = reported.noticeRevision === noticeRevision && reported.fingerprint === fingerprint;
-    if (nowMs < reported.nextAtMs && isSame && isTold) return undefined;
+    const hasAverages = !supervisor.watch.traffic.isEmpty;
+    if (nowMs < reported.nextAtMs && isSame && isTold && reported.hasAverages === hasAverages) return undefined;
     Object.assign(reported, {
       state: supervisor.state,
       error,
       notice,
       noticeRevision,
       fingerprint,
+      hasAverages,
       nextAtMs: nowMs + reported.intervalMs,
     });
     reported.intervalMs = Math.min(LONGEST_INTERVAL_MS, 1.5 * reported.intervalMs);
@@ -91,6 +94,7 @@ export class StatusNotes {
         notice: undefined,
         noticeRevision: 0,
         fingerprint: undefined,
+        hasAverages: false,
         recordsLost: 0,
         nextAtMs: this.context.clock.nowMs() + FIRST_INTERVAL_MS,
         intervalMs: FIRST_INTERVAL_MS,

@@ -296,6 +296,12 @@ describe('limits', () => {
     expect(counts().filter(([second]) => Number(second) <= 25)).toHaveLength(500);
   });
 
+  test('the first averages are in a note as soon as they are known', async () => {
+    fill(0, 1);
+    const worker = await run([{}], 4800);
+    expect(worker.stored.tasksOf('source-0')[0].note?.averages['5m'].coveredMs).toBeGreaterThan(0);
+  });
+
   test('the input rate and the lag of a held topic stay right', async () => {
     fill(0, 1);
     const worker = await run([{ groupBy: ['sensor'], maxGroups: 1 }], 5000);
