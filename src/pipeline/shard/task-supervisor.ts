@@ -173,10 +173,14 @@ export class TaskSupervisor {
   private onCommitted({ pending: { checkpoint, outbox }, run }: InFlight): void {
     this.host.onWritten(checkpoint, this.committed);
     this.committed = checkpoint;
+    if (outbox && run) addCounts(this.counts, outbox.counts);
+    // The first commits are samples too, so that a topic has its rates by the time that it has rows.
+    if (this.watch.traffic.isEmpty) {
+      this.watch.sample(this.context.clock.nowMs(), this.counts.consumed, this.watch.lagOf(checkpoint.partitions));
+    }
     if (!outbox || !run) return this.host.wake();
     run.checkpoint = checkpoint;
     this.freshAtMs = checkpoint.writtenAtMs;
-    addCounts(this.counts, outbox.counts);
     addCounts(this.context.totalsOf(this.topic), outbox.counts);
     for (const { schemaText, records } of outbox.batches) {
       if (schemaText === undefined) continue;

@@ -298,7 +298,7 @@ describe('limits', () => {
 
   test('the first averages are in a note as soon as they are known', async () => {
     fill(0, 1);
-    const worker = await run([{}], 4800);
+    const worker = await run([{}], 1900);
     expect(worker.stored.tasksOf('source-0')[0].note?.averages['5m'].coveredMs).toBeGreaterThan(0);
   });
 
