@@ -57,6 +57,8 @@ function settingsOf(job: Job): Record<string, string> {
     COMMIT_INTERVAL: `${job.commitIntervalMs}ms`,
     ...(isKeyed(workload.shape) && { GROUP_BY: '$key' }),
     ...PAYLOADS[workload.shape.payload].workerSettings,
+    // The first writes to so many partitions hold the feed up for longer than the default.
+    ...(workload.needsSecondBroker && { IDLE_TIMEOUT: '2m' }),
     ...(workload.isSketched && { QUANTILE_METHOD: 'sketch' }),
   };
 }

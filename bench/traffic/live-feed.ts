@@ -56,9 +56,14 @@ export class LiveFeed {
   private dueBatch(topic: number, nowMs: number): TopicBatches | undefined {
     const { source, windowMs } = this;
     const first = this.sent[topic];
-    const count = this.batchSizes[topic];
+    const { liveSpreadMs } = source.shape;
+    const isDue = (record: number): boolean =>
+      timestampOf(source, record) + ((liveSpreadMs ?? 0) * topic) / source.topics.length <= nowMs;
+    let count = this.batchSizes[topic];
+    if (!isDue(first + count - 1)) return undefined;
+    // A request to thousands of partitions can take seconds, and with one record each a fleet would never catch up.
+    while (liveSpreadMs !== undefined && isDue(first + count)) count++;
     const lastMs = timestampOf(source, first + count - 1);
-    if (lastMs + ((source.shape.liveSpreadMs ?? 0) * topic) / source.topics.length > nowMs) return undefined;
     this.sent[topic] += count;
     this.batchSizes[topic] = (count % (source.shape.largestLiveBatch ?? 1)) + 1;
     const closable = this.closableAtMs[topic];
